@@ -1,0 +1,176 @@
+"""Checks what callers pass, and turns it into the geometry's terms."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any, Literal, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from ._errors import PoolingError
+from ._geometry import Bins, SamePadding, Shape, Sides, Spreading, Window, pooled_dims, span_of, with_plane
+
+Size: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Padding: TypeAlias = SupportsIndex | Sequence[Size] | Literal["valid", "same", "same_lower"]
+OutputSize: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None] | None
+
+LARGEST_SIZE = 2**31 - 1
+
+
+def parse_window(
+    rank: int, kernel_size: Size, stride: Size | None, padding: Padding, dilation: Size, ceil_mode: bool
+) -> Window:
+    kernel = _sizes("kernel_size", kernel_size, rank)
+    strides = kernel if stride is None or _entries(stride) == () else _sizes("stride", stride, rank)
+    dilations = _sizes("dilation", dilation, rank)
+    return Window(kernel, strides, _padding(padding, kernel, dilations), dilations, parse_flag("ceil_mode", ceil_mode))
+
+
+def parse_bins(rank: int, output_size: OutputSize) -> Bins:
+    sizes = _per_axis("output_size", output_size, rank)
+    return Bins(tuple(None if size is None else _size("output_size", size, output_size, least=0) for size in sizes))
+
+
+def parse_flag(name: str, value: object) -> bool:
+    if value is True or value is False:
+        return value
+    if isinstance(value, np.bool_ | int | np.integer) and value in (0, 1):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False, not {value!r}")
+
+
+def parse_channel_axis(channel_axis: SupportsIndex | None) -> int | None:
+    return None if channel_axis is None else _integer("channel_axis", channel_axis, channel_axis)
+
+
+def parse_shape(name: str, shape: Sequence[SupportsIndex]) -> Shape:
+    entries = _entries(shape)
+    if entries is None:
+        raise TypeError(f"{name} must be a sequence of integers such as an array's .shape, not {shape!r}")
+    sizes = tuple(_integer(name, size, shape) for size in entries)
+    if any(size < 0 for size in sizes):
+        raise PoolingError(f"{name}={shape!r} has a negative size; give every axis its real size")
+    return sizes
+
+
+def gradient_spreading(rank: int, pooled_shape: Shape, input_shape: Shape, channel_axis: int | None) -> Spreading:
+    dims = pooled_dims(input_shape, rank, channel_axis)
+    spreading = Spreading(pooled_shape, dims, tuple(input_shape[dim] for dim in dims))
+    if len(pooled_shape) != len(input_shape) or spreading.result_shape != input_shape:
+        raise PoolingError(
+            f"grad_output {pooled_shape} cannot come from input_shape={input_shape}: they may differ only at the "
+            f"pooled axes {dims}; give the shape and channel_axis that were pooled"
+        )
+    return spreading
+
+
+def unpool_spreading(
+    window: Window, pooled_shape: Shape, output_size: Size | None, channel_axis: int | None
+) -> Spreading:
+    dims = pooled_dims(pooled_shape, window.rank, channel_axis)
+    if output_size is None:
+        return Spreading(pooled_shape, dims, _smallest_plane(window, pooled_shape, dims))
+    sizes = parse_shape("output_size", _entries(output_size) or (output_size,) * window.rank)
+    if len(sizes) == window.rank:
+        return Spreading(pooled_shape, dims, sizes)
+    if len(sizes) == len(pooled_shape):
+        plane = tuple(sizes[dim] for dim in dims)
+        if with_plane(pooled_shape, dims, plane) == sizes:
+            return Spreading(pooled_shape, dims, plane)
+    elif len(sizes) == window.rank + 2 and channel_axis is None:
+        # torch takes a batch's shape for a single image too.
+        return Spreading(pooled_shape, dims, sizes[2:])
+    raise PoolingError(
+        f"output_size={output_size!r} does not suit input {pooled_shape}; give the {window.rank} pooled "
+        f"{'sizes' if window.rank > 1 else 'size'}, or the whole shape of the array that was pooled"
+    )
+
+
+def _smallest_plane(window: Window, pooled_shape: Shape, dims: tuple[int, ...]) -> Shape:
+    if isinstance(window.padding, str):
+        raise PoolingError(f"padding={window.padding!r} does not tell the unpooled size; give output_size")
+    plane = tuple(
+        (pooled_shape[dim] - 1) * stride + kernel - before - after
+        for dim, kernel, stride, (before, after) in zip(dims, window.kernel, window.stride, window.padding, strict=True)
+    )
+    if min(plane) < 1:
+        raise PoolingError(f"input {pooled_shape} would unpool to the sizes {plane}; use less padding, or output_size")
+    return plane
+
+
+def _padding(padding: Padding, kernel: Shape, dilation: Shape) -> tuple[Sides, ...] | SamePadding:
+    if isinstance(padding, str):
+        if padding == "same":
+            return "same"
+        if padding == "same_lower":
+            return "same_lower"
+        if padding != "valid":
+            raise PoolingError(f"padding={padding!r} is unknown; use 'valid', 'same', 'same_lower' or integers")
+        padding = 0
+    if type(padding) is int and 0 <= padding < min(kernel):
+        return ((padding, padding),) * len(kernel)
+    sides = tuple(_sides(entry, padding) for entry in _per_axis("padding", padding, len(kernel)))
+    for (before, after), taps, step in zip(sides, kernel, dilation, strict=True):
+        if max(before, after) >= (span := span_of(taps, step)):
+            raise PoolingError(
+                f"padding={padding!r} is too much for kernel_size={kernel} with dilation={dilation}: a window would "
+                f"lie wholly in the padding; use at most {span - 1} on that axis, or a larger kernel_size"
+            )
+    return sides
+
+
+def _sides(entry: object, padding: Padding) -> Sides:
+    pair = _entries(entry)
+    if pair is None:
+        pair = (entry, entry)
+    if len(pair) != 2:
+        raise PoolingError(f"padding={padding!r} has {len(pair)} sides on one axis; use (before, after) for each axis")
+    return _size("padding", pair[0], padding, least=0), _size("padding", pair[1], padding, least=0)
+
+
+def _sizes(name: str, argument: Size, rank: int) -> Shape:
+    if type(argument) is int and 1 <= argument <= LARGEST_SIZE:
+        return (argument,) * rank
+    return tuple([_size(name, entry, argument, least=1) for entry in _per_axis(name, argument, rank)])
+
+
+def _per_axis(name: str, argument: object, rank: int) -> tuple[Any, ...]:
+    entries = _entries(argument)
+    if entries is None:
+        return (argument,) * rank
+    if len(entries) == rank:
+        return entries
+    if len(entries) == 1:
+        return entries * rank
+    way_out = f"one integer or {rank}, one for each pooled axis" if rank > 1 else "one integer"
+    if name == "padding":
+        way_out += f", or a pair (before, after) for each, as in {((0, 1),) * rank}"
+    raise PoolingError(f"{name}={argument!r} has {len(entries)} entries; {rank}-D pooling takes {way_out}")
+
+
+def _entries(argument: Any) -> tuple[Any, ...] | None:
+    """The entries of a sequence, or None for anything else."""
+    if isinstance(argument, tuple | list | range):
+        return tuple(argument)
+    if isinstance(argument, int) or not hasattr(argument, "tolist") or not getattr(argument, "ndim", 0):
+        return None
+    return tuple(argument.tolist())
+
+
+def _size(name: str, entry: object, argument: object, least: int) -> int:
+    size = _integer(name, entry, argument)
+    if not least <= size <= LARGEST_SIZE:
+        raise PoolingError(f"{name}={argument!r} is out of range; use integers from {least} to {LARGEST_SIZE}")
+    return size
+
+
+def _integer(name: str, entry: Any, argument: object) -> int:
+    if type(entry) is int:
+        return entry
+    if not isinstance(entry, bool | np.bool_):
+        try:
+            return operator.index(entry)
+        except TypeError:
+            pass
+    raise TypeError(f"{name}={argument!r} holds a {type(entry).__name__}; use integers")
