@@ -1,0 +1,58 @@
+"""Max pooling that matches torch bit for bit, on NumPy arrays, torch tensors and Dask arrays."""
+
+from importlib import import_module as _import_module
+
+from ._cpu import get_num_threads, set_num_threads
+from ._errors import PoolingError
+from ._functional import (
+    adaptive_max_pool1d,
+    adaptive_max_pool2d,
+    adaptive_max_pool3d,
+    max_pool1d,
+    max_pool1d_backward,
+    max_pool2d,
+    max_pool2d_backward,
+    max_pool3d,
+    max_pool3d_backward,
+    max_unpool1d,
+    max_unpool2d,
+    max_unpool3d,
+    output_shape,
+)
+
+__all__ = [
+    "PoolingError",
+    "adaptive_max_pool1d",
+    "adaptive_max_pool2d",
+    "adaptive_max_pool3d",
+    "explain",
+    "get_num_threads",
+    "max_pool1d",
+    "max_pool1d_backward",
+    "max_pool2d",
+    "max_pool2d_backward",
+    "max_pool3d",
+    "max_pool3d_backward",
+    "max_unpool1d",
+    "max_unpool2d",
+    "max_unpool3d",
+    "output_shape",
+    "patch",
+    "reference",
+    "set_num_threads",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Load on first use what a plain call does not need."""
+    if name in ("nn", "reference"):
+        return _import_module(f".{name}", __name__)
+    if name == "explain":
+        return _import_module("._teaching", __name__).explain
+    if name == "patch":
+        return _import_module("._patch", __name__).patch
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

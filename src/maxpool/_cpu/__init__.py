@@ -1,0 +1,26 @@
+"""Pooling on the CPU, for anything that is an address, a shape and strides.
+
+Make a `Plan` once and keep it; then `plan.run(source, target, winners, pool)` with the arrays' addresses. Strides
+count elements, an element type goes by its NumPy name, and winners are laid out like the pooled array.
+"""
+
+from .compiler import can_compile
+from .plan import plan_backward, plan_forward, plan_spread
+from .run import Plan
+from .threads import OUR_POOL, THIS_THREAD, BorrowedPool, Pool, get_num_threads, set_num_threads
+from .winners import Winners
+
+__all__ = [
+    "OUR_POOL",
+    "THIS_THREAD",
+    "BorrowedPool",
+    "Plan",
+    "Pool",
+    "Winners",
+    "can_compile",
+    "get_num_threads",
+    "plan_backward",
+    "plan_forward",
+    "plan_spread",
+    "set_num_threads",
+]

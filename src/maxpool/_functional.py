@@ -1,0 +1,245 @@
+"""The public functions: each checks its arguments and hands over by the kind of array.
+
+Callers' type checkers read the overloads in `__init__.pyi`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+from ._arguments import (
+    OutputSize,
+    Padding,
+    Size,
+    gradient_spreading,
+    parse_bins,
+    parse_channel_axis,
+    parse_flag,
+    parse_shape,
+    parse_window,
+    unpool_spreading,
+)
+from ._arrays import adapter_for
+from ._errors import PoolingError
+from ._geometry import Bins, Window
+
+
+def max_pool1d(
+    input: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    out: Any = None,
+) -> Any:
+    """`max_pool2d` over the last axis."""
+    window = parse_window(1, kernel_size, stride, padding, dilation, ceil_mode)
+    return _pool(input, window, return_indices, channel_axis, out)
+
+
+def max_pool2d(
+    input: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    out: Any = None,
+) -> Any:
+    """The largest value in each window over the last two axes, bit for bit as torch gives it.
+
+    Args:
+        input: A NumPy array, nested lists, a tensor or a Dask array. The result is of the same kind.
+        kernel_size: The window's taps: one integer, or (rows, columns).
+        stride: The step between windows; by default, `kernel_size`.
+        padding: Cells around the input that never win: an integer, (rows, columns), ((top, bottom), (left, right)),
+            "valid", "same" or "same_lower". "same" keeps the input's size only with `stride=1`.
+        dilation: The step between a window's taps.
+        ceil_mode: Keep a last window that hangs over the edge.
+        return_indices: Also return each winner's `row * width + column`, as int64.
+        channel_axis: An axis to skip when choosing the pooled ones: -1 for an (H, W, C) photo.
+        out: An array that takes the values and is returned.
+
+    Raises:
+        TypeError: An argument has the wrong type.
+        PoolingError: Any other refusal.
+    """
+    window = parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
+    return _pool(input, window, return_indices, channel_axis, out)
+
+
+def max_pool3d(
+    input: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    out: Any = None,
+) -> Any:
+    """`max_pool2d` over the last three axes."""
+    window = parse_window(3, kernel_size, stride, padding, dilation, ceil_mode)
+    return _pool(input, window, return_indices, channel_axis, out)
+
+
+def adaptive_max_pool1d(
+    input: Any,
+    output_size: OutputSize,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    out: Any = None,
+) -> Any:
+    """The largest value in each of `output_size` bins over the last axis. `None` keeps an axis."""
+    return _pool(input, parse_bins(1, output_size), return_indices, channel_axis, out)
+
+
+def adaptive_max_pool2d(
+    input: Any,
+    output_size: OutputSize,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    out: Any = None,
+) -> Any:
+    """The largest value in each of `output_size` bins over the last two axes. `None` keeps an axis."""
+    return _pool(input, parse_bins(2, output_size), return_indices, channel_axis, out)
+
+
+def adaptive_max_pool3d(
+    input: Any,
+    output_size: OutputSize,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    out: Any = None,
+) -> Any:
+    """The largest value in each of `output_size` bins over the last three axes. `None` keeps an axis."""
+    return _pool(input, parse_bins(3, output_size), return_indices, channel_axis, out)
+
+
+def max_pool1d_backward(
+    grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], *, channel_axis: SupportsIndex | None = None
+) -> Any:
+    """The gradient of 1-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
+    return _backward(1, grad_output, indices, input_shape, channel_axis)
+
+
+def max_pool2d_backward(
+    grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], *, channel_axis: SupportsIndex | None = None
+) -> Any:
+    """The gradient of 2-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
+    return _backward(2, grad_output, indices, input_shape, channel_axis)
+
+
+def max_pool3d_backward(
+    grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], *, channel_axis: SupportsIndex | None = None
+) -> Any:
+    """The gradient of 3-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
+    return _backward(3, grad_output, indices, input_shape, channel_axis)
+
+
+def max_unpool1d(
+    input: Any,
+    indices: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    output_size: Size | None = None,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """Zeros, with each value put at its index over the last axis. Of duplicates the last wins; -1 is skipped."""
+    return _unpool(input, indices, parse_window(1, kernel_size, stride, padding, 1, False), output_size, channel_axis)
+
+
+def max_unpool2d(
+    input: Any,
+    indices: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    output_size: Size | None = None,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """Zeros, with each value put at its index over the last two axes. Of duplicates the last wins; -1 is skipped."""
+    return _unpool(input, indices, parse_window(2, kernel_size, stride, padding, 1, False), output_size, channel_axis)
+
+
+def max_unpool3d(
+    input: Any,
+    indices: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    output_size: Size | None = None,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """Zeros, with each value put at its index over the last three axes. Of duplicates the last wins; -1 is skipped."""
+    return _unpool(input, indices, parse_window(3, kernel_size, stride, padding, 1, False), output_size, channel_axis)
+
+
+def output_shape(
+    input_shape: Sequence[SupportsIndex],
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> tuple[int, ...]:
+    """The shape that `max_pool2d` gives for an input of this shape."""
+    window = parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
+    return window.fit(parse_shape("input_shape", input_shape), parse_channel_axis(channel_axis)).output_shape
+
+
+def _pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: SupportsIndex | None, out: Any) -> Any:
+    return_indices = parse_flag("return_indices", return_indices)
+    if return_indices and out is not None:
+        raise PoolingError("out= takes the values alone and cannot go with return_indices=True; leave one of them out")
+    return adapter_for(input).pool(input, window, return_indices, parse_channel_axis(channel_axis), out)
+
+
+def _backward(
+    rank: int, grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], channel_axis: SupportsIndex | None
+) -> Any:
+    adapter = adapter_for(grad_output)
+    values, indices = adapter.accept(grad_output, "grad_output"), adapter.accept(indices, "indices")
+    shape = _common_shape("grad_output", values, indices)
+    spreading = gradient_spreading(
+        rank, shape, parse_shape("input_shape", input_shape), parse_channel_axis(channel_axis)
+    )
+    return adapter.spread(values, indices, spreading, add=True)
+
+
+def _unpool(
+    input: Any, indices: Any, window: Window, output_size: Size | None, channel_axis: SupportsIndex | None
+) -> Any:
+    adapter = adapter_for(input)
+    values, indices = adapter.accept(input, "input"), adapter.accept(indices, "indices")
+    shape = _common_shape("input", values, indices)
+    spreading = unpool_spreading(window, shape, output_size, parse_channel_axis(channel_axis))
+    return adapter.spread(values, indices, spreading, add=False)
+
+
+def _common_shape(name: str, values: Any, indices: Any) -> tuple[int, ...]:
+    shape = tuple(values.shape)
+    if tuple(indices.shape) != shape:
+        raise PoolingError(
+            f"indices {tuple(indices.shape)} and {name} {shape} differ in shape; pass the indices that the pooling returned"
+        )
+    return shape
