@@ -1,0 +1,311 @@
+"""The slow, obvious twin of each function, in plain NumPy: to read, and to check the kernels against.
+
+It takes NumPy arrays and nested lists, and its results are C-contiguous. It shares the argument checks with the rest
+of maxpool, but works out for itself which cells each window reads.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _arguments, _twin
+from ._arguments import OutputSize, Padding, Size
+from ._arrays.numpy import accept
+from ._errors import PoolingError, index_outside
+from ._geometry import Shape, Spreading, Window, pooled_dims
+
+__all__ = [
+    "adaptive_max_pool1d",
+    "adaptive_max_pool2d",
+    "adaptive_max_pool3d",
+    "max_pool1d",
+    "max_pool1d_backward",
+    "max_pool2d",
+    "max_pool2d_backward",
+    "max_pool3d",
+    "max_pool3d_backward",
+    "max_unpool1d",
+    "max_unpool2d",
+    "max_unpool3d",
+    "output_shape",
+]
+
+
+def max_pool1d(
+    input: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """The twin of `maxpool.max_pool1d`."""
+    window = _arguments.parse_window(1, kernel_size, stride, padding, dilation, ceil_mode)
+    return _pool(input, window, return_indices, channel_axis)
+
+
+def max_pool2d(
+    input: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """The twin of `maxpool.max_pool2d`."""
+    window = _arguments.parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
+    return _pool(input, window, return_indices, channel_axis)
+
+
+def max_pool3d(
+    input: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """The twin of `maxpool.max_pool3d`."""
+    window = _arguments.parse_window(3, kernel_size, stride, padding, dilation, ceil_mode)
+    return _pool(input, window, return_indices, channel_axis)
+
+
+def adaptive_max_pool1d(
+    input: ArrayLike,
+    output_size: OutputSize,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """The twin of `maxpool.adaptive_max_pool1d`."""
+    return _adaptive_pool(1, input, output_size, return_indices, channel_axis)
+
+
+def adaptive_max_pool2d(
+    input: ArrayLike,
+    output_size: OutputSize,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """The twin of `maxpool.adaptive_max_pool2d`."""
+    return _adaptive_pool(2, input, output_size, return_indices, channel_axis)
+
+
+def adaptive_max_pool3d(
+    input: ArrayLike,
+    output_size: OutputSize,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> Any:
+    """The twin of `maxpool.adaptive_max_pool3d`."""
+    return _adaptive_pool(3, input, output_size, return_indices, channel_axis)
+
+
+def max_pool1d_backward(
+    grad_output: ArrayLike,
+    indices: ArrayLike,
+    input_shape: Sequence[SupportsIndex],
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> NDArray[Any]:
+    """The twin of `maxpool.max_pool1d_backward`."""
+    return _backward(1, grad_output, indices, input_shape, channel_axis)
+
+
+def max_pool2d_backward(
+    grad_output: ArrayLike,
+    indices: ArrayLike,
+    input_shape: Sequence[SupportsIndex],
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> NDArray[Any]:
+    """The twin of `maxpool.max_pool2d_backward`."""
+    return _backward(2, grad_output, indices, input_shape, channel_axis)
+
+
+def max_pool3d_backward(
+    grad_output: ArrayLike,
+    indices: ArrayLike,
+    input_shape: Sequence[SupportsIndex],
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> NDArray[Any]:
+    """The twin of `maxpool.max_pool3d_backward`."""
+    return _backward(3, grad_output, indices, input_shape, channel_axis)
+
+
+def max_unpool1d(
+    input: ArrayLike,
+    indices: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    output_size: Size | None = None,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> NDArray[Any]:
+    """The twin of `maxpool.max_unpool1d`."""
+    window = _arguments.parse_window(1, kernel_size, stride, padding, 1, False)
+    return _unpool(input, indices, window, output_size, channel_axis)
+
+
+def max_unpool2d(
+    input: ArrayLike,
+    indices: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    output_size: Size | None = None,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> NDArray[Any]:
+    """The twin of `maxpool.max_unpool2d`."""
+    window = _arguments.parse_window(2, kernel_size, stride, padding, 1, False)
+    return _unpool(input, indices, window, output_size, channel_axis)
+
+
+def max_unpool3d(
+    input: ArrayLike,
+    indices: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    output_size: Size | None = None,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> NDArray[Any]:
+    """The twin of `maxpool.max_unpool3d`."""
+    window = _arguments.parse_window(3, kernel_size, stride, padding, 1, False)
+    return _unpool(input, indices, window, output_size, channel_axis)
+
+
+def output_shape(
+    input_shape: Sequence[SupportsIndex],
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+) -> tuple[int, ...]:
+    """The twin of `maxpool.output_shape`."""
+    window = _arguments.parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
+    shape = _arguments.parse_shape("input_shape", input_shape)
+    sizes = list(shape)
+    for axis, dim in enumerate(_filled_dims(shape, 2, channel_axis)):
+        sizes[dim] = len(_window_starts(window, axis, shape, dim))
+    return tuple(sizes)
+
+
+def _window_starts(window: Window, axis: int, shape: Shape, dim: int) -> range:
+    """Where each window's first tap lies; the input starts at 0."""
+    length, stride = shape[dim], window.stride[axis]
+    span = window.dilation[axis] * (window.kernel[axis] - 1) + 1
+    if isinstance(window.padding, str):
+        # One window for each stride that begins in the input, moved back by half of what the last one overhangs.
+        overhang = max(range(0, length, stride)[-1] + span - length, 0)
+        before = overhang // 2 if window.padding == "same" else overhang - overhang // 2
+        return range(-before, length - before, stride)
+    before, after = window.padding[axis]
+    end = length + after + (stride - 1 if window.ceil_mode else 0)
+    starts = range(-before, min(end - span + 1, length), stride)
+    if not starts:
+        raise PoolingError(
+            f"a window that spans {span} cells does not fit axis {dim} of input {shape}; "
+            "use more padding or a smaller kernel_size"
+        )
+    return starts
+
+
+def _window_cells(window: Window, axis: int, shape: Shape, dim: int) -> list[range]:
+    kernel, dilation = window.kernel[axis], window.dilation[axis]
+    windows = (range(start, start + kernel * dilation, dilation) for start in _window_starts(window, axis, shape, dim))
+    return [taps[bisect_left(taps, 0) : bisect_left(taps, shape[dim])] for taps in windows]
+
+
+def _bin_cells(length: int, size: int | None) -> list[range]:
+    bins = length if size is None else size
+    return [range(i * length // bins, ((i + 1) * length + bins - 1) // bins) for i in range(bins)]
+
+
+def _filled_dims(shape: Shape, rank: int, channel_axis: SupportsIndex | None) -> tuple[int, ...]:
+    dims = pooled_dims(shape, rank, _arguments.parse_channel_axis(channel_axis))
+    if any(shape[dim] == 0 for dim in dims):
+        raise PoolingError(f"a pooled axis of input {shape} is empty; only the other axes may have size 0")
+    return dims
+
+
+def _pool(input: ArrayLike, window: Window, return_indices: bool, channel_axis: SupportsIndex | None) -> Any:
+    array = accept(input, "input")
+    dims = _filled_dims(array.shape, window.rank, channel_axis)
+    cells = [_window_cells(window, axis, array.shape, dim) for axis, dim in enumerate(dims)]
+    values, indices = _twin.pool_cells(array, dims, cells)
+    return (values, indices) if _arguments.parse_flag("return_indices", return_indices) else values
+
+
+def _adaptive_pool(
+    rank: int, input: ArrayLike, output_size: OutputSize, return_indices: bool, channel_axis: SupportsIndex | None
+) -> Any:
+    array, sizes = accept(input, "input"), _arguments.parse_bins(rank, output_size).sizes
+    dims = _filled_dims(array.shape, rank, channel_axis)
+    cells = [_bin_cells(array.shape[dim], size) for dim, size in zip(dims, sizes, strict=True)]
+    values, indices = _twin.pool_cells(array, dims, cells)
+    return (values, indices) if _arguments.parse_flag("return_indices", return_indices) else values
+
+
+def _backward(
+    rank: int,
+    grad_output: ArrayLike,
+    indices: ArrayLike,
+    input_shape: Sequence[SupportsIndex],
+    channel_axis: SupportsIndex | None,
+) -> NDArray[Any]:
+    gradient, shape = accept(grad_output, "grad_output"), _arguments.parse_shape("input_shape", input_shape)
+    if gradient.dtype.kind in "biu":
+        raise TypeError(f"grad_output holds {gradient.dtype}, which has no gradient; convert it to a float type")
+    spreading = _arguments.gradient_spreading(rank, gradient.shape, shape, _arguments.parse_channel_axis(channel_axis))
+    return _spread(gradient, indices, spreading, add=True)
+
+
+def _unpool(
+    input: ArrayLike, indices: ArrayLike, window: Window, output_size: Size | None, channel_axis: SupportsIndex | None
+) -> NDArray[Any]:
+    values = accept(input, "input")
+    spreading = _arguments.unpool_spreading(
+        window, values.shape, output_size, _arguments.parse_channel_axis(channel_axis)
+    )
+    return _spread(values, indices, spreading, add=False)
+
+
+def _spread(values: NDArray[Any], indices: ArrayLike, spreading: Spreading, *, add: bool) -> NDArray[Any]:
+    indices, cells = accept(indices, "indices"), math.prod(spreading.plane)
+    if indices.dtype.kind not in "iu":
+        raise TypeError(f"indices holds {indices.dtype}; pass the integers that the pooling returned")
+    if indices.shape != values.shape:
+        raise PoolingError(
+            f"indices {indices.shape} and their values {values.shape} differ in shape; "
+            "pass the indices that the pooling returned"
+        )
+    outside = np.argwhere((indices < -1) | (indices >= cells))
+    if len(outside):
+        position = tuple(outside[0].tolist())
+        raise index_outside(int(indices[position]), position, spreading.plane, cells)
+    return _twin.spread(values, indices, spreading.dims, spreading.plane, add)
