@@ -1,0 +1,50 @@
+"""Writes a file whole or not at all."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """An empty file with `path`'s suffix, which takes `path`'s place if the block ends well and is removed if not.
+
+    Close and unmap the file before the block ends, as Windows needs.
+    """
+    named = Path(path)
+    if named.is_dir():
+        raise _refusal(errno.EISDIR, named)
+    if named.exists() and not named.is_file():
+        # A pipe or a device has no contents to lose, and a rename would destroy it.
+        yield named
+        return
+    if named.exists() and not os.access(named, os.W_OK):
+        raise _refusal(errno.EACCES, named)
+
+    target = Path(os.path.realpath(named))
+    draft = target.with_name(f".maxpool-{uuid.uuid4().hex[:12]}{named.suffix}")
+    try:
+        try:
+            draft.touch(exist_ok=False)
+        except OSError as error:
+            raise _refusal(error.errno or errno.EIO, named) from None
+        with suppress(OSError):  # There may be no old file, or no modes on this file system.
+            shutil.copymode(target, draft)
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        draft.replace(target)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _refusal(code: int, path: Path) -> OSError:
+    """The system's error, about the file that the user named rather than our draft."""
+    return OSError(code, os.strerror(code), str(path))
