@@ -1,0 +1,53 @@
+"""Triton kernels for CUDA tensors, behind the switch MAXPOOL_GPU=1. Triton is imported by the first launch.
+
+The callers allocate every tensor, with any strides. `winners` has the pooled shape and holds either each window's
+winning tap (uint8) or its flat index (int64).
+"""
+
+from __future__ import annotations
+
+import os
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from .._errors import missing_extra
+from .._geometry import Axis, Pooling
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_ELEMENTS = ("torch.float32", "torch.float16", "torch.bfloat16")
+
+
+def on_gpu(tensor: Tensor) -> bool:
+    return tensor.is_cuda
+
+
+def wants(tensor: Tensor) -> bool:
+    """Whether the switch is on and the kernels can read this tensor."""
+    return on_gpu(tensor) and os.environ.get("MAXPOOL_GPU") == "1" and str(tensor.dtype) in _ELEMENTS
+
+
+def takes(tensor: Tensor, pooling: Pooling) -> bool:
+    """Whether the kernels can also do this pooling: evenly spaced windows on one or two axes."""
+    return wants(tensor) and len(pooling.axes) <= 2 and all(isinstance(axis, Axis) for axis in pooling.axes)
+
+
+def forward(source: Tensor, target: Tensor, winners: Tensor | None, pooling: Pooling) -> None:
+    """Write each window's largest value to `target`, and which cell held it to `winners`."""
+    _launcher().run(source, target, winners, pooling, backward=False)
+
+
+def backward(gradient: Tensor, winners: Tensor, target: Tensor, pooling: Pooling) -> None:
+    """Write to every cell of `target` the sum of the gradients of the windows that it won."""
+    _launcher().run(target, gradient, winners, pooling, backward=True)
+
+
+def _launcher() -> ModuleType:
+    try:
+        from . import launch
+    except ModuleNotFoundError as error:
+        if error.name != "triton":
+            raise
+        raise missing_extra("MAXPOOL_GPU=1", "triton", "gpu") from error
+    return launch

@@ -1,0 +1,201 @@
+# mypy: disable-error-code="untyped-decorator"
+"""The forward and the backward kernel. `plan.py` says what sites and bundles are, and makes the tuples of numbers.
+
+A program works on a block of BUNDLE channels by SITES sites. Forward's sites are outputs and backward's are input
+cells, so each cell is written by its own thread and nothing needs an atomic.
+"""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit(do_not_specialize=["last_site"])
+def forward(
+    source: tl.tensor,
+    target: tl.tensor,
+    winners: tl.tensor,
+    layouts: tl.tuple,
+    last_site: tl.tensor,
+    divisors: tl.tuple,
+    rows: tl.tuple,
+    columns: tl.tuple,
+    INDEX: tl.constexpr,
+    CHANNELS_LAST: tl.constexpr,
+    BUNDLE: tl.constexpr,
+    SITES: tl.constexpr,
+    ROW_UNROLL: tl.constexpr,
+    COLUMN_UNROLL: tl.constexpr,
+) -> None:
+    """Scan each window's real taps in row-major order."""
+    batch, bundle, row, column = _locate(last_site, divisors, INDEX, CHANNELS_LAST, SITES)
+    top, top_tap, height, _, row_dilation, _, row_reach = _real_taps(row, rows)
+    left, left_tap, width, row_taps, column_dilation, row_cells, column_reach = _real_taps(column, columns)
+    corner, down, right = _address(source, layouts[0], batch, bundle, top, left, BUNDLE)
+
+    # Taps and flat indices both grow evenly from a window's first real cell.
+    if winners is not None and winners.dtype.element_ty == tl.uint8:
+        first, per_row, per_column = top_tap * row_taps + left_tap, row_taps, 1
+    else:
+        first, per_row, per_column = top * row_cells + left, row_dilation * row_cells, column_dilation
+
+    best = tl.full((BUNDLE, SITES), float("-inf"), tl.float32).to(source.dtype.element_ty)
+    winner = tl.full((BUNDLE, SITES), 0, INDEX)
+    for i in tl.range(row_reach, loop_unroll_factor=ROW_UNROLL):
+        for j in tl.range(column_reach, loop_unroll_factor=COLUMN_UNROLL):
+            step = down * row_dilation * i + right * column_dilation * j
+            value = tl.load(corner + step, (i < height) & (j < width), other=float("-inf"))
+            # A maximum instruction would lose the first tie's sign and the last NaN's bits.
+            number = _comparable(value)
+            wins = (number > _comparable(best)) | (number != number)
+            best = tl.where(wins, value, best)
+            winner = tl.where(wins, per_row * i + per_column * j, winner)
+
+    tl.store(_address(target, layouts[1], batch, bundle, row, column, BUNDLE)[0], best)
+    if winners is not None:
+        winner = tl.where((height > 0) & (width > 0), first + winner, -1)
+        tl.store(_address(winners, layouts[2], batch, bundle, row, column, BUNDLE)[0], winner)
+
+
+@triton.jit(do_not_specialize=["last_site"])
+def backward(
+    target: tl.tensor,
+    gradient: tl.tensor,
+    winners: tl.tensor,
+    layouts: tl.tuple,
+    last_site: tl.tensor,
+    divisors: tl.tuple,
+    rows: tl.tuple,
+    columns: tl.tuple,
+    INDEX: tl.constexpr,
+    CHANNELS_LAST: tl.constexpr,
+    BUNDLE: tl.constexpr,
+    SITES: tl.constexpr,
+    ROW_UNROLL: tl.constexpr,
+    COLUMN_UNROLL: tl.constexpr,
+) -> None:
+    """Ask each window that reads a cell, in row-major order, whether the cell won it."""
+    batch, bundle, row, column = _locate(last_site, divisors, INDEX, CHANNELS_LAST, SITES)
+    top, top_tap, height, _, row_step, row_tap_step, _, row_reach = _covering_windows(row, rows)
+    left, left_tap, width, row_taps, column_step, column_tap_step, row_cells, column_reach = _covering_windows(
+        column, columns
+    )
+    shares, share_down, share_right = _address(gradient, layouts[1], batch, bundle, top, left, BUNDLE)
+    names, name_down, name_right = _address(winners, layouts[2], batch, bundle, top, left, BUNDLE)
+
+    total = tl.full((BUNDLE, SITES), 0, tl.float32)
+    for i in tl.range(row_reach, loop_unroll_factor=ROW_UNROLL):
+        for j in tl.range(column_reach, loop_unroll_factor=COLUMN_UNROLL):
+            covers = (i < height) & (j < width)
+            down, right = row_step * i, column_step * j
+            share = tl.load(shares + (share_down * down + share_right * right), covers, other=0.0)
+            winner = tl.load(names + (name_down * down + name_right * right), covers, other=0)
+            if winners.dtype.element_ty == tl.uint8:
+                own = (top_tap - row_tap_step * i) * row_taps + left_tap - column_tap_step * j
+            else:
+                own = row * row_cells + column
+            # A sum that starts at +0.0 is never -0.0, so adding +0.0 leaves its bits alone.
+            total += tl.where(winner.to(INDEX) == own, _comparable(share).to(tl.float32), 0.0)
+
+    cells = _address(target, layouts[0], batch, bundle, row, column, BUNDLE)[0]
+    tl.store(cells, _rounded(total, target.dtype.element_ty))
+
+
+@triton.jit
+def _locate(
+    last_site: tl.tensor, divisors: tl.tuple, INDEX: tl.constexpr, CHANNELS_LAST: tl.constexpr, SITES: tl.constexpr
+) -> tl.tuple:
+    """The batch, bundle, row and column of this program's sites. Threads past the end repeat the last site."""
+    site = tl.program_id(0).to(INDEX) * SITES + tl.arange(0, SITES)[None, :]
+    rest, fastest = _divide(tl.minimum(site, last_site), divisors[0])
+    rest, middle = _divide(rest, divisors[1])
+    batch, slowest = _divide(rest, divisors[2])
+    if CHANNELS_LAST:
+        bundle, row, column = fastest, slowest, middle
+    else:
+        bundle, row, column = slowest, middle, fastest
+    return batch, bundle, row, column
+
+
+@triton.jit
+def _divide(number: tl.tensor, divisor: tl.tuple) -> tl.tuple:
+    size, multiplier, shift = _decode(divisor, tl.uint32 if number.dtype == tl.int32 else tl.int64)
+    if number.dtype == tl.int32:
+        quotient = (tl.umulhi(number.to(tl.uint32) * 2, multiplier) >> shift).to(tl.int32)
+    else:
+        quotient = number // size
+    return quotient, number - quotient * size.to(number.dtype)
+
+
+@triton.jit
+def _real_taps(window: tl.tensor, axis: tl.tuple) -> tl.tuple:
+    """The cell and tap at which a window enters the input, and how many of its taps lie inside."""
+    length, _, before, kernel, stride, dilation, reach = _decode(axis, window.dtype)
+    start = window * stride - before
+    tap = _ceil_div(-start, dilation)
+    count = tl.minimum(_ceil_div(length - start, dilation), kernel) - tap
+    return start + tap * dilation, tap, count, kernel, dilation, length, reach
+
+
+@triton.jit
+def _covering_windows(cell: tl.tensor, axis: tl.tuple) -> tl.tuple:
+    """The first window that reads a cell, the tap by which it does, and how many windows do."""
+    length, size, before, kernel, stride, dilation, common, window_step, tap_step, inverse, reach = _decode(
+        axis, cell.dtype
+    )
+    position = cell + before
+    # The last such window, if the row of windows had no end, reads the cell by the lowest tap.
+    lowest_tap = position // common % tap_step * inverse % tap_step
+    last = (position - lowest_tap * dilation) // stride
+    earlier = tl.minimum(_ceil_div(kernel - lowest_tap, tap_step), _ceil_div(last + 1, window_step)) - 1
+    window = last - earlier * window_step
+    count = tl.where(position % common == 0, tl.minimum(earlier + 1, _ceil_div(size - window, window_step)), 0)
+    return window, lowest_tap + earlier * tap_step, count, kernel, window_step, tap_step, length, reach
+
+
+@triton.jit
+def _address(
+    start: tl.tensor,
+    layout: tl.tuple,
+    batch: tl.tensor,
+    bundle: tl.tensor,
+    row: tl.tensor,
+    column: tl.tensor,
+    BUNDLE: tl.constexpr,
+) -> tl.tuple:
+    """A pointer to each channel of each site, and the steps to the next row and the next column."""
+    per_batch, per_bundle, per_row, per_column, unit, per_channel = _decode(layout, row.dtype)
+    site = (batch * per_batch + bundle * per_bundle + row * per_row + column * per_column) * unit
+    return start + site + tl.arange(0, BUNDLE)[:, None] * per_channel, per_row * unit, per_column * unit
+
+
+@triton.jit
+def _decode(numbers: tl.tuple, DTYPE: tl.constexpr) -> tl.tuple:
+    """The plan writes each number n as 2n + 1."""
+    return [(tl.cast(number, tl.uint64) >> 1).to(DTYPE) for number in numbers]
+
+
+@triton.jit
+def _ceil_div(numerator: tl.tensor, denominator: tl.tensor) -> tl.tensor:
+    """The quotient rounded up, or 0 for a negative one."""
+    return (tl.maximum(numerator, 0) + denominator - 1) // denominator
+
+
+# Triton's interpreter neither compares nor rounds bfloat16 properly. Going by bits keeps the tested code and the
+# compiled code the same.
+
+
+@triton.jit
+def _comparable(value: tl.tensor) -> tl.tensor:
+    if value.dtype == tl.bfloat16:
+        value = (value.to(tl.uint16, bitcast=True).to(tl.uint32) << 16).to(tl.float32, bitcast=True)
+    return value
+
+
+@triton.jit
+def _rounded(total: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor:
+    """To the nearest number, and from a tie to the even one."""
+    if DTYPE == tl.bfloat16:
+        bits = total.to(tl.uint32, bitcast=True)
+        bits = tl.where(total == total, bits + 0x7FFF + (bits >> 16 & 1), bits)
+        total = (bits >> 16).to(tl.uint16).to(tl.bfloat16, bitcast=True)
+    return total.to(DTYPE)
