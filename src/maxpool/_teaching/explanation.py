@@ -1,0 +1,106 @@
+"""`explain`, and the object that it returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+from .._arguments import Padding, Size, parse_channel_axis, parse_window
+from .._atomic import replacing
+from .._errors import PoolingError
+from . import page, text
+from .lesson import Lesson
+from .planes import PlaneChoice, take_plane
+from .poster import poster
+from .walk import Step, Walk
+from .words import Words
+
+if TYPE_CHECKING:
+    from rich.console import Console, ConsoleOptions
+    from rich.segment import Segment
+
+PLAIN_WIDTH = 120
+
+
+def explain(
+    input: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    lang: str = "en",
+    plane: PlaneChoice = None,
+) -> Explanation:
+    """Each step that `max_pool2d` takes with these arguments, on one plane of at most 32x32 cells.
+
+    Print the result, `.show()` it in colour, `.save("walk.svg")` or `.save("walk.html")`, or let a notebook display it.
+
+    Args:
+        input: A NumPy array, nested lists or a tensor.
+        lang: "en" for English or "zh" for Chinese.
+        plane: Which plane to explain: its number in row-major order, or an index for each axis that is not pooled.
+            By default, the first.
+
+    Raises:
+        TypeError: An argument has the wrong type, or the input is a Dask array.
+        PoolingError: `max_pool2d` would refuse the call, or the walk is too large to draw.
+    """
+    window, say = parse_window(2, kernel_size, stride, padding, dilation, ceil_mode), Words(lang)
+    numbers, source = take_plane(input, window, parse_channel_axis(channel_axis), plane, say)
+    return Explanation(Lesson(Walk(numbers, window), source, say))
+
+
+class Explanation:
+    """The walk of a window over one plane, as `explain` returns it."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self._lesson = lesson
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """One for each window in row-major order, those that floor mode drops included."""
+        return self._lesson.walk.steps
+
+    def show(self) -> None:
+        """Print the walk: in colour on a terminal, and as plain text elsewhere."""
+        from rich.console import Console
+
+        Console().print(self, soft_wrap=True)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained .svg, .html or .txt file. A failure leaves the old file whole."""
+        view = _VIEWS.get(Path(path).suffix.lower())
+        if view is None:
+            raise PoolingError(f"cannot tell what to save as {os.fspath(path)!r}; end the name in .svg, .html or .txt")
+        with replacing(path) as draft:
+            draft.write_bytes(view(self._lesson).encode())
+
+    def __repr__(self) -> str:
+        return _plain_text(self._lesson).rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return page.widget(self._lesson)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        from rich.segment import Segment
+
+        for line in text.lines(self._lesson, options.max_width):
+            yield from (Segment(span.text, console.get_style(span.style or "none")) for span in line)
+            yield Segment.line()
+
+
+def _plain_text(lesson: Lesson) -> str:
+    return "".join("".join(span.text for span in line).rstrip() + "\n" for line in text.lines(lesson, PLAIN_WIDTH))
+
+
+_VIEWS: dict[str, Callable[[Lesson], str]] = {
+    ".svg": poster,
+    ".html": page.page,
+    ".htm": page.page,
+    ".txt": _plain_text,
+}

@@ -1,0 +1,123 @@
+"""What every view says about a walk."""
+
+from __future__ import annotations
+
+import math
+
+from .._errors import by
+from .._geometry import Window
+from .labels import Labels
+from .planes import Source
+from .sizes import SizeWorking
+from .walk import Box, Role, Step, Walk
+from .words import Words
+
+MOST_VALUES_LISTED = 16
+
+
+class Lesson:
+    """A walk, with the words and the labels to tell it."""
+
+    def __init__(self, walk: Walk, source: Source, say: Words) -> None:
+        self.walk, self.source, self.say = walk, source, say
+        self.labels = Labels(walk)
+        self.size = SizeWorking(walk.window, source.shape, source.channel_axis, say)
+
+    def in_mode(self, ceil_mode: bool) -> Lesson:
+        if ceil_mode == self.walk.window.ceil_mode:
+            return self
+        return Lesson(Walk(self.walk.plane, self.walk.window._replace(ceil_mode=ceil_mode)), self.source, self.say)
+
+    def arguments(self) -> str:
+        window = self.walk.window
+        return (
+            f"kernel_size={_once_if_equal(window.kernel)}, stride={_once_if_equal(window.stride)}, "
+            f"padding={_written_padding(window)!r}, dilation={_once_if_equal(window.dilation)}, "
+            f"ceil_mode={window.ceil_mode}"
+        )
+
+    def notes(self) -> list[str]:
+        """What the reader should know before the first step."""
+        source, notes = self.source, []
+        if (count := math.prod(source.stack_shape)) > 1:
+            notes.append(self.say("plane", shape=source.shape, count=count, slice=source.written(), last=count - 1))
+        if self.labels.digits:
+            notes.append(self.say("rounded", digits=self.labels.digits))
+        return notes
+
+    def sized(self, heading: str, box: Box) -> str:
+        return f"{self.say(heading)} ({by(map(len, box))})"
+
+    def count(self, number: int) -> str:
+        return self.say("step", number=number, count=len(self.walk.steps))
+
+    def destination(self, step: Step) -> str:
+        return self.say("output_at", cell=step.output) if step.kept else self.say("dropped")
+
+    def maximum(self, step: Step) -> str:
+        value = self.labels.short(step.value)
+        if len(step.values) > MOST_VALUES_LISTED:
+            return self.say("max_of_many", count=len(step.values), value=value)
+        return f"max({', '.join(map(self.labels.short, step.values))}) = {value}"
+
+    def reasons(self, step: Step) -> list[str]:
+        """Why the step gives what it gives."""
+        say, value = self.say, self.labels.exact(step.value)
+        if step.winner is None:
+            reasons = [say("empty_rule", value=value)]
+        else:
+            row, column = step.winner
+            width, ties = len(self.walk.inside.columns), self.walk.ties(step)
+            reasons = [say("wins", value=value, row=row, column=column, width=width, index=step.index)]
+            if math.isnan(step.value):
+                reasons.append(say("nans_rule" if ties else "nan_rule"))
+            elif ties:
+                reasons.append(say("tie_rule", count=len(ties) + 1))
+        if self.walk.hangs_over(step):
+            reasons.append(say("kept_rule" if step.kept else "dropped_rule"))
+        return reasons
+
+    def summary(self, step: Step) -> str:
+        """The reasons in a few words, for a walk with many steps."""
+        parts = [self.say("index", index=step.index)]
+        if step.winner is None:
+            parts.append(self.say("empty"))
+        elif self.walk.ties(step):
+            parts.append(self.say("tie"))
+        return self.say("comma").join(parts)
+
+    def gradient_reasons(self, step: Step) -> list[str]:
+        if not step.kept:
+            return [self.say("dropped_sends")]
+        if step.winner is None:
+            return [self.say("empty_sends")]
+        reasons = [self.say("sends", cell=step.output, row=step.winner[0], column=step.winner[1])]
+        if (wins := self.walk.wins[step.winner]) > 1:
+            reasons.append(self.say("adds_up", count=wins))
+        return reasons
+
+    def marks(self) -> list[str]:
+        """The marks that this walk's pictures use, by the phrases that name them."""
+        walk = self.walk
+        roles = set(map(walk.role, walk.frame.cells))
+        used = {
+            "window": any(step.kept for step in walk.steps),
+            "dropped": not all(step.kept for step in walk.steps),
+            "winner": any(step.winner for step in walk.steps),
+            "tie": any(map(walk.ties, walk.steps)),
+            "padding": Role.PADDING in roles,
+            "overhang": Role.OVERHANG in roles,
+            "hole": bool(walk.holes(walk.steps[0])),
+            "unread": Role.UNREAD in roles,
+        }
+        return [mark for mark, is_used in used.items() if is_used]
+
+
+def _once_if_equal(entries: tuple[object, ...]) -> object:
+    return entries[0] if len(set(entries)) == 1 else entries
+
+
+def _written_padding(window: Window) -> object:
+    if isinstance(window.padding, str) or any(before != after for before, after in window.padding):
+        return window.padding
+    return _once_if_equal(tuple(before for before, _ in window.padding))

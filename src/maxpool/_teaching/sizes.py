@@ -1,0 +1,129 @@
+"""Works out the output's size in the reader's own numbers. It needs a shape, and no data."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._errors import by
+from .._geometry import Axis, Shape, Window, ceil_div, pooled_dims, with_plane
+from .words import Words
+
+AXIS_NAMES = ("depth", "height", "width")
+LONGEST_SEARCHED = 2**16
+MOST_RUNS_NAMED = 16
+
+
+def size_working(window: Window, shape: Shape, channel_axis: int | None = None, lang: str = "en") -> list[str]:
+    """The lines of the working, for a window of one to three axes. Refuses what pooling would refuse."""
+    say = Words(lang)
+    window.fit(shape, channel_axis)
+    working = SizeWorking(window, shape, channel_axis, say)
+    return [*working.sums(), *working.findings()]
+
+
+class SizeWorking:
+    """The window need not fit: the page's switch shows floor mode even where that has no output."""
+
+    def __init__(self, window: Window, shape: Shape, channel_axis: int | None, say: Words) -> None:
+        self._window, self._shape, self._say = window, shape, say
+        self._dims = pooled_dims(shape, window.rank, channel_axis)
+        self._axes = self._axes_of(window)
+        self._names = AXIS_NAMES[-window.rank :]
+
+    def sums(self) -> list[str]:
+        """The formula, then each axis put through it."""
+        say = self._say
+        if isinstance(self._window.padding, str):
+            lines, work_out = [say("same_formula")], self._same_sum
+        else:
+            lines, work_out = [say("formula", rounding=self._rounding)], self._sum
+            if any(axis.span != axis.kernel for axis in self._axes):
+                lines.append(say("span_formula", spans=by(axis.span for axis in self._axes)))
+        return lines + [say("of_axis", axis=say(name), working=work_out(n)) for n, name in enumerate(self._names)]
+
+    def findings(self) -> list[str]:
+        """The output's shape, what the other `ceil_mode` would give, and what no window reads."""
+        output = self._output_shape(self._window)
+        if output is None:
+            return [self._say("none_fits"), self._other_mode(output)]
+        return [self._say("shapes", input=self._shape, output=output), self._other_mode(output), *self._unread()]
+
+    @property
+    def _rounding(self) -> str:
+        return "ceil" if self._window.ceil_mode else "floor"
+
+    def _axes_of(self, window: Window) -> list[Axis]:
+        return [window.axis(n, self._shape[dim]) for n, dim in enumerate(self._dims)]
+
+    def _output_shape(self, window: Window) -> Shape | None:
+        sizes = tuple(axis.size for axis in self._axes_of(window))
+        return with_plane(self._shape, self._dims, sizes) if min(sizes) > 0 else None
+
+    def _sum(self, n: int) -> str:
+        axis, rounding = self._axes[n], self._rounding
+        before, after = self._window.sides(n, axis.length)
+        padding = f"{before} + {after}" if before or after else "0"
+        room = axis.length + before + after - axis.span
+        working = (
+            f"{rounding}(({axis.length} + {padding} - {axis.span}) / {axis.stride}) + 1"
+            f" = {rounding}({room} / {axis.stride}) + 1"
+        )
+        if self._window.ceil_mode and ceil_div(room, axis.stride) == axis.size:
+            return self._say("starts_outside", working=f"{working} = {axis.size + 1}", size=axis.size)
+        return f"{working} = {axis.size}"
+
+    def _same_sum(self, n: int) -> str:
+        axis = self._axes[n]
+        before, after = self._window.sides(n, axis.length)
+        working = f"ceil({axis.length} / {axis.stride}) = {axis.size}"
+        return self._say("same_sides", working=working, before=before, after=after)
+
+    def _other_mode(self, output: Shape | None) -> str:
+        mode = not self._window.ceil_mode
+        other = self._output_shape(self._window._replace(ceil_mode=mode))
+        if other is None:
+            return self._say("none_fits")
+        if other == output:
+            return self._say("other_same", mode=mode)
+        return self._say("other_ceil" if mode else "other_floor", output=other)
+
+    def _unread(self) -> list[str]:
+        say = self._say
+        unread = [_unread_runs(axis) for axis in self._axes]
+        if any(runs == [range(axis.length)] for axis, runs in zip(self._axes, unread, strict=True)):
+            return [say("none_read")]
+        places = [self._name_runs(name, runs) for name, runs in zip(self._names, unread, strict=True) if runs]
+        lines = [say("never_read", places=say("and").join(places))] if places else []
+        if any(_has_gaps(axis) and not _is_searched(axis) for axis in self._axes):
+            lines.append(say("not_searched"))
+        return lines or [say("all_read")]
+
+    def _name_runs(self, axis_name: str, runs: list[range]) -> str:
+        say, count = self._say, sum(run.stop - run.start for run in runs)
+        names: list[str] = []
+        for run in runs[:MOST_RUNS_NAMED]:
+            names += [say("run", first=run[0], last=run[-1])] if run[2:] else map(str, run)
+        is_cut = len(runs) > MOST_RUNS_NAMED
+        listing = say("comma").join([*names, "..."] if is_cut else names)
+        places = say(f"{axis_name}_{'one' if count == 1 else 'many'}", places=listing)
+        return say("in_all", places=places, count=count) if is_cut else places
+
+
+def _has_gaps(axis: Axis) -> bool:
+    return axis.span > axis.kernel or axis.stride > axis.kernel
+
+
+def _is_searched(axis: Axis) -> bool:
+    return max(axis.length, axis.size) <= LONGEST_SEARCHED
+
+
+def _unread_runs(axis: Axis) -> list[range]:
+    """The runs of cells that no window reads. On an axis too long to search, only the run after the last window."""
+    if not (_has_gaps(axis) and _is_searched(axis)):
+        return [range(axis.length + axis.overhang, axis.length)] if axis.overhang < 0 else []
+    unread = np.ones(axis.length, bool)
+    for window in range(axis.size):
+        if cells := axis.cells(window):
+            unread[cells.start : cells.stop : cells.step] = False
+    edges = np.flatnonzero(np.diff(unread, prepend=False, append=False)).tolist()
+    return list(map(range, edges[::2], edges[1::2]))
