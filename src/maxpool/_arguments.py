@@ -3,28 +3,50 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from ._errors import PoolingError
 from ._geometry import Bins, SamePadding, Shape, Sides, Spreading, Window, pooled_dims, span_of, with_plane
+from ._tracers import is_compiling
 
 Size: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Padding: TypeAlias = SupportsIndex | Sequence[Size] | Literal["valid", "same", "same_lower"]
 OutputSize: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None] | None
 
 LARGEST_SIZE = 2**31 - 1
+_PLAIN = frozenset({int, str, type(None)})
 
 
 def parse_window(
+    rank: int, kernel_size: Size, stride: Size | None, padding: Padding, dilation: Size, ceil_mode: bool
+) -> Window:
+    if not is_compiling() and type(ceil_mode) is bool and _are_plain((kernel_size, stride, padding, dilation)):
+        return _remembered_window(rank, kernel_size, stride, padding, dilation, ceil_mode)
+    return _window(rank, kernel_size, stride, padding, dilation, ceil_mode)
+
+
+def _are_plain(arguments: tuple[object, ...]) -> bool:
+    """Whether equal arguments mean the same: a cache takes `True` and `1.0` for `1`, and both must be refused."""
+    for argument in arguments:
+        if type(argument) not in _PLAIN and not (type(argument) is tuple and _are_plain(argument)):
+            return False
+    return True
+
+
+def _window(
     rank: int, kernel_size: Size, stride: Size | None, padding: Padding, dilation: Size, ceil_mode: bool
 ) -> Window:
     kernel = _sizes("kernel_size", kernel_size, rank)
     strides = kernel if stride is None or _entries(stride) == () else _sizes("stride", stride, rank)
     dilations = _sizes("dilation", dilation, rank)
     return Window(kernel, strides, _padding(padding, kernel, dilations), dilations, parse_flag("ceil_mode", ceil_mode))
+
+
+_remembered_window: Callable[..., Window] = lru_cache(1024)(_window)
 
 
 def parse_bins(rank: int, output_size: OutputSize) -> Bins:

@@ -23,8 +23,10 @@ from ._arguments import (
 from ._arrays import adapter_for
 from ._errors import PoolingError
 from ._geometry import Bins, Window
+from ._tracers import is_recorded, scriptable
 
 
+@scriptable
 def max_pool1d(
     input: Any,
     kernel_size: Size,
@@ -38,10 +40,12 @@ def max_pool1d(
     out: Any = None,
 ) -> Any:
     """`max_pool2d` over the last axis."""
-    window = parse_window(1, kernel_size, stride, padding, dilation, ceil_mode)
-    return _pool(input, window, return_indices, channel_axis, out)
+    return _pool_windows(
+        1, input, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, channel_axis, out
+    )
 
 
+@scriptable
 def max_pool2d(
     input: Any,
     kernel_size: Size,
@@ -72,10 +76,12 @@ def max_pool2d(
         TypeError: An argument has the wrong type.
         PoolingError: Any other refusal.
     """
-    window = parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
-    return _pool(input, window, return_indices, channel_axis, out)
+    return _pool_windows(
+        2, input, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, channel_axis, out
+    )
 
 
+@scriptable
 def max_pool3d(
     input: Any,
     kernel_size: Size,
@@ -89,10 +95,12 @@ def max_pool3d(
     out: Any = None,
 ) -> Any:
     """`max_pool2d` over the last three axes."""
-    window = parse_window(3, kernel_size, stride, padding, dilation, ceil_mode)
-    return _pool(input, window, return_indices, channel_axis, out)
+    return _pool_windows(
+        3, input, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, channel_axis, out
+    )
 
 
+@scriptable
 def adaptive_max_pool1d(
     input: Any,
     output_size: OutputSize,
@@ -102,9 +110,10 @@ def adaptive_max_pool1d(
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last axis. `None` keeps an axis."""
-    return _pool(input, parse_bins(1, output_size), return_indices, channel_axis, out)
+    return _pool_bins(1, input, output_size, return_indices, channel_axis, out)
 
 
+@scriptable
 def adaptive_max_pool2d(
     input: Any,
     output_size: OutputSize,
@@ -114,9 +123,10 @@ def adaptive_max_pool2d(
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last two axes. `None` keeps an axis."""
-    return _pool(input, parse_bins(2, output_size), return_indices, channel_axis, out)
+    return _pool_bins(2, input, output_size, return_indices, channel_axis, out)
 
 
+@scriptable
 def adaptive_max_pool3d(
     input: Any,
     output_size: OutputSize,
@@ -126,7 +136,7 @@ def adaptive_max_pool3d(
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last three axes. `None` keeps an axis."""
-    return _pool(input, parse_bins(3, output_size), return_indices, channel_axis, out)
+    return _pool_bins(3, input, output_size, return_indices, channel_axis, out)
 
 
 def max_pool1d_backward(
@@ -150,6 +160,7 @@ def max_pool3d_backward(
     return _backward(3, grad_output, indices, input_shape, channel_axis)
 
 
+@scriptable
 def max_unpool1d(
     input: Any,
     indices: Any,
@@ -161,9 +172,10 @@ def max_unpool1d(
     channel_axis: SupportsIndex | None = None,
 ) -> Any:
     """Zeros, with each value put at its index over the last axis. Of duplicates the last wins; -1 is skipped."""
-    return _unpool(input, indices, parse_window(1, kernel_size, stride, padding, 1, False), output_size, channel_axis)
+    return _unpool(1, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
 
 
+@scriptable
 def max_unpool2d(
     input: Any,
     indices: Any,
@@ -175,9 +187,10 @@ def max_unpool2d(
     channel_axis: SupportsIndex | None = None,
 ) -> Any:
     """Zeros, with each value put at its index over the last two axes. Of duplicates the last wins; -1 is skipped."""
-    return _unpool(input, indices, parse_window(2, kernel_size, stride, padding, 1, False), output_size, channel_axis)
+    return _unpool(2, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
 
 
+@scriptable
 def max_unpool3d(
     input: Any,
     indices: Any,
@@ -189,7 +202,7 @@ def max_unpool3d(
     channel_axis: SupportsIndex | None = None,
 ) -> Any:
     """Zeros, with each value put at its index over the last three axes. Of duplicates the last wins; -1 is skipped."""
-    return _unpool(input, indices, parse_window(3, kernel_size, stride, padding, 1, False), output_size, channel_axis)
+    return _unpool(3, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
 
 
 def output_shape(
@@ -205,6 +218,32 @@ def output_shape(
     """The shape that `max_pool2d` gives for an input of this shape."""
     window = parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
     return window.fit(parse_shape("input_shape", input_shape), parse_channel_axis(channel_axis)).output_shape
+
+
+def _pool_windows(
+    rank: int,
+    input: Any,
+    sizes: tuple[Size, Size | None, Padding, Size],
+    ceil_mode: bool,
+    return_indices: bool,
+    channel_axis: SupportsIndex | None,
+    out: Any,
+) -> Any:
+    if is_recorded(input, sizes):
+        from ._arrays.torch import recorded
+
+        return recorded.max_pool(rank, input, sizes, ceil_mode, return_indices, channel_axis=channel_axis, out=out)
+    return _pool(input, parse_window(rank, *sizes, ceil_mode), return_indices, channel_axis, out)
+
+
+def _pool_bins(
+    rank: int, input: Any, output_size: OutputSize, return_indices: bool, channel_axis: SupportsIndex | None, out: Any
+) -> Any:
+    if is_recorded(input, output_size):
+        from ._arrays.torch import recorded
+
+        return recorded.adaptive_max_pool(rank, input, output_size, return_indices, channel_axis=channel_axis, out=out)
+    return _pool(input, parse_bins(rank, output_size), return_indices, channel_axis, out)
 
 
 def _pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: SupportsIndex | None, out: Any) -> Any:
@@ -227,8 +266,19 @@ def _backward(
 
 
 def _unpool(
-    input: Any, indices: Any, window: Window, output_size: Size | None, channel_axis: SupportsIndex | None
+    rank: int,
+    input: Any,
+    indices: Any,
+    sizes: tuple[Size, Size | None, Padding, Size | None],
+    channel_axis: SupportsIndex | None,
 ) -> Any:
+    # The unpooled size follows from the input's, which a trace records.
+    if is_recorded(input, input):
+        from ._arrays.torch import recorded
+
+        return recorded.max_unpool(rank, input, indices, sizes, channel_axis=channel_axis)
+    kernel_size, stride, padding, output_size = sizes
+    window = parse_window(rank, kernel_size, stride, padding, 1, False)
     adapter = adapter_for(input)
     values, indices = adapter.accept(input, "input"), adapter.accept(indices, "indices")
     shape = _common_shape("input", values, indices)
@@ -240,6 +290,7 @@ def _common_shape(name: str, values: Any, indices: Any) -> tuple[int, ...]:
     shape = tuple(values.shape)
     if tuple(indices.shape) != shape:
         raise PoolingError(
-            f"indices {tuple(indices.shape)} and {name} {shape} differ in shape; pass the indices that the pooling returned"
+            f"indices {tuple(indices.shape)} and {name} {shape} differ in shape; pass the indices that the pooling "
+            "returned"
         )
     return shape

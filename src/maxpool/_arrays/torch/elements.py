@@ -1,0 +1,35 @@
+"""The element types that can be pooled."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
+# The integers that torch has every operator for, and those that it has few for.
+INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
+ELEMENTS = (*FLOATS, *INTEGERS, *WIDE_UNSIGNED, torch.bool)
+
+
+def check_element(tensor: Tensor, name: str) -> None:
+    if tensor.dtype not in ELEMENTS and not tensor.is_quantized:
+        way_out = f"{name}.abs() or {name}.real" if tensor.dtype.is_complex else f"{name}.float()"
+        raise TypeError(f"{name} holds {tensor.dtype}, which cannot be pooled; convert it, as with {way_out}")
+
+
+def name_of(dtype: torch.dtype) -> str:
+    """The name that NumPy, and so the kernels, give this type."""
+    return str(dtype).removeprefix("torch.")
+
+
+def lowest(dtype: torch.dtype) -> float:
+    """What a window with no real cell gives."""
+    if dtype in FLOATS:
+        return float("-inf")
+    return 0 if dtype == torch.bool else torch.iinfo(dtype).min
+
+
+def signed(tensor: Tensor) -> Tensor:
+    """The tensor in a type that torch can gather and scatter. Converting it back restores every bit."""
+    return tensor.to(torch.int64) if tensor.dtype in WIDE_UNSIGNED else tensor

@@ -1,0 +1,160 @@
+"""Drop-in replacements for torch's max pooling modules. Each is an instance of torch's, and runs our kernels.
+
+The import path and the attributes of these classes are in users' pickles, so they never change.
+"""
+
+# TorchScript would take `-> Any` at its word, so a `forward` whose result depends on `return_indices` has no return
+# type. It compiles only the branch for scripting, where torch's functions take an integer for a list.
+# mypy: disable-error-code="no-untyped-def, arg-type"
+
+from typing import Any, Self
+
+from . import _functional
+from ._arguments import Padding, Size, parse_window
+from ._errors import missing_extra
+
+try:
+    import torch
+except ModuleNotFoundError as error:
+    raise missing_extra("maxpool.nn", "torch", "torch") from error
+
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.modules.utils import _pair, _single, _triple
+
+from ._arrays.torch.scripted import refuse_empty_windows
+from ._arrays.torch.stock import check_padding
+
+__all__ = [
+    "AdaptiveMaxPool1d",
+    "AdaptiveMaxPool2d",
+    "AdaptiveMaxPool3d",
+    "MaxPool1d",
+    "MaxPool2d",
+    "MaxPool3d",
+    "MaxUnpool1d",
+    "MaxUnpool2d",
+    "MaxUnpool3d",
+]
+
+
+class _Windowed:
+    """Torch's constructor, with the wider types that our arguments have."""
+
+    def __init__(
+        self,
+        kernel_size: Size,
+        stride: Size | None = None,
+        padding: Padding = 0,
+        dilation: Size = 1,
+        return_indices: bool = False,
+        ceil_mode: bool = False,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding, dilation, return_indices, ceil_mode)  # type: ignore[call-arg]
+
+
+def _check_scriptable(module: Any, rank: int) -> None:
+    window = parse_window(rank, module.kernel_size, module.stride, module.padding, module.dilation, module.ceil_mode)
+    check_padding(window, "a module under torch.jit.script")
+
+
+class MaxPool1d(_Windowed, torch.nn.MaxPool1d):
+    """`maxpool.max_pool1d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
+
+    def forward(self, input: Tensor):
+        if torch.jit.is_scripting():
+            refuse_empty_windows(input, 1, _single(self.padding), _single(self.dilation))
+            return functional.max_pool1d(
+                input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+            )
+        return _functional.max_pool1d(
+            input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+        )
+
+    def __prepare_scriptable__(self) -> Self:
+        _check_scriptable(self, 1)
+        return self
+
+
+class MaxPool2d(_Windowed, torch.nn.MaxPool2d):
+    """`maxpool.max_pool2d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
+
+    def forward(self, input: Tensor):
+        if torch.jit.is_scripting():
+            refuse_empty_windows(input, 2, _pair(self.padding), _pair(self.dilation))
+            return functional.max_pool2d(
+                input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+            )
+        return _functional.max_pool2d(
+            input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+        )
+
+    def __prepare_scriptable__(self) -> Self:
+        _check_scriptable(self, 2)
+        return self
+
+
+class MaxPool3d(_Windowed, torch.nn.MaxPool3d):
+    """`maxpool.max_pool3d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
+
+    def forward(self, input: Tensor):
+        if torch.jit.is_scripting():
+            refuse_empty_windows(input, 3, _triple(self.padding), _triple(self.dilation))
+            return functional.max_pool3d(
+                input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+            )
+        return _functional.max_pool3d(
+            input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+        )
+
+    def __prepare_scriptable__(self) -> Self:
+        _check_scriptable(self, 3)
+        return self
+
+
+class AdaptiveMaxPool1d(torch.nn.AdaptiveMaxPool1d):
+    """`maxpool.adaptive_max_pool1d` as a module."""
+
+    def forward(self, input: Tensor):
+        if torch.jit.is_scripting():
+            return functional.adaptive_max_pool1d(input, self.output_size, self.return_indices)
+        return _functional.adaptive_max_pool1d(input, self.output_size, self.return_indices)
+
+
+class AdaptiveMaxPool2d(torch.nn.AdaptiveMaxPool2d):
+    """`maxpool.adaptive_max_pool2d` as a module."""
+
+    def forward(self, input: Tensor):
+        if torch.jit.is_scripting():
+            return functional.adaptive_max_pool2d(input, self.output_size, self.return_indices)
+        return _functional.adaptive_max_pool2d(input, self.output_size, self.return_indices)
+
+
+class AdaptiveMaxPool3d(torch.nn.AdaptiveMaxPool3d):
+    """`maxpool.adaptive_max_pool3d` as a module."""
+
+    def forward(self, input: Tensor):
+        if torch.jit.is_scripting():
+            return functional.adaptive_max_pool3d(input, self.output_size, self.return_indices)
+        return _functional.adaptive_max_pool3d(input, self.output_size, self.return_indices)
+
+
+class MaxUnpool1d(torch.nn.MaxUnpool1d):
+    """`maxpool.max_unpool1d` as a module."""
+
+    def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
+        return _functional.max_unpool1d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+
+class MaxUnpool2d(torch.nn.MaxUnpool2d):
+    """`maxpool.max_unpool2d` as a module."""
+
+    def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
+        return _functional.max_unpool2d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+
+class MaxUnpool3d(torch.nn.MaxUnpool3d):
+    """`maxpool.max_unpool3d` as a module."""
+
+    def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
+        return _functional.max_unpool3d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
