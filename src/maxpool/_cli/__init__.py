@@ -1,0 +1,5 @@
+"""The command `maxpool`."""
+
+from .run import main
+
+__all__ = ["main"]

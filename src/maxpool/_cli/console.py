@@ -1,0 +1,33 @@
+"""What the command says beside its result: notes, errors and progress, all on standard error."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+
+def say(kind: str, message: object) -> None:
+    """One line, whatever a file or its name put into the message."""
+    line = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in str(message))
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(f"maxpool: {kind}: {line}", file=sys.stderr, flush=True)
+
+
+def note(message: object) -> None:
+    say("note", message)
+
+
+@contextmanager
+def progress(steps: int, *, shown: bool) -> Iterator[Callable[[], None]]:
+    """A function to call after each step. It moves a bar, if somebody is watching."""
+    if not shown or sys.stderr is None or not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Pooling", total=steps)
+        yield lambda: bar.advance(task)

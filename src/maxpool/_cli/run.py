@@ -1,0 +1,122 @@
+"""Runs the command that was asked for, and turns whatever stops it into one line and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from .._bench import command as bench
+from .._errors import PoolingError
+from . import apply, explain, shape
+from .console import say
+from .flags import flag_words
+from .signals import handling
+
+# The last three are what a shell reports for a process that SIGINT, SIGPIPE or SIGTERM ended.
+REFUSED, MISUSED, INTERRUPTED, PIPE_CLOSED, TERMINATED = 1, 2, 130, 141, 143
+
+_COMMANDS = {
+    "apply": (apply, "pool a .npy file, an image or a table"),
+    "explain": (explain, "show each step of the window's walk"),
+    "shape": (shape, "work out the output's shape"),
+    "bench": (bench, "time this machine against the libraries that are installed"),
+}
+_EXAMPLES = """examples:
+  maxpool explain -k 3 --ceil-mode
+  maxpool apply photo.jpg -k 2 -o small.png
+  maxpool apply table.csv -k 3x2 --stride 1
+  maxpool shape 1x64x112x112 -k 3 --stride 2"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `maxpool` with these arguments, by default the process's, and return its exit status."""
+    _prepare_standard_output()
+    try:
+        # By default SIGTERM ends the process on the spot, and would leave a draft as large as the result.
+        with warnings.catch_warnings(), handling(lambda *_: sys.exit(TERMINATED), signal.SIGTERM):
+            warnings.showwarning = lambda message, *_, **__: say("warning", flag_words(str(message)))
+            status = _run(argv)
+            sys.stdout.flush()
+            return status
+    except KeyboardInterrupt:
+        say("error", "interrupted")
+        return INTERRUPTED
+    except (PoolingError, ImportError) as error:
+        say("error", error)
+    except MemoryError:
+        say("error", "there is not enough memory; a .npy file pooled into a .npy file needs the least")
+    except OSError as error:
+        _drop_unwritable_output()
+        # Windows reports a closed pipe as EINVAL.
+        if error.errno == errno.EPIPE or (
+            sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+        ):
+            return PIPE_CLOSED
+        file = error.filename2 or error.filename
+        say("error", f"{file}: {error.strerror}" if file else error.strerror or error)
+    return REFUSED
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = _parser()
+    try:
+        arguments = parser.parse_args(argv)
+    except SystemExit as stop:
+        return MISUSED if stop.code else 0
+    if arguments.command is None:
+        parser.print_help(sys.stderr)
+        return MISUSED
+    _COMMANDS[arguments.command][0].run(arguments)
+    return 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say("error", f"{message} (see {self.prog} --help)")
+        raise SystemExit(MISUSED)
+
+
+class _PrintVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version  # Slower to import than the rest of the command.
+
+        print("maxpool", version("maxpool"))
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="maxpool",
+        description="Exact, fast max pooling.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    for name, (module, purpose) in _COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}."))
+    return parser
+
+
+def _prepare_standard_output() -> None:
+    if sys.stdout is None:
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try again as it exits, and print the failure."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError), open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())

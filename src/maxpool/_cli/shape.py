@@ -1,0 +1,23 @@
+"""`maxpool shape`: the output's shape, with the working."""
+
+from __future__ import annotations
+
+import argparse
+
+from .._arguments import parse_shape
+from .._teaching import size_working
+from .flags import add_window_flags, in_flag_words, integers, window_of
+from .language import add_language_flag, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shape", type=integers, metavar="SHAPE", help="the input's shape, such as 1x64x112x112")
+    add_language_flag(parser)
+    add_window_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    window = window_of(arguments)
+    with in_flag_words():
+        shape = parse_shape("SHAPE", arguments.shape)
+        print("\n".join(size_working(window, shape, arguments.channel_axis, printable(arguments.lang))))

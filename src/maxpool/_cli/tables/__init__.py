@@ -1,0 +1,7 @@
+"""Numbers as text: read as people save or paste them, and written so that they read back the same."""
+
+from .dialect import DELIMITERS, Dialect
+from .reading import MOST_BYTES, read_table
+from .writing import SEPARATORS, lines_of
+
+__all__ = ["DELIMITERS", "MOST_BYTES", "SEPARATORS", "Dialect", "lines_of", "read_table"]
