@@ -1,0 +1,112 @@
+"""Measures one row: set each contender up, check its answer, and race those that are right."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from . import cuda
+from .calls import maxpool_on_numpy, maxpool_on_tensors
+from .copying import copies
+from .peers import Peer
+from .problem import Array, Problem, Setup
+from .timing import race, using_threads
+from .workloads import Mode, Workload
+
+OURS, COPY = "maxpool", "copy"
+WRONG = "its answer differs"
+# In seconds. A peer whose checked call took longer is not called again: some take seconds on a wide window.
+TIMED_ONCE_ABOVE = 1.0
+
+
+class Settings(NamedTuple):
+    peers: Sequence[Peer] = ()
+    mode: Mode = Mode.VALUES
+    threads: int = 1
+    seconds: float = 0.5
+    tensors: bool = False
+    device: str = "cpu"
+
+    def can_run(self, workload: Workload) -> bool:
+        return workload.has(self.mode) and (self.tensors or workload.dtype != "bfloat16")
+
+
+@dataclass
+class Result:
+    """`seconds` per call, for maxpool, the copy and each peer that is right. `absent` says why the others are not."""
+
+    workload: Workload
+    seconds: dict[str, float] = field(default_factory=dict)
+    absent: dict[str, str] = field(default_factory=dict)
+    peak_bytes: dict[str, int] = field(default_factory=dict)
+
+    def fastest_peer(self, among: Sequence[str] | None = None) -> str | None:
+        peers = [name for name in self.seconds if name not in (OURS, COPY) and (among is None or name in among)]
+        return min(peers, key=self.seconds.__getitem__, default=None)
+
+    def lead(self, among: Sequence[str] | None = None) -> float | None:
+        """The fastest peer's time over ours."""
+        peer = self.fastest_peer(among)
+        return None if peer is None else self.seconds[peer] / self.seconds[OURS]
+
+    @property
+    def over_copy(self) -> float:
+        return self.seconds[OURS] / self.seconds[COPY]
+
+    def record(self, name: str, seconds: float) -> None:
+        """Of a contender's set-ups, the fastest counts."""
+        self.seconds[name] = min(seconds, self.seconds.get(name, seconds))
+
+
+def measure(workload: Workload, settings: Settings) -> Result:
+    with_torch = settings.tensors or any(peer.package == "torch" for peer in settings.peers)
+    if with_torch:
+        import_module("torch")  # before the threads are set
+    with using_threads(settings.threads):
+        problem = Problem(workload, settings.mode, settings.threads, settings.device)
+        result = Result(workload)
+        ours = maxpool_on_tensors(problem) if settings.tensors else maxpool_on_numpy(problem)
+        expected = ours.read(ours.call())
+        entries = [(OURS, ours.call)]
+        for peer in settings.peers:
+            entries += [(peer.name, call) for call in _qualify(peer, problem, expected, result)]
+        del expected
+        if settings.device == "cuda":
+            result.peak_bytes = {name: cuda.peak_bytes(call) for name, call in entries}
+        entries += [(COPY, call) for call in copies(problem, with_torch)]
+        synchronize = cuda.synchronize if settings.device == "cuda" else None
+        calls = {number: call for number, (_, call) in enumerate(entries)}
+        for number, seconds in race(calls, settings.seconds, settings.threads, synchronize).items():
+            result.record(entries[number][0], seconds)
+    return result
+
+
+def _qualify(peer: Peer, problem: Problem, expected: Sequence[Array], result: Result) -> list[Callable[[], object]]:
+    """The peer's calls that give the right answer and are worth racing. The rest is noted in `result`."""
+    try:
+        trials = [(setup, *_try(setup, expected)) for setup in peer.set_up(problem)]
+    except Exception as error:  # each peer refuses with exceptions of its own
+        result.absent[peer.name] = (str(error).strip() or type(error).__name__).splitlines()[0]
+        return []
+    right = [(setup, seconds) for setup, seconds, is_right in trials if is_right]
+    if not right:
+        if peer.name == "torch":
+            raise RuntimeError(f"maxpool and torch disagree on {problem.workload}; please report this as a bug")
+        result.absent[peer.name] = WRONG
+    for _, seconds in right:
+        if seconds > TIMED_ONCE_ABOVE:
+            result.record(peer.name, seconds)
+    return [setup.call for setup, seconds in right if seconds <= TIMED_ONCE_ABOVE]
+
+
+def _try(setup: Setup, expected: Sequence[Array]) -> tuple[float, bool]:
+    start = perf_counter()
+    returned = setup.call()
+    seconds = perf_counter() - start
+    pairs = zip(setup.read(returned), expected, strict=True)
+    return seconds, all(theirs.dtype == ours.dtype and np.array_equal(theirs, ours) for theirs, ours in pairs)
