@@ -27,10 +27,10 @@ def forward(
     COLUMN_UNROLL: tl.constexpr,
 ) -> None:
     """Scan each window's real taps in row-major order."""
-    batch, bundle, row, column = _locate(last_site, divisors, INDEX, CHANNELS_LAST, SITES)
+    plane, row, column = _locate(last_site, divisors, INDEX, CHANNELS_LAST, BUNDLE, SITES)
     top, top_tap, height, _, row_dilation, _, row_reach = _real_taps(row, rows)
     left, left_tap, width, row_taps, column_dilation, row_cells, column_reach = _real_taps(column, columns)
-    corner, down, right = _address(source, layouts[0], batch, bundle, top, left, BUNDLE)
+    corner, down, right = _address(source, layouts[0], plane, top, left)
 
     # Taps and flat indices both grow evenly from a window's first real cell.
     if winners is not None and winners.dtype.element_ty == tl.uint8:
@@ -38,8 +38,8 @@ def forward(
     else:
         first, per_row, per_column = top * row_cells + left, row_dilation * row_cells, column_dilation
 
-    best = tl.full((BUNDLE, SITES), float("-inf"), tl.float32).to(source.dtype.element_ty)
-    winner = tl.full((BUNDLE, SITES), 0, INDEX)
+    best = tl.full(corner.shape, float("-inf"), tl.float32).to(source.dtype.element_ty)
+    winner = tl.full(corner.shape, 0, INDEX)
     for i in tl.range(row_reach, loop_unroll_factor=ROW_UNROLL):
         for j in tl.range(column_reach, loop_unroll_factor=COLUMN_UNROLL):
             step = down * row_dilation * i + right * column_dilation * j
@@ -50,10 +50,10 @@ def forward(
             best = tl.where(wins, value, best)
             winner = tl.where(wins, per_row * i + per_column * j, winner)
 
-    tl.store(_address(target, layouts[1], batch, bundle, row, column, BUNDLE)[0], best)
+    tl.store(_address(target, layouts[1], plane, row, column)[0], best)
     if winners is not None:
         winner = tl.where((height > 0) & (width > 0), first + winner, -1)
-        tl.store(_address(winners, layouts[2], batch, bundle, row, column, BUNDLE)[0], winner)
+        tl.store(_address(winners, layouts[2], plane, row, column)[0], winner)
 
 
 @triton.jit(do_not_specialize=["last_site"])
@@ -74,15 +74,15 @@ def backward(
     COLUMN_UNROLL: tl.constexpr,
 ) -> None:
     """Ask each window that reads a cell, in row-major order, whether the cell won it."""
-    batch, bundle, row, column = _locate(last_site, divisors, INDEX, CHANNELS_LAST, SITES)
+    plane, row, column = _locate(last_site, divisors, INDEX, CHANNELS_LAST, BUNDLE, SITES)
     top, top_tap, height, _, row_step, row_tap_step, _, row_reach = _covering_windows(row, rows)
     left, left_tap, width, row_taps, column_step, column_tap_step, row_cells, column_reach = _covering_windows(
         column, columns
     )
-    shares, share_down, share_right = _address(gradient, layouts[1], batch, bundle, top, left, BUNDLE)
-    names, name_down, name_right = _address(winners, layouts[2], batch, bundle, top, left, BUNDLE)
+    shares, share_down, share_right = _address(gradient, layouts[1], plane, top, left)
+    names, name_down, name_right = _address(winners, layouts[2], plane, top, left)
 
-    total = tl.full((BUNDLE, SITES), 0, tl.float32)
+    total = tl.full(shares.shape, 0, tl.float32)
     for i in tl.range(row_reach, loop_unroll_factor=ROW_UNROLL):
         for j in tl.range(column_reach, loop_unroll_factor=COLUMN_UNROLL):
             covers = (i < height) & (j < width)
@@ -96,24 +96,34 @@ def backward(
             # A sum that starts at +0.0 is never -0.0, so adding +0.0 leaves its bits alone.
             total += tl.where(winner.to(INDEX) == own, _comparable(share).to(tl.float32), 0.0)
 
-    cells = _address(target, layouts[0], batch, bundle, row, column, BUNDLE)[0]
+    cells = _address(target, layouts[0], plane, row, column)[0]
     tl.store(cells, _rounded(total, target.dtype.element_ty))
 
 
 @triton.jit
 def _locate(
-    last_site: tl.tensor, divisors: tl.tuple, INDEX: tl.constexpr, CHANNELS_LAST: tl.constexpr, SITES: tl.constexpr
+    last_site: tl.tensor,
+    divisors: tl.tuple,
+    INDEX: tl.constexpr,
+    CHANNELS_LAST: tl.constexpr,
+    BUNDLE: tl.constexpr,
+    SITES: tl.constexpr,
 ) -> tl.tuple:
-    """The batch, bundle, row and column of this program's sites. Threads past the end repeat the last site."""
-    site = tl.program_id(0).to(INDEX) * SITES + tl.arange(0, SITES)[None, :]
-    rest, fastest = _divide(tl.minimum(site, last_site), divisors[0])
+    """The plane, row and column of each cell that this program writes. Threads past the end repeat the last site."""
+    if CHANNELS_LAST:
+        channel, site = tl.arange(0, BUNDLE)[:, None], tl.arange(0, SITES)[None, :]
+    else:
+        # With two axes and no proof that either is contiguous, Triton 3.6 would spread a warp over the channels.
+        cell = tl.arange(0, BUNDLE * SITES)
+        channel, site = cell // SITES, cell % SITES
+    rest, fastest = _divide(tl.minimum(tl.program_id(0).to(INDEX) * SITES + site, last_site), divisors[0])
     rest, middle = _divide(rest, divisors[1])
     batch, slowest = _divide(rest, divisors[2])
     if CHANNELS_LAST:
         bundle, row, column = fastest, slowest, middle
     else:
         bundle, row, column = slowest, middle, fastest
-    return batch, bundle, row, column
+    return (batch, bundle, channel), row, column
 
 
 @triton.jit
@@ -153,19 +163,12 @@ def _covering_windows(cell: tl.tensor, axis: tl.tuple) -> tl.tuple:
 
 
 @triton.jit
-def _address(
-    start: tl.tensor,
-    layout: tl.tuple,
-    batch: tl.tensor,
-    bundle: tl.tensor,
-    row: tl.tensor,
-    column: tl.tensor,
-    BUNDLE: tl.constexpr,
-) -> tl.tuple:
-    """A pointer to each channel of each site, and the steps to the next row and the next column."""
+def _address(start: tl.tensor, layout: tl.tuple, plane: tl.tuple, row: tl.tensor, column: tl.tensor) -> tl.tuple:
+    """A pointer to each cell, and the steps to the next row and the next column."""
+    batch, bundle, channel = plane
     per_batch, per_bundle, per_row, per_column, unit, per_channel = _decode(layout, row.dtype)
     site = (batch * per_batch + bundle * per_bundle + row * per_row + column * per_column) * unit
-    return start + site + tl.arange(0, BUNDLE)[:, None] * per_channel, per_row * unit, per_column * unit
+    return start + site + channel * per_channel, per_row * unit, per_column * unit
 
 
 @triton.jit
@@ -186,7 +189,7 @@ def _ceil_div(numerator: tl.tensor, denominator: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def _comparable(value: tl.tensor) -> tl.tensor:
-    if value.dtype == tl.bfloat16:
+    if value.dtype.is_bf16():
         value = (value.to(tl.uint16, bitcast=True).to(tl.uint32) << 16).to(tl.float32, bitcast=True)
     return value
 
@@ -194,7 +197,7 @@ def _comparable(value: tl.tensor) -> tl.tensor:
 @triton.jit
 def _rounded(total: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor:
     """To the nearest number, and from a tie to the even one."""
-    if DTYPE == tl.bfloat16:
+    if DTYPE.is_bf16():
         bits = total.to(tl.uint32, bitcast=True)
         bits = tl.where(total == total, bits + 0x7FFF + (bits >> 16 & 1), bits)
         total = (bits >> 16).to(tl.uint16).to(tl.bfloat16, bitcast=True)
