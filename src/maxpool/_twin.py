@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import index_outside
+
 
 def pool_cells(
     array: NDArray[Any], dims: Sequence[int], cells: Sequence[Sequence[range]]
@@ -50,6 +52,15 @@ def _scan(
     return best, best_index
 
 
+def check_indices(indices: NDArray[Any], plane: tuple[int, ...]) -> None:
+    """Refuse the first index that is neither a cell of the plane nor -1."""
+    cells = math.prod(plane)
+    outside = np.argwhere((indices < -1) | (indices >= cells))
+    if len(outside):
+        position = tuple(outside[0].tolist())
+        raise index_outside(int(indices[position]), position, plane, cells)
+
+
 def spread(
     values: NDArray[Any], indices: NDArray[Any], dims: Sequence[int], plane: Sequence[int], add: bool
 ) -> NDArray[Any]:
@@ -61,7 +72,7 @@ def spread(
     is_real = indices >= 0
     targets = (plane_starts + indices.astype(np.int64))[is_real]
 
-    sum_type = np.dtype(np.float32) if add and values.itemsize == 2 else values.dtype
+    sum_type = np.dtype(np.float32) if add and values.dtype.name in ("float16", "bfloat16") else values.dtype
     result = np.zeros((*outer, *plane), sum_type)
     with np.errstate(invalid="ignore", over="ignore"):
         if add:

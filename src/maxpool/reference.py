@@ -6,18 +6,16 @@ of maxpool, but works out for itself which cells each window reads.
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _arguments, _twin
 from ._arguments import OutputSize, Padding, Size
 from ._arrays.numpy import accept
-from ._errors import PoolingError, index_outside
+from ._errors import PoolingError
 from ._geometry import Shape, Spreading, Window, pooled_dims
 
 __all__ = [
@@ -279,8 +277,8 @@ def _backward(
     channel_axis: SupportsIndex | None,
 ) -> NDArray[Any]:
     gradient, shape = accept(grad_output, "grad_output"), _arguments.parse_shape("input_shape", input_shape)
-    if gradient.dtype.kind in "biu":
-        raise TypeError(f"grad_output holds {gradient.dtype}, which has no gradient; convert it to a float type")
+    if gradient.dtype.kind == "b":
+        raise TypeError("grad_output holds bool, which cannot be summed; convert it to a float type")
     spreading = _arguments.gradient_spreading(rank, gradient.shape, shape, _arguments.parse_channel_axis(channel_axis))
     return _spread(gradient, indices, spreading, add=True)
 
@@ -296,7 +294,7 @@ def _unpool(
 
 
 def _spread(values: NDArray[Any], indices: ArrayLike, spreading: Spreading, *, add: bool) -> NDArray[Any]:
-    indices, cells = accept(indices, "indices"), math.prod(spreading.plane)
+    indices = accept(indices, "indices")
     if indices.dtype.kind not in "iu":
         raise TypeError(f"indices holds {indices.dtype}; pass the integers that the pooling returned")
     if indices.shape != values.shape:
@@ -304,8 +302,5 @@ def _spread(values: NDArray[Any], indices: ArrayLike, spreading: Spreading, *, a
             f"indices {indices.shape} and their values {values.shape} differ in shape; "
             "pass the indices that the pooling returned"
         )
-    outside = np.argwhere((indices < -1) | (indices >= cells))
-    if len(outside):
-        position = tuple(outside[0].tolist())
-        raise index_outside(int(indices[position]), position, spreading.plane, cells)
+    _twin.check_indices(indices, spreading.plane)
     return _twin.spread(values, indices, spreading.dims, spreading.plane, add)
