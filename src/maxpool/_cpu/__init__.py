@@ -4,13 +4,15 @@ Make a `Plan` once and keep it; then `plan.run(source, target, winners, pool)` w
 count elements, an element type goes by its NumPy name, and winners are laid out like the pooled array.
 """
 
-from .compiler import can_compile
+from .elements import ELEMENTS
+from .machine import can_compile
 from .plan import plan_backward, plan_forward, plan_spread
 from .run import Plan
 from .threads import OUR_POOL, THIS_THREAD, BorrowedPool, Pool, get_num_threads, set_num_threads
 from .winners import Winners
 
 __all__ = [
+    "ELEMENTS",
     "OUR_POOL",
     "THIS_THREAD",
     "BorrowedPool",

@@ -1,0 +1,135 @@
+"""Which objects count as NumPy arrays. Nothing is loaded, rounded or stripped of its meaning on the way in."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._cpu import ELEMENTS
+from .._errors import PoolingError
+from .._geometry import Shape
+
+DEEPEST_NESTING = 32
+
+# How to turn another library's object into an array, by the package that defines it.
+_CONVERSIONS = {
+    "PIL": "numpy.asarray({name}), with channel_axis=-1 if it is in colour",
+    "dask": "{name}.compute()",
+    "h5py": "{name}[...], or dask.array.from_array({name}) to pool it piece by piece",
+    "pandas": "{name}.to_numpy()",
+    "scipy": "{name}.toarray()",
+    "torch": "{name}.detach().cpu().numpy()",
+    "xarray": "{name}.data",
+    "zarr": "{name}[...], or dask.array.from_zarr({name}) to pool it piece by piece",
+}
+
+
+def accept(array: Any, name: str) -> NDArray[Any]:
+    if type(array) is np.ndarray:
+        plain = array
+    elif type(array) in (np.memmap, np.matrix) or isinstance(array, np.generic):
+        plain = np.asarray(array)
+    elif isinstance(array, list | tuple):
+        plain = _from_lists(array, name)
+    else:
+        raise _foreign(array, name)
+    check_element(plain.dtype, name)
+    return plain
+
+
+def check_element(dtype: np.dtype[Any], name: str) -> None:
+    if dtype not in _known_dtypes:
+        if dtype.name not in ELEMENTS:
+            raise TypeError(
+                f"{name} holds {dtype}, but only floats of up to 64 bits, integers and bool can be pooled; "
+                f"convert it, as in {'numpy.abs(' + name + ')' if dtype.kind == 'c' else name + '.astype(float)'}"
+            )
+        _known_dtypes.add(dtype)
+
+
+# Looking up a dtype's name takes longer than pooling a small array.
+_known_dtypes: set[np.dtype[Any]] = set()
+
+
+def looks_like_photo(shape: Shape, rank: int, channel_axis: int | None) -> bool:
+    return channel_axis is None and rank == 2 and len(shape) >= 3 and shape[-1] in (3, 4) and shape[-2] >= 16
+
+
+def photo_hint(shape: Shape) -> str:
+    return f"input {shape} looks like a photo with its colours last; if it is, pass channel_axis=-1"
+
+
+def warn_if_photo(shape: Shape, rank: int, channel_axis: int | None) -> None:
+    if looks_like_photo(shape, rank, channel_axis):
+        message = f"{photo_hint(shape)}. To pool its last two axes without this warning, pass channel_axis=-3"
+        warnings.warn(message, stacklevel=_callers_level())
+
+
+def _callers_level() -> int:
+    """The `stacklevel` of the first frame outside this package."""
+    package, frame, level = str(Path(__file__).parents[1]), sys._getframe(1), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    return level
+
+
+def _foreign(array: object, name: str) -> TypeError:
+    kind = type(array)
+    package = kind.__module__.partition(".")[0]
+    if _is_masked(array):
+        return TypeError(
+            f"{name} is a masked array, and pooling would lose its mask; fill it with a value that never wins, "
+            f"as in {name}.filled(-numpy.inf)"
+        )
+    conversion = _CONVERSIONS.get(package, "numpy.asarray({name})").format(name=name)
+    described = kind.__name__ if package == "builtins" else f"{package}.{kind.__name__}"
+    return TypeError(f"{name} is of type {described}, where a NumPy array or nested lists belong; use {conversion}")
+
+
+def _is_masked(array: object) -> bool:
+    return "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray)
+
+
+def _from_lists(lists: list[Any] | tuple[Any, ...], name: str) -> NDArray[Any]:
+    leaves = list(_leaves(lists, name, depth=1))
+    try:
+        array = np.array(lists)
+    except ValueError:
+        raise PoolingError(f"{name} is ragged: its lists differ in length or depth; make them all alike") from None
+    integers = [int(leaf) for leaf in leaves if isinstance(leaf, int | np.integer)]
+    if array.dtype.kind in "fO" and leaves and len(integers) == len(leaves):
+        if min(integers) >= 0 and max(integers) < 2**64:
+            return np.array(integers, np.uint64).reshape(array.shape)
+        if min(integers) >= -(2**63) and max(integers) < 2**63:
+            return np.array(integers, np.int64).reshape(array.shape)
+        raise PoolingError(f"{name} has integers from {min(integers)} to {max(integers)}, which no 64-bit type holds")
+    if array.dtype.kind == "f":
+        for leaf in leaves:
+            is_integers = isinstance(leaf, np.ndarray) and leaf.dtype.kind in "iu"
+            for number in leaf.ravel().tolist() if is_integers else [leaf]:
+                if isinstance(number, int | np.integer) and int(float(number)) != int(number):
+                    raise PoolingError(
+                        f"{name} mixes {number} with numbers that make it a float, which would round it; "
+                        "pass a NumPy array of the dtype that you mean"
+                    )
+    return array
+
+
+def _leaves(lists: list[Any] | tuple[Any, ...], name: str, depth: int) -> Iterator[Any]:
+    if depth > DEEPEST_NESTING:
+        raise PoolingError(f"{name} has lists nested more than {DEEPEST_NESTING} deep; pass a NumPy array")
+    for entry in lists:
+        if isinstance(entry, list | tuple | range):
+            yield from _leaves(list(entry), name, depth + 1)
+        elif isinstance(entry, int | float | complex | str | bytes | np.generic | None):
+            yield entry
+        elif type(entry) in (np.ndarray, np.memmap):
+            yield entry
+        else:
+            raise TypeError(f"in the lists of {name}, {_foreign(entry, 'entry')}")

@@ -1,0 +1,45 @@
+"""The element types, as the kernels see them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .machine import Kind
+
+
+class Element(NamedTuple):
+    name: str
+    kind: Kind
+    """How a cell is held in a vector. 16-bit floats are held as integers, which every processor can compare."""
+    infinity: int = 0
+    """The bits of a float's infinity."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def is_float(self) -> bool:
+        return self.infinity != 0
+
+    @property
+    def is_half(self) -> bool:
+        return self.is_float and self.kind.bits == 16
+
+    @property
+    def lowest(self) -> int:
+        """The bits of minus infinity, or of the type's minimum."""
+        return 0 if self.kind.family == "uint" else 1 << self.kind.bits - 1 | self.infinity
+
+
+ELEMENTS = {
+    element.name: element
+    for element in (
+        Element("bool", Kind("uint", 8)),
+        *(Element(f"int{bits}", Kind("int", bits)) for bits in (8, 16, 32, 64)),
+        *(Element(f"uint{bits}", Kind("uint", bits)) for bits in (8, 16, 32, 64)),
+        Element("float16", Kind("int", 16), 0x7C00),
+        Element("bfloat16", Kind("int", 16), 0x7F80),
+        Element("float32", Kind("float", 32), 0x7F80_0000),
+        Element("float64", Kind("float", 64), 0x7FF0_0000_0000_0000),
+    )
+}

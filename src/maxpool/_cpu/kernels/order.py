@@ -1,0 +1,184 @@
+"""Which of two cells wins: the larger, the earlier on a tie, the later NaN.
+
+Cells are compared as keys. For floats the exact comparison takes several instructions and the quick one takes one, but
+that loses NaN, and may prefer the wrong zero. So a quick order watches the cells for both, and raises a doubt.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..elements import Element
+from ..machine import Flag, Index, Kind, Variable, Vector
+
+
+class Best(NamedTuple):
+    """The winning keys so far, and, if winners are wanted, where they came from."""
+
+    key: Vector
+    label: Vector | None = None
+
+    def moved(self, by: Vector | Index) -> Best:
+        return self if self.label is None or by == 0 else Best(self.key, self.label + by)
+
+
+class Order:
+    """The order of integers, which has no special cases."""
+
+    def __init__(self, element: Element) -> None:
+        self.element = element
+
+    def key(self, cells: Vector) -> Vector:
+        return cells.min(1) if self.element.name == "bool" else cells
+
+    def cells(self, key: Vector) -> Vector:
+        return key
+
+    def lowest(self, lanes: int) -> Vector:
+        return self.key(Vector.filled(self.element.kind, lanes, self.element.lowest))
+
+    def wins(self, later: Vector, earlier: Vector) -> Vector:
+        return later > earlier
+
+    def larger(self, earlier: Vector, later: Vector) -> Vector:
+        return earlier.max(later)
+
+    def watch(self, cells: Sequence[Vector]) -> None:
+        """Every cell that is compared must pass through here."""
+
+    def doubt(self) -> Flag | bool:
+        """Whether a cell has been seen that this order may get wrong."""
+        return False
+
+    def pick(self, earlier: Best, later: Best) -> Best:
+        key = self.larger(earlier.key, later.key)
+        if earlier.label is None or later.label is None:
+            return Best(key)
+        return Best(key, self.wins(later.key, earlier.key).choose(later.label, earlier.label))
+
+    def best_of(self, candidates: Iterable[Best]) -> Best:
+        return functools.reduce(self.pick, candidates)
+
+
+class ExactFloats(Order):
+    def wins(self, later: Vector, earlier: Vector) -> Vector:
+        return (later > earlier) | later.unordered(later)
+
+    def larger(self, earlier: Vector, later: Vector) -> Vector:
+        return later.unordered(later).choose(later, earlier.max(later))
+
+
+class QuickFloats(Order):
+    def __init__(self, element: Element, lanes: int, reordered: bool) -> None:
+        super().__init__(element)
+        self._nan = _Extreme(Kind("int", element.kind.bits), lanes)
+        self._minus_zero = _MinusZero(element, lanes) if reordered else None
+
+    def watch(self, cells: Sequence[Vector]) -> None:
+        for at in range(0, len(cells), 2):
+            pair = cells[at : at + 2]
+            self._nan.value |= self._nan.fitted(pair[0].unordered(pair[-1]).to(self._nan.value.kind))
+        if self._minus_zero is not None:
+            self._minus_zero.watch(cells)
+
+    def doubt(self) -> Flag | bool:
+        return (self._nan.value < 0).any() | (self._minus_zero is not None and self._minus_zero.seen())
+
+
+class Halves(Order):
+    """16-bit floats as integers that rise with the value, turned so that NaNs of both signs lie above infinity."""
+
+    def __init__(self, element: Element) -> None:
+        super().__init__(element)
+        self._turn = 0x7FFF - element.infinity
+        self._infinity = element.infinity - self._turn
+
+    def key(self, cells: Vector) -> Vector:
+        return _mirror_negatives(cells) - self._turn
+
+    def cells(self, key: Vector) -> Vector:
+        return _mirror_negatives(key + self._turn)
+
+
+class ExactHalves(Halves):
+    def wins(self, later: Vector, earlier: Vector) -> Vector:
+        # To win, a key must pass +0 if the earlier is -0, and need pass only infinity if the earlier is NaN.
+        is_minus_zero = earlier.equals(-1 - self._turn).to(earlier.kind)
+        return later > (earlier - is_minus_zero).min(self._infinity)
+
+    def larger(self, earlier: Vector, later: Vector) -> Vector:
+        return self.wins(later, earlier).choose(later, earlier)
+
+
+class QuickHalves(Halves):
+    def __init__(self, element: Element, lanes: int) -> None:
+        super().__init__(element)
+        self._highest = _Extreme(element.kind, lanes)
+        self._minus_zero = _MinusZero(element, lanes)
+
+    def watch(self, cells: Sequence[Vector]) -> None:
+        highest = functools.reduce(Vector.max, map(self.key, cells))
+        self._highest.value = self._highest.value.max(self._highest.fitted(highest))
+        self._minus_zero.watch(cells)
+
+    def doubt(self) -> Flag | bool:
+        return (self._highest.value > self._infinity).any() | self._minus_zero.seen()
+
+
+def order_of(element: Element, *, exact: bool, lanes: int = 1, reordered: bool = False) -> Order:
+    """`lanes` is the longest vector to be watched. `reordered` tells that cells will not meet in row-major order."""
+    if element.is_half:
+        return ExactHalves(element) if exact else QuickHalves(element, lanes)
+    if element.is_float:
+        return ExactFloats(element) if exact else QuickFloats(element, lanes, reordered)
+    return Order(element)
+
+
+class Running:
+    """A `Best` that lives across native loops."""
+
+    def __init__(self, order: Order, first: Best) -> None:
+        self._order = order
+        self._parts = [Variable(part) for part in first if part is not None]
+
+    @property
+    def best(self) -> Best:
+        return Best(*(part.value for part in self._parts))
+
+    def meet(self, later: Best) -> None:
+        for variable, part in zip(self._parts, self._order.pick(self.best, later), strict=False):
+            assert part is not None
+            variable.value = part
+
+
+class _Extreme(Variable[Vector]):
+    """Gathers evidence from vectors of any length up to its own."""
+
+    def __init__(self, kind: Kind, lanes: int) -> None:
+        super().__init__(Vector.filled(kind, lanes, 0))
+
+    def fitted(self, vector: Vector) -> Vector:
+        if vector.lanes == self.value.lanes:
+            return vector
+        zeros = Vector.filled(vector.kind, vector.lanes, 0)
+        return vector.shuffle([min(lane, vector.lanes) for lane in range(self.value.lanes)], zeros)
+
+
+class _MinusZero(_Extreme):
+    """Read as an integer, -0 is the lowest of all."""
+
+    def __init__(self, element: Element, lanes: int) -> None:
+        super().__init__(Kind("int", element.kind.bits), lanes)
+
+    def watch(self, cells: Sequence[Vector]) -> None:
+        lowest = functools.reduce(Vector.min, (vector.view(self.value.kind) for vector in cells))
+        self.value = self.value.min(self.fitted(lowest))
+
+    def seen(self) -> Flag:
+        return self.value.equals(1 << self.value.kind.bits - 1).any()
+
+
+def _mirror_negatives(bits: Vector) -> Vector:
+    return bits ^ (bits >> 15) & 0x7FFF

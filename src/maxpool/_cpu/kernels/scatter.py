@@ -1,0 +1,113 @@
+"""Sends each pooled value back to the cell that won, one by one: any gradient, and unpooling.
+
+A task takes whole planes, so that the values meet in row-major order for any number of threads.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..._geometry import MOST_TAPS_IN_A_BYTE
+from ..job import Cut, Job, Spacing, Task
+from ..machine import INT64, Index, Int, Kind, Pointer, Variable, Vector, loop, vector_starts, when
+from ..winners import Winners
+from .kernel import Arrays, Kernel
+from .labels import tap_weights
+from .sums import rounded, sum_kind, widened
+from .windows import windows_of_row
+
+TABLE_BYTES = MOST_TAPS_IN_A_BYTE * INT64.size
+
+
+@dataclass(frozen=True)
+class Scatter(Kernel):
+    spacings: tuple[Spacing, ...]
+    adds: bool
+    has_channels: bool
+    skips_empty_windows: bool
+    """Their taps mean nothing. Their indices are -1, which needs no such care."""
+    lanes: int
+    """For passes over a whole plane; 0 if a plane is not one run of cells."""
+
+    def specialise(self, job: Job) -> Job:
+        job = job.spaced(self.spacings)
+        return job if self.has_channels else job._replace(channels=1)
+
+    def cut(self, job: Job) -> Cut:
+        return Cut(slices=1, rows=1, band=1, group=1)
+
+    def scratch_bytes(self, job: Job) -> Index:
+        return TABLE_BYTES + (0 if self._in_place else _cells(job) * job.channels * self._kind.size)
+
+    def write(self, job: Job, task: Task, arrays: Arrays) -> None:
+        table = arrays.scratch.view(INT64)
+        if self.winners is Winners.TAPS:
+            _list_taps(job, table)
+        cells, lanes = _cells(job), self.lanes or 1
+        for input_plane, pooled_plane in task.planes():
+            target = arrays.target + input_plane
+            sums = target if self._in_place else (arrays.scratch + TABLE_BYTES).view(self._kind)
+            for at in vector_starts(cells * job.channels, lanes):
+                (sums + at).store(Vector.filled(self._kind, lanes, 0))
+            for at, channel, index in self._indices(job, arrays.winners + pooled_plane, table):
+                task.give_up_if((index + 1).is_outside(cells + 1))
+                with when(index >= 0):
+                    self._deliver((arrays.source + pooled_plane + at).load(1), sums + (index * job.channels + channel))
+            if not self._in_place:
+                self._copy_out(job, sums, target)
+
+    @property
+    def _kind(self) -> Kind:
+        return sum_kind(self.element) if self.adds else self.element.kind
+
+    @property
+    def _in_place(self) -> bool:
+        return self.lanes > 0 and self._kind == self.element.kind
+
+    def _indices(self, job: Job, winners: Pointer, table: Pointer) -> Iterator[tuple[Index, Index, Int]]:
+        """Each pooled cell of a plane, in row-major order: its offset, its channel and its winner's index."""
+        for slice in loop(0, job.depth.size):
+            for row in loop(0, job.rows.size):
+                for window in windows_of_row(job, Winners.INDICES, slice, row, loop(0, job.columns.size)):
+                    offset = window.pooled_offset
+                    with when(not self.skips_empty_windows or window.has_cells):
+                        for channel in loop(0, job.channels):
+                            winner = (winners + offset + channel).load(1).item()
+                            index = table[winner] + window.origin if self.winners is Winners.TAPS else winner
+                            yield offset + channel, channel, index
+
+    def _deliver(self, value: Vector, cell: Pointer) -> None:
+        cell.store(cell.load(1) + widened(self.element, value) if self.adds else value)
+
+    def _copy_out(self, job: Job, sums: Pointer, target: Pointer) -> None:
+        def copy(source_at: Index, target_at: Index, lanes: int) -> None:
+            values = (sums + source_at).load(lanes)
+            (target + target_at).store(rounded(self.element, values) if self.adds else values)
+
+        if self.lanes:
+            for at in vector_starts(_cells(job) * job.channels, self.lanes):
+                copy(at, at, self.lanes)
+            return
+        depth, rows, columns = job.lines
+        for z in loop(0, depth.length):
+            for y in loop(0, rows.length):
+                for x in loop(0, columns.length):
+                    cell = (z * rows.length + y) * columns.length + x
+                    offset = z * depth.input_step + y * rows.input_step + x * columns.input_step
+                    for channel in loop(0, job.channels):
+                        copy(cell * job.channels + channel, offset + channel, 1)
+
+
+def _cells(job: Job) -> Index:
+    return job.depth.length * job.rows.length * job.columns.length
+
+
+def _list_taps(job: Job, table: Pointer) -> None:
+    """Fill the table that tells how far each tap's index lies from its window's first."""
+    entry, weights = Variable(0), tap_weights(job, Winners.INDICES)
+    for z in loop(0, job.depth.kernel):
+        for y in loop(0, job.rows.kernel):
+            for x in loop(0, job.columns.kernel):
+                (table + entry.value).store(Vector.filled(INT64, 1, z * weights[0] + y * weights[1] + x * weights[2]))
+                entry.value += 1

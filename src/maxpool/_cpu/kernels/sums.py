@@ -1,0 +1,52 @@
+"""Gradients are summed in their own type, except that 16-bit floats are summed in float32 and rounded once.
+
+The conversions are written in integer steps: LLVM's own call a library on processors that lack an instruction.
+"""
+
+from __future__ import annotations
+
+from ..elements import Element
+from ..machine import Kind, Vector
+
+FLOAT, WORD = Kind("float", 32), Kind("uint", 32)
+INFINITY, MAGNITUDE = 0x7F80_0000, 0x7FFF_FFFF
+
+# float32 bits of float16's landmarks.
+REBIAS, SMALLEST_NORMAL, OVERFLOW, ONE_HALF = 112 << 23, 113 << 23, 143 << 23, 126 << 23
+
+
+def sum_kind(element: Element) -> Kind:
+    return FLOAT if element.is_half else element.kind
+
+
+def widened(element: Element, cells: Vector) -> Vector:
+    if not element.is_half:
+        return cells
+    bits = cells.view(Kind("uint", 16)).to(WORD)
+    if element.name == "bfloat16":
+        return (bits << 16).view(FLOAT)
+    magnitude = bits & 0x7FFF
+    normal = (magnitude << 13) + REBIAS
+    # Below the normal range a float16 counts steps of 2**-24, as does the mantissa of 0.5.
+    tiny = ((magnitude + ONE_HALF).view(FLOAT) - ONE_HALF).view(WORD)
+    unsigned = (magnitude < 0x0400).choose(tiny, (magnitude < 0x7C00).choose(normal, normal + REBIAS))
+    return (unsigned | (bits & 0x8000) << 16).view(FLOAT)
+
+
+def rounded(element: Element, sums: Vector) -> Vector:
+    """To the nearest, and on a tie to the even."""
+    if not element.is_half:
+        return sums
+    bits = sums.view(WORD)
+    magnitude = bits & MAGNITUDE
+    if element.name == "bfloat16":
+        nan, number = magnitude >> 16 | 0x0040, _without_low_bits(magnitude, 16)
+    else:
+        tiny = (magnitude.view(FLOAT) + ONE_HALF).view(WORD) - ONE_HALF
+        normal = _without_low_bits(magnitude.min(OVERFLOW) - REBIAS, 13)
+        nan, number = magnitude >> 13 & 0x7FFF | 0x0200, (magnitude < SMALLEST_NORMAL).choose(tiny, normal)
+    return ((magnitude > INFINITY).choose(nan, number) | bits >> 16 & 0x8000).to(element.kind)
+
+
+def _without_low_bits(bits: Vector, count: int) -> Vector:
+    return bits + (bits >> count & 1) + ((1 << count - 1) - 1) >> count

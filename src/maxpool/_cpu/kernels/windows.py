@@ -1,0 +1,80 @@
+"""Visits the windows one by one, for the kernels that take any geometry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..job import Job, Line, Task
+from ..machine import Flag, Index, Pointer, loop
+from ..winners import Winners
+from .labels import first_label, tap_weights
+
+
+class Extent(NamedTuple):
+    """The part of a window that lies inside the input, along one axis."""
+
+    start: Index
+    first_tap: Index
+    taps: Index
+    input_offset: Index
+    pooled_offset: Index
+
+    @staticmethod
+    def of(line: Line, window: Index) -> Extent:
+        start, (first, stop) = line.start(window), line.taps(window)
+        cell = start + first * line.dilation
+        return Extent(start, first, stop - first, cell * line.input_step, window * line.pooled_step)
+
+
+class Window(NamedTuple):
+    job: Job
+    extents: tuple[Extent, Extent, Extent]
+    weights: tuple[Index, Index, Index]
+    origin: Index
+    """The label of the first tap, real or not."""
+
+    @property
+    def input_offset(self) -> Index:
+        """Where the first real tap is, in its plane."""
+        return sum(extent.input_offset for extent in self.extents)
+
+    @property
+    def pooled_offset(self) -> Index:
+        return sum(extent.pooled_offset for extent in self.extents)
+
+    @property
+    def label(self) -> Index:
+        """The label of the first real tap."""
+        return self.origin + sum(extent.first_tap * by for extent, by in zip(self.extents, self.weights, strict=True))
+
+    @property
+    def width(self) -> Index:
+        return self.extents[2].taps
+
+    @property
+    def has_cells(self) -> Flag | bool:
+        depth, rows, columns = self.extents
+        return (depth.taps > 0) & (rows.taps > 0) & (columns.taps > 0)
+
+    def rows(self, corner: Pointer) -> Iterator[tuple[Pointer, Index]]:
+        """Each real row's first real cell and its label, given the window's first real cell."""
+        depth, rows, label = self.job.depth, self.job.rows, self.label
+        for z in loop(0, self.extents[0].taps):
+            for y in loop(0, self.extents[1].taps):
+                offset = z * (depth.dilation * depth.input_step) + y * (rows.dilation * rows.input_step)
+                yield corner + offset, label + z * self.weights[0] + y * self.weights[1]
+
+
+def windows_of_row(job: Job, winners: Winners, slice: Index, row: Index, columns: Iterable[Index]) -> Iterator[Window]:
+    weights = tap_weights(job, winners)
+    outer = Extent.of(job.depth, slice), Extent.of(job.rows, row)
+    for column in columns:
+        extents = *outer, Extent.of(job.columns, column)
+        yield Window(job, extents, weights, first_label(job, winners, [extent.start for extent in extents]))
+
+
+def windows(job: Job, winners: Winners, task: Task) -> Iterator[Window]:
+    """The task's windows. Callers go through its planes inside this loop, so that a window is worked out once."""
+    for row in task.rows():
+        yield from windows_of_row(job, winners, task.slice, row, loop(0, job.columns.size))

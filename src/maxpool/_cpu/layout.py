@@ -1,0 +1,118 @@
+"""Reduces any shape and strides to the one form that kernels know: batch, depth, rows, columns and channels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._geometry import AnyAxis, Axis, Shape
+
+SINGLE_CELL = Axis(length=1, size=1)
+
+
+class Batch(NamedTuple):
+    """A dimension that is not pooled. Steps count elements."""
+
+    size: int
+    input_step: int
+    pooled_step: int
+
+
+class Pooled(NamedTuple):
+    axis: AnyAxis
+    input_step: int
+    pooled_step: int
+
+
+class Layout(NamedTuple):
+    batch: tuple[Batch, ...]
+    """From the outermost in memory to the innermost; never empty."""
+    depth: Pooled
+    rows: Pooled
+    columns: Pooled
+    channels: int
+    """How many cells, next to each other in both arrays, share each window."""
+
+    @property
+    def axes(self) -> tuple[AnyAxis, AnyAxis, AnyAxis]:
+        return self.depth.axis, self.rows.axis, self.columns.axis
+
+    @property
+    def planes(self) -> int:
+        return math.prod(dimension.size for dimension in self.batch)
+
+    @property
+    def plane_cells(self) -> int:
+        return math.prod(axis.length for axis in self.axes)
+
+    @property
+    def plane_windows(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+    @property
+    def has_dense_rows(self) -> bool:
+        """Whether a row, with its channels, is one run of cells in both arrays."""
+        return self.columns.input_step == self.columns.pooled_step == self.channels
+
+    @property
+    def has_dense_planes(self) -> bool:
+        """Whether a plane of the input, with its channels, is one run of cells in row-major order."""
+        step = self.channels
+        for axis, input_step, _ in (self.columns, self.rows, self.depth):
+            if axis.length > 1 and input_step != step:
+                return False
+            step *= axis.length
+        return True
+
+
+def lay_out(
+    shape: Shape, dims: Sequence[int], axes: Sequence[AnyAxis], input_strides: Shape, pooled_strides: Shape
+) -> Layout:
+    batch = _merged(
+        [
+            Batch(size, input_strides[dim], pooled_strides[dim])
+            for dim, size in enumerate(shape)
+            if size != 1 and dim not in dims
+        ]
+    )
+    adjacent = [dimension for dimension in batch if dimension.input_step == dimension.pooled_step == 1]
+    channels = batch.pop(batch.index(adjacent[0])).size if adjacent else 1
+    # A step that is never taken may be anything, so it gets the value that suits the vector kernels.
+    pooled = [
+        Pooled(
+            axis,
+            input_strides[dim] if axis.length > 1 else channels,
+            pooled_strides[dim] if axis.size > 1 else channels,
+        )
+        for dim, axis in zip(dims, axes, strict=True)
+        if axis != SINGLE_CELL
+    ]
+    while len(pooled) > 1 and (joined := _joined(*pooled[-2:])):
+        pooled[-2:] = [joined]
+    depth, rows, columns = [Pooled(SINGLE_CELL, channels, channels)] * (3 - len(pooled)) + pooled
+    return Layout(tuple(batch) or (Batch(1, 0, 0),), depth, rows, columns, channels)
+
+
+def _merged(batch: list[Batch]) -> list[Batch]:
+    merged: list[Batch] = []
+    for inner in sorted(batch, key=lambda dimension: -abs(dimension.input_step)):
+        if merged and merged[-1][1:] == (inner.size * inner.input_step, inner.size * inner.pooled_step):
+            inner = inner._replace(size=merged.pop().size * inner.size)
+        merged.append(inner)
+    return merged
+
+
+def _joined(outer: Pooled, inner: Pooled) -> Pooled | None:
+    """Two axes as one, if each window takes whole rows that follow each other. Taps and indices keep their numbers."""
+    rows, columns = outer.axis, inner.axis
+    if not (isinstance(rows, Axis) and isinstance(columns, Axis)):
+        return None
+    width = columns.length
+    takes_whole_row = columns.size == 1 and columns.kernel == columns.span == width and columns.before == 0
+    if not (takes_whole_row and rows.dilation == 1 and outer.input_step == width * inner.input_step):
+        return None
+    if max(rows.kernel, rows.stride, rows.before) > rows.length:  # Its products could overflow.
+        return None
+    axis = Axis(rows.length * width, rows.size, rows.kernel * width, rows.stride * width, 1, rows.before * width)
+    return Pooled(axis, inner.input_step, outer.pooled_step)

@@ -1,0 +1,40 @@
+"""The vector layer: the only code that knows LLVM.
+
+Python that runs inside `write_function` writes machine code instead of computing. Python's own loops unroll, while
+`loop`, `repeat` and `when` run in the machine code. Plain integers stay plain, so one formula serves for a size that
+is known now and for one that is known only at run time.
+"""
+
+from .compiler import Target, can_compile, compile_function, compile_lock, host
+from .flow import Variable, leave, loop, repeat, vector_starts, when, write_function
+from .scalars import Flag, Index, Int, ceil_div, choose, clamp, known, largest, least
+from .vectors import BYTE, INT64, Kind, Pointer, Vector
+
+__all__ = [
+    "BYTE",
+    "INT64",
+    "Flag",
+    "Index",
+    "Int",
+    "Kind",
+    "Pointer",
+    "Target",
+    "Variable",
+    "Vector",
+    "can_compile",
+    "ceil_div",
+    "choose",
+    "clamp",
+    "compile_function",
+    "compile_lock",
+    "host",
+    "known",
+    "largest",
+    "least",
+    "leave",
+    "loop",
+    "repeat",
+    "vector_starts",
+    "when",
+    "write_function",
+]

@@ -1,0 +1,86 @@
+"""Turns IR into machine code for this processor, in one engine that lives as long as the process."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import logging
+import os
+import threading
+import time
+import warnings
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+
+# LLVM is not thread-safe, and a child that was forked halfway through a compile would find the lock held for ever.
+compile_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=compile_lock.acquire, after_in_parent=compile_lock.release, after_in_child=compile_lock.release
+    )
+
+_log = logging.getLogger("maxpool")
+_serial_numbers = itertools.count()
+
+
+class Target(NamedTuple):
+    triple: str
+    processor: str
+    features: str
+
+    @property
+    def vector_bits(self) -> int:
+        features = self.features.split(",")
+        # The first processors with AVX-512 lack VBMI, and slow their clock for the widest vectors.
+        return 512 if "+avx512vbmi" in features else 256 if "+avx2" in features else 128
+
+    def machine(self) -> Any:
+        return llvm.Target.from_triple(self.triple).create_target_machine(self.processor, self.features, jit=True)
+
+
+@functools.cache
+def host() -> Target:
+    with compile_lock:
+        try:
+            features = llvm.get_host_cpu_features().flatten()
+        except RuntimeError:  # LLVM cannot list them on every system; the processor's name then implies them.
+            features = ""
+        return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+@functools.cache
+def can_compile() -> bool:
+    """Whether the system lets this process run code that it has written. If not, it warns, once."""
+    try:
+        with compile_lock:
+            llvm.check_jit_execution()
+    except OSError as error:
+        message = f"maxpool cannot use executable memory here ({error}); it falls back to much slower code"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return False
+    return True
+
+
+def compile_function(source: str, description: object) -> int:
+    """Compile what `write_function` wrote, and return its address."""
+    with compile_lock:
+        start, name = time.perf_counter(), f"maxpool_{next(_serial_numbers)}"
+        module = llvm.parse_assembly(source.replace("@FUNCTION", f"@{name}"))
+        module.verify()
+        engine = _engine()
+        engine.add_module(module)
+        engine.finalize_object()
+        address: int = engine.get_function_address(name)
+    _log.debug("compiled %s in %.0f ms", description, (time.perf_counter() - start) * 1e3)
+    return address
+
+
+@functools.cache
+def _engine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host().machine())
+    # Never freed: a daemon thread may still be inside a kernel when the interpreter shuts down.
+    engine._dispose = lambda: None
+    return engine

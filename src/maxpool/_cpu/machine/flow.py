@@ -1,0 +1,119 @@
+"""Functions, loops and branches, and the variables that live across them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Generic, TypeVar, overload
+
+from .listing import Listing, Value, compute, current, do
+from .scalars import Flag, Index, Int, as_flag, as_int, least
+from .vectors import BYTE, Pointer
+
+Held = TypeVar("Held", bound=Value | int)
+
+
+class Variable(Generic[Held]):
+    """A value that loops and branches may replace. It lasts until the end of the one in which it was made."""
+
+    @overload
+    def __init__(self: Variable[Index], value: Index) -> None: ...
+    @overload
+    def __init__(self, value: Held) -> None: ...
+    def __init__(self, value: Held) -> None:
+        self.value = value
+        current.get().variables.append(self)
+
+
+def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | Pointer]]) -> str:
+    """The IR of a function that returns an integer. `@FUNCTION` stands for its name; its pointers point at bytes."""
+    listing = Listing()
+    arguments = [Int(f"%a{at}") if kind is Int else Pointer(BYTE, f"%a{at}") for at, kind in enumerate(parameters)]
+    token = current.set(listing)
+    try:
+        do(f"ret {as_int(body(*arguments))}")
+    finally:
+        current.reset(token)
+    heading = f'define i64 @FUNCTION({", ".join(map(str, arguments))}) nounwind "no-builtins" {{'
+    return "\n".join([heading, *listing.lines, "}", *sorted(listing.declarations)])
+
+
+def leave(result: Index) -> None:
+    """Return from the function here."""
+    listing = current.get()
+    do(f"ret {as_int(result)}")
+    listing.open_block(listing.new_name())
+
+
+@contextmanager
+def when(flag: Flag | bool) -> Iterator[None]:
+    detour = _Detour(flag)
+    yield
+    do(f"br label %{detour.after}")
+    detour.rejoin()
+
+
+def repeat(condition: Callable[[], Flag | bool]) -> Iterator[None]:
+    """Write the body once, as a native loop that runs while the condition holds."""
+    listing, detour = current.get(), _Detour(condition())
+    head = len(listing.lines)
+    carried = [start.renamed(f"%{listing.new_name()}") for start in detour.values]
+    for variable, value in zip(listing.variables, carried, strict=True):
+        variable.value = value
+    yield
+    do(f"br {as_flag(condition())}, label %{detour.body}, label %{detour.after}")
+    phis = []
+    for variable, start, value in zip(listing.variables, detour.values, carried, strict=False):
+        phis.append(f"{value.name} = {detour.either(start, _held(variable))}")
+        if variable.value is value:
+            variable.value = start
+    listing.lines[head:head] = phis
+    detour.rejoin()
+
+
+def loop(start: Index, stop: Index, step: Index = 1) -> Iterator[Index]:
+    """Write the body once, as a native loop over `range(start, stop, step)`."""
+    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int) and start < stop <= start + step:
+        yield start
+        return
+    counter = Variable(start)
+    for _ in repeat(lambda: counter.value < stop):
+        yield counter.value
+        counter.value += step
+    current.get().variables.remove(counter)
+
+
+def vector_starts(count: Index, lanes: int) -> Iterator[Index]:
+    """Cover `count` cells, at least `lanes`, with whole vectors: the last steps back over the one before it."""
+    last = count - lanes
+    for start in loop(0, count, lanes):
+        yield start if lanes == 1 else least(start, last)
+
+
+class _Detour:
+    """Code that runs only if a flag is set. Afterwards each variable has the value of the way that was taken."""
+
+    def __init__(self, flag: Flag | bool) -> None:
+        listing = current.get()
+        self.values = [_held(variable) for variable in listing.variables]
+        self.before, self.body, self.after = listing.block, listing.new_name(), listing.new_name()
+        do(f"br {as_flag(flag)}, label %{self.body}, label %{self.after}")
+        listing.open_block(self.body)
+
+    def either(self, skipped: Value, taken: Value, last_block: str | None = None) -> str:
+        return (
+            f"phi {skipped.type} [{skipped.name}, %{self.before}], [{taken.name}, %{last_block or current.get().block}]"
+        )
+
+    def rejoin(self) -> None:
+        listing = current.get()
+        last_block = listing.block
+        listing.open_block(self.after)
+        del listing.variables[len(self.values) :]
+        for variable, skipped in zip(listing.variables, self.values, strict=True):
+            if (taken := _held(variable)).name != skipped.name:
+                variable.value = taken.renamed(compute(self.either(skipped, taken, last_block)))
+
+
+def _held(variable: Variable[Value | int]) -> Value:
+    return as_int(variable.value) if isinstance(variable.value, int) else variable.value

@@ -1,0 +1,187 @@
+"""Vectors of any lane type and length, and the memory that they come from. LLVM splits what the processor lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from .listing import Value, compute, declare, do
+from .scalars import Flag, Index, Int, as_int, wrapped
+
+
+class Kind(NamedTuple):
+    """The type of one lane."""
+
+    family: Literal["int", "uint", "float"]
+    bits: int
+
+    @property
+    def size(self) -> int:
+        return self.bits // 8
+
+    @property
+    def ir(self) -> str:
+        return {32: "float", 64: "double"}[self.bits] if self.family == "float" else f"i{self.bits}"
+
+
+BIT, BYTE, INT64 = Kind("uint", 1), Kind("uint", 8), Kind("int", 64)
+
+
+class Vector(Value):
+    """Comparisons give masks, which are vectors of `BIT`. An integer operand stands in every lane."""
+
+    def __init__(self, kind: Kind, lanes: int, name: str) -> None:
+        super().__init__(f"<{lanes} x {kind.ir}>", name)
+        self.kind, self.lanes = kind, lanes
+
+    @staticmethod
+    def of(kind: Kind, numbers: Sequence[int]) -> Vector:
+        """Constant integers, wrapped to the lane's width."""
+        lanes = ", ".join(f"{kind.ir} {wrapped(number, kind.bits)}" for number in numbers)
+        return Vector(kind, len(numbers), f"<{lanes}>")
+
+    @staticmethod
+    def filled(kind: Kind, lanes: int, bits: Index) -> Vector:
+        """The same bits in every lane."""
+        whole = Kind("uint", kind.bits)
+        if isinstance(bits, int):
+            return Vector.of(whole, [bits] * lanes).view(kind)
+        single = Vector(INT64, 1, compute(f"bitcast {bits} to <1 x i64>"))
+        return single.to(whole).shuffle([0] * lanes).view(kind)
+
+    def __add__(self, other: Vector | Index) -> Vector:
+        return self._with("fadd" if self.kind.family == "float" else "add", other)
+
+    def __sub__(self, other: Vector | Index) -> Vector:
+        return self._with("fsub" if self.kind.family == "float" else "sub", other)
+
+    def __mul__(self, other: Vector | Index) -> Vector:
+        return self._with("mul", other)
+
+    def __and__(self, other: Vector | Index) -> Vector:
+        return self._with("and", other)
+
+    def __or__(self, other: Vector | Index) -> Vector:
+        return self._with("or", other)
+
+    def __xor__(self, other: Vector | Index) -> Vector:
+        return self._with("xor", other)
+
+    def __lshift__(self, bits: int) -> Vector:
+        return self._with("shl", bits)
+
+    def __rshift__(self, bits: int) -> Vector:
+        return self._with("ashr" if self.kind.family == "int" else "lshr", bits)
+
+    def __gt__(self, other: Vector | Index) -> Vector:
+        return self._is({"float": "fcmp ogt", "int": "icmp sgt", "uint": "icmp ugt"}[self.kind.family], other)
+
+    def __lt__(self, other: Vector | Index) -> Vector:
+        return self._operand(other) > self
+
+    def equals(self, other: Vector | Index) -> Vector:
+        return self._is("icmp eq", other)
+
+    def unordered(self, other: Vector) -> Vector:
+        """Where either is NaN."""
+        return self._is("fcmp uno", other)
+
+    def max(self, later: Vector | Index) -> Vector:
+        """The larger of the two, and self on a tie: one instruction on x86. It loses a later NaN."""
+        later = self._operand(later)
+        return (later > self).choose(later, self)
+
+    def min(self, later: Vector | Index) -> Vector:
+        later = self._operand(later)
+        return (later < self).choose(later, self)
+
+    def choose(self, yes: Vector, no: Vector | Index) -> Vector:
+        """Lane by lane, by this mask."""
+        return yes.renamed(compute(f"select {self}, {yes}, {yes._operand(no)}"))
+
+    def any(self) -> Flag:
+        """Whether this mask has a lane set."""
+        bits = compute(f"bitcast {self} to i{self.lanes}")
+        return Flag(compute(f"icmp ne i{self.lanes} {bits}, 0"))
+
+    def shuffle(self, picks: Sequence[int | None], following: Vector | None = None) -> Vector:
+        """The picked lanes of this vector and of one that follows it. `None` leaves a lane to the compiler."""
+        order = ", ".join("i32 undef" if pick is None else f"i32 {pick}" for pick in picks)
+        second = f"{self.type} undef" if following is None else following
+        return Vector(self.kind, len(picks), compute(f"shufflevector {self}, {second}, <{len(picks)} x i32> <{order}>"))
+
+    def part(self, start: int, lanes: int) -> Vector:
+        return self if lanes == self.lanes else self.shuffle(range(start, start + lanes))
+
+    def view(self, kind: Kind) -> Vector:
+        """The same bits, as another kind of the same width."""
+        return self._cast("bitcast", kind)
+
+    def to(self, kind: Kind) -> Vector:
+        """These integers at another width."""
+        widening = "sext" if self.kind.family == "int" or self.kind == BIT else "zext"
+        return self._cast("trunc" if kind.bits < self.kind.bits else widening, kind)
+
+    def item(self) -> Int:
+        """The first lane's integer."""
+        return Int(compute(f"extractelement {self.to(INT64)}, i32 0"))
+
+    def _cast(self, operation: str, kind: Kind) -> Vector:
+        if kind.ir == self.kind.ir:
+            return Vector(kind, self.lanes, self.name)
+        return Vector(kind, self.lanes, compute(f"{operation} {self} to <{self.lanes} x {kind.ir}>"))
+
+    def _operand(self, other: Vector | Index) -> Vector:
+        return other if isinstance(other, Vector) else Vector.filled(self.kind, self.lanes, other)
+
+    def _with(self, operation: str, other: Vector | Index) -> Vector:
+        return self.renamed(compute(f"{operation} {self}, {self._operand(other).name}"))
+
+    def _is(self, relation: str, other: Vector | Index) -> Vector:
+        return Vector(BIT, self.lanes, compute(f"{relation} {self}, {self._operand(other).name}"))
+
+
+class Pointer(Value):
+    """The address of cells of one kind. Nothing need be aligned."""
+
+    def __init__(self, kind: Kind, name: str) -> None:
+        super().__init__("ptr", name)
+        self.kind = kind
+
+    def __add__(self, cells: Index) -> Pointer:
+        return self if cells == 0 else self.renamed(compute(f"getelementptr {self.kind.ir}, {self}, {as_int(cells)}"))
+
+    def view(self, kind: Kind) -> Pointer:
+        return Pointer(kind, self.name)
+
+    def load(self, lanes: int) -> Vector:
+        return Vector(self.kind, lanes, compute(f"load <{lanes} x {self.kind.ir}>, {self}, align 1"))
+
+    def store(self, vector: Vector) -> None:
+        do(f"store {vector}, {self}, align 1")
+
+    def prefetch(self) -> None:
+        """Ask for this cell's cache line. Any address is safe."""
+        declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)")
+        do(f"call void @llvm.prefetch.p0({self}, i32 0, i32 3, i32 1)")
+
+    def __getitem__(self, at: Index) -> Int:
+        """An entry of a table of 64-bit integers."""
+        return Int(compute(f"load i64, {self + at}, align 1"))
+
+    def read_shared(self) -> Int:
+        """A 64-bit integer that other threads write."""
+        return Int(compute(f"load atomic i64, {self} acquire, align 8"))
+
+    def update_shared(self, operation: Literal["add", "min", "xchg"], operand: Index) -> Int:
+        """Change a 64-bit integer in one step that other threads cannot split, and return what it was."""
+        return Int(compute(f"atomicrmw {operation} {self}, {as_int(operand)} acq_rel"))
+
+    def call(self, *arguments: Index | Pointer) -> Int:
+        """Call the function at this address."""
+        values = (argument if isinstance(argument, Pointer) else as_int(argument) for argument in arguments)
+        return Int(compute(f"call i64 {self.name}({', '.join(map(str, values))})"))
+
+    @staticmethod
+    def at(address: Int) -> Pointer:
+        return Pointer(BYTE, compute(f"inttoptr {address} to ptr"))
