@@ -37,6 +37,7 @@ TIE = Look("none", BROWN, stroke_width=1.5, dashes="3 3")
 RESULT = Look("#fef3c7", "#e0b040", "#451a03")
 DROPPED = Look("#fff", RED, RED, dashes="4 3")
 FED = Look("#d1fae5", GREEN, "#064e3b", bold=True)
+FED_NOW = Look(GREEN, "#022c22", "#fff", 2, bold=True)
 PADDING = Look("#f1f5f9", "#cbd5e1")
 OVERHANG = Look("none", VIOLET, dashes="1.5 3")
 
@@ -92,13 +93,12 @@ class Grid(NamedTuple):
     def overhang(self, cell: Cell) -> str:
         x, y, width, height = self.face(cell)
         waves = "".join(f"M{x + width / 2 - 9:g} {y + height / 2 + drop:g}q3-4 6 0t6 0t6 0" for drop in (-6, 0, 6))
-        return self.tile(cell, OVERHANG) + element("path", d=waves, fill="none", stroke=VIOLET, opacity=0.6)
+        return self.tile(cell, OVERHANG) + element("path", d=waves, fill="none", stroke=VIOLET, opacity=0.75)
 
     def unread(self, cell: Cell, label: str) -> str:
         x, y, width, _ = self.face(cell)
-        return self.tile(cell, UNREAD, label) + element(
-            "path", d=f"M{x + width - 10:g} {y + 1:g}h5q4 0 4 4v5z", fill=SOFT_INK
-        )
+        folded_corner = element("path", d=f"M{x + width - 10:g} {y:g}h4q6 0 6 6v4z", fill=GREY)
+        return self.tile(cell, UNREAD, label) + folded_corner
 
     def hole(self, cell: Cell) -> str:
         x, y, width, height = self.area(Box.around(cell), inset=1)
@@ -106,16 +106,21 @@ class Grid(NamedTuple):
         cross = f"M{x + width / 2 - 7:g} {y + height / 2 - 7:g}l14 14m0-14l-14 14"
         return veil + element("path", d=cross, stroke=SOFT_INK, stroke_width=1.5, stroke_linecap="round")
 
-    def struck(self, cell: Cell, label: str) -> str:
-        x, y, width, height = self.area(Box.around(cell), inset=7)
-        return self.tile(cell, DROPPED, label) + element(
-            "path", d=f"M{x:g} {y + height:g}l{width:g} {-height:g}", stroke=RED
-        )
+    def dropped(self, cell: Cell, label: str) -> str:
+        x, y, width, _ = self.face(cell)
+        cross = element("path", d=f"M{x + width - 9:g} {y + 4:g}l5 5m0-5l-5 5", stroke=RED, stroke_width=1.5)
+        return self.tile(cell, DROPPED, label) + cross
 
     def window(self, outline: Box, *, kept: bool) -> str:
         x, y, width, height = self.area(outline)
-        colour, dashes = (BLUE, None) if kept else (RED, "7 4")
-        paint = {"fill": colour, "fill_opacity": 0.1, "stroke": colour, "stroke_width": 2.5, "stroke_dasharray": dashes}
+        colour, tint, dashes = (BLUE, 0.1, None) if kept else (RED, 0.05, "7 4")
+        paint = {
+            "fill": colour,
+            "fill_opacity": tint,
+            "stroke": colour,
+            "stroke_width": 2.5,
+            "stroke_dasharray": dashes,
+        }
         return element("rect", x=x, y=y, width=width, height=height, rx=8, **paint)
 
     def _rulers(self, ruled: Box) -> str:
@@ -134,9 +139,10 @@ class Artist:
 
     def __init__(self, lesson: Lesson) -> None:
         self.walk, self.label = lesson.walk, lesson.labels.short
-        walk = self.walk
-        numbers = [*map(walk.number, walk.inside.cells), *(step.value for step in walk.steps)]
-        self.grid = Grid.for_labels(walk.frame, map(self.label, numbers))
+        self.grid = Grid.for_labels(self.walk.frame, map(self.label, self.walk.numbers))
+        # An empty window gives the type's lowest number, which may be longer than any in the input.
+        outputs = Grid.for_labels(self.walk.listed, (self.label(step.value) for step in self.walk.steps))
+        self._outputs = outputs._replace(cell_width=max(outputs.cell_width, self.grid.cell_width))
 
     def input(self, step: Step | None = None, box: Box | None = None) -> Picture:
         """The input with its padding and overhang, or `box` of it, and a step's window."""
@@ -153,7 +159,7 @@ class Artist:
 
     def output(self, box: Box, upto: Step | None = None) -> Picture:
         """The output, or as much as is known at the step `upto`."""
-        grid = self.grid._replace(box=box)
+        grid = self._outputs._replace(box=box)
 
         def draw(step: Step) -> str:
             if upto and step.output > upto.output:
@@ -163,7 +169,7 @@ class Artist:
         return self._by_step(grid, draw)
 
     def value(self, step: Step) -> Picture:
-        grid = self.grid._replace(box=Box.around(step.output), margin=EDGE)
+        grid = self._outputs._replace(box=Box.around(step.output), margin=EDGE)
         return grid.picture(self._result_tile(grid, step, WINNER, self.label(step.value)))
 
     def indices(self, box: Box) -> Picture:
@@ -171,7 +177,7 @@ class Artist:
         return self._by_step(grid, lambda step: self._result_tile(grid, step, PLAIN, str(step.index)))
 
     def output_gradient(self) -> Picture:
-        grid = self.grid._replace(box=self.walk.listed)
+        grid = self._outputs
         return self._by_step(grid, lambda step: self._result_tile(grid, step, FED, "1" if step.kept else ""))
 
     def gradient(self, grid: Grid | None = None) -> Picture:
@@ -190,9 +196,7 @@ class Artist:
         """A step's marks, to lay over the gradient."""
         marks = self.grid.window(self.walk.outline(step), kept=step.kept)
         if step.kept and step.winner:
-            marks += self.grid.tile(
-                step.winner, Look(GREEN, "#022c22", "#fff", 2, bold=True), str(self.walk.wins[step.winner])
-            )
+            marks += self.grid.tile(step.winner, FED_NOW, str(self.walk.wins[step.winner]))
         return marks
 
     def _input_tile(self, grid: Grid, cell: Cell) -> str:
@@ -205,7 +209,7 @@ class Artist:
         return grid.unread(cell, label) if role is Role.UNREAD else grid.tile(cell, PLAIN, label)
 
     def _result_tile(self, grid: Grid, step: Step, look: Look, label: str) -> str:
-        return grid.tile(step.output, look, label) if step.kept else grid.struck(step.output, label)
+        return grid.tile(step.output, look, label) if step.kept else grid.dropped(step.output, label)
 
     def _by_step(self, grid: Grid, draw: Callable[[Step], str]) -> Picture:
         steps = [(number, step) for number, step in enumerate(self.walk.steps) if grid.box.holds(step.output)]

@@ -95,7 +95,7 @@ class Explanation:
 
 
 def _plain_text(lesson: Lesson) -> str:
-    return "".join("".join(span.text for span in line).rstrip() + "\n" for line in text.lines(lesson, PLAIN_WIDTH))
+    return "".join("".join(span.text for span in line) + "\n" for line in text.lines(lesson, PLAIN_WIDTH))
 
 
 _VIEWS: dict[str, Callable[[Lesson], str]] = {

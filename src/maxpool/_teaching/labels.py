@@ -18,7 +18,7 @@ class Labels:
     def __init__(self, walk: Walk) -> None:
         self._dtype = walk.plane.dtype
         self._exact: dict[float, str] = {}
-        numbers = [*map(walk.number, walk.inside.cells), *(step.value for step in walk.steps)]
+        numbers = walk.numbers
         self.digits: int | None = None
         if any(len(self.exact(number)) > LONGEST_UNROUNDED for number in numbers):
             contests = {(value, step.value) for step in walk.steps for value in step.values if value < step.value}

@@ -48,15 +48,14 @@ class Lesson:
     def sized(self, heading: str, box: Box) -> str:
         return f"{self.say(heading)} ({by(map(len, box))})"
 
-    def count(self, number: int) -> str:
-        return self.say("step", number=number, count=len(self.walk.steps))
-
-    def destination(self, step: Step) -> str:
-        return self.say("output_at", cell=step.output) if step.kept else self.say("dropped")
+    def heading(self, number: int, step: Step, *, brief: bool = False) -> str:
+        destination = self.say("output_at", cell=step.output) if step.kept else self.say("dropped")
+        phrase = "brief_step" if brief else "step"
+        return self.say(phrase, number=number, count=len(self.walk.steps), destination=destination)
 
     def maximum(self, step: Step) -> str:
         value = self.labels.short(step.value)
-        if len(step.values) > MOST_VALUES_LISTED:
+        if not 0 < len(step.values) <= MOST_VALUES_LISTED:
             return self.say("max_of_many", count=len(step.values), value=value)
         return f"max({', '.join(map(self.labels.short, step.values))}) = {value}"
 

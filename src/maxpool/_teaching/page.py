@@ -102,10 +102,11 @@ def _scene(lesson: Lesson, *, shown: bool) -> str:
     """All that depends on `ceil_mode`. Where scripts do not run, it shows the first step and the whole output."""
     walk, say, artist = lesson.walk, lesson.say, Artist(lesson)
     steps = [_step(lesson, artist, number, step) for number, step in enumerate(walk.steps, 1)]
+    input = _with_marks(artist.input(), steps[0]["values"]["marks"])
     source = _panel(
-        _figure("values", lesson.sized("input", walk.inside), _with_marks(artist.input(), steps[0]["values"]["marks"])),
+        _figure("values", lesson.sized("input", walk.inside), input),
         _figure("gradient", say("gradient"), _with_marks(artist.gradient(artist.grid), "")),
-        width=artist.input().width,
+        width=input.width,
     )
     working = element(
         "div",
@@ -129,7 +130,7 @@ def _scene(lesson: Lesson, *, shown: bool) -> str:
         element("div", typeset(say("gradient_rule")), class_="mp-note", data_for="gradient"),
         element("div", "".join(key), class_="mp-key"),
         element("div", size, class_="mp-size"),
-        # "<" is escaped so that no markup in the data can end its element.
+        # "</" is escaped so that no markup in the data can end its element.
         element("script", json.dumps(steps, ensure_ascii=False).replace("</", "<\\/"), type="application/json"),
     ]
     mode = _mode_name(walk.window.ceil_mode)
@@ -139,9 +140,7 @@ def _scene(lesson: Lesson, *, shown: bool) -> str:
 def _step(lesson: Lesson, artist: Artist, number: int, step: Step) -> dict[str, dict[str, str]]:
     """For each view, the marks to lay over the grid and the words beside it; and the part that the lens shows."""
     x, y, width, height = artist.grid.area(lesson.walk.outline(step), inset=-EDGE / 2)
-    heading = _lines(
-        "mp-step" if step.kept else "mp-step mp-dropped", [f"{lesson.count(number)} · {lesson.destination(step)}"]
-    )
+    heading = _lines("mp-step" if step.kept else "mp-step mp-dropped", [lesson.heading(number, step)])
     heading += _lines("mp-maximum", [lesson.maximum(step)])
     return {
         "lens": {"viewBox": f"{x:g} {y:g} {width:g} {height:g}", "width": f"{width:g}", "height": f"{height:g}"},
@@ -167,7 +166,7 @@ def _with_marks(picture: Picture, marks: str) -> Picture:
 
 def _figure(view: str | None, title: str, picture: Picture) -> str:
     """A titled grid, shown in one view or in all."""
-    grid = picture.document(role="img", aria_label=title, style=f"--natural: {picture.width:g}px")
+    grid = picture.document(role="img", aria_label=title, style=f"--natural: {picture.width:g}")
     return element("div", _heading(title) + element("div", grid, class_="mp-grid"), data_for=view)
 
 

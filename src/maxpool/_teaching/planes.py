@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import numpy as numpy_adapter
+from .._arrays import adapter_for
+from .._arrays.intake import warn_if_photo
 from .._errors import PoolingError, by
 from .._geometry import Shape, Window, pooled_dims
 from .walk import listed_axes
@@ -61,36 +62,37 @@ def take_plane(
     input: Any, window: Window, channel_axis: int | None, choice: PlaneChoice, say: Words
 ) -> tuple[NDArray[Any], Source]:
     """A copy of the chosen plane, and where it came from."""
-    is_tensor = _is_instance(input, "torch", "Tensor")
     if _is_instance(input, "dask.array", "Array"):
         corner = f"input[{'0, ' * (input.ndim - 2)}:8, :8]"
         raise TypeError(f"explain takes no Dask array, and computes none; pass a small part, as in {corner}.compute()")
-    array = input if is_tensor else numpy_adapter.accept(input, "input")
+    is_tensor = _is_instance(input, "torch", "Tensor")
+    if is_tensor:
+        _check_has_numbers(input)
+    array = adapter_for(input).accept(input, "input")
     source = Source(tuple(array.shape), channel_axis)
     if not is_tensor:
-        numpy_adapter.warn_if_photo(source.shape, 2, channel_axis)
+        warn_if_photo(source.shape, 2, channel_axis)
     window.fit(source.shape, channel_axis)
     source = source._replace(place=_place(source, choice))
     _check_size(source, window, say)
-    plane = _as_array(array, source) if is_tensor else array[source.subscript]
+    plane = array[source.subscript]
     # float32 holds every bfloat16 exactly, and NumPy knows how to print it.
-    return np.array(plane, np.float32 if plane.dtype.name == "bfloat16" else None), source
+    is_bfloat16 = str(plane.dtype).endswith("bfloat16")
+    if is_tensor:
+        plane = (plane.float() if is_bfloat16 else plane).numpy(force=True)
+    return np.array(plane, np.float32 if is_bfloat16 else None), source
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
-def _as_array(tensor: Any, source: Source) -> Any:
-    torch = sys.modules["torch"]
-    if tensor.is_meta or tensor.is_quantized or tensor.layout != torch.strided:
+def _check_has_numbers(tensor: Any) -> None:
+    if tensor.is_meta or tensor.is_quantized or tensor.is_nested or tensor.layout != sys.modules["torch"].strided:
         raise TypeError(
-            "explain shows a tensor's numbers, so it takes no meta, quantised or sparse tensor; "
+            "explain shows a tensor's numbers, so it takes no meta, nested, quantised or sparse tensor; "
             "pass a plain one, as from .dequantize() or .to_dense()"
         )
-    plane = tensor.detach()[source.subscript]
-    plane = plane.float() if plane.dtype == torch.bfloat16 else plane
-    return numpy_adapter.accept(plane.numpy(force=True), "input")
 
 
 def _place(source: Source, choice: PlaneChoice) -> Shape:

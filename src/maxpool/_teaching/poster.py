@@ -7,7 +7,7 @@ from .lesson import Lesson
 from .svg import SOFT_INK, Picture, column, flow, framed, line, paragraph, row
 from .walk import Step
 
-USUAL_WIDTH = 820
+USUAL_WIDTH, WIDEST_FOR_TWO_CARDS = 820, 1500
 MARGIN, CARD_MARGIN, GAP = 28, 14, 14
 NARROWEST_EXPLAINED_CARD = 230
 CARD_FILL, CARD_STROKE = "#f8fafc", "#e2e8f0"
@@ -20,22 +20,46 @@ def poster(lesson: Lesson) -> str:
     results = [
         _titled(lesson.sized("output", walk.kept), artist.output(walk.kept)),
         _titled(say("indices"), artist.indices(walk.kept)),
-        _titled(say("gradient"), artist.gradient()),
     ]
-    widest_card = max(scene.width for scene in scenes) + 2 * CARD_MARGIN
-    width = max(USUAL_WIDTH, widest_card, *(picture.width for picture in overview + results))
-    gradient_rule = paragraph(say("gradient_rule"), width, fill=SOFT_INK)
+    gradient = _titled(say("gradient"), artist.gradient())
+    width = _sheet_width(scenes[0], [*overview, *results, gradient])
     parts = [
         _header(lesson, width),
         flow([row([swatch(mark), line(say(mark))], gap=6) for mark in lesson.marks()], width, gap=18, row_gap=4),
         *overview,
-        _cards(lesson, scenes, width),
-        column([flow(results, width, gap=56, row_gap=GAP), gradient_rule], gap=6),
-        _size(lesson, width),
+        _steps(lesson, scenes, width),
+        _conclusion(lesson, results, gradient, width),
     ]
-    sheet = framed(column(parts, gap=18)._replace(width=width), MARGIN, "#fff", CARD_STROKE)
+    sheet = framed(column(parts, GAP)._replace(width=width), MARGIN, "#fff", CARD_STROKE)
     title = f"{say('title')} ({lesson.arguments()})"
     return sheet.document(title, role="img", lang=say("language_tag")) + "\n"
+
+
+def _sheet_width(scene: Picture, grids: list[Picture]) -> float:
+    two_cards = 2 * (scene.width + 2 * CARD_MARGIN) + GAP
+    widest = max(picture.width for picture in [scene, *grids]) + 2 * CARD_MARGIN
+    return max(USUAL_WIDTH, widest, two_cards if two_cards <= WIDEST_FOR_TWO_CARDS else 0)
+
+
+def _fitting(content: float, width: float) -> int:
+    """How many cards of this content fit side by side."""
+    return max(int((width + GAP) // (content + 2 * CARD_MARGIN + GAP)), 1)
+
+
+def _room(across: int, width: float) -> float:
+    """The width inside each of `across` cards that fill a row."""
+    return (width + GAP) / across - GAP - 2 * CARD_MARGIN
+
+
+def _cards(faces: list[Picture], across: int, width: float) -> Picture:
+    rows = []
+    for first in range(0, len(faces), across):
+        members = faces[first : first + across]
+        size = _room(across, width), max(face.height for face in members)
+        rows.append(
+            row([framed(Picture(*size, face.body), CARD_MARGIN, CARD_FILL, CARD_STROKE) for face in members], GAP)
+        )
+    return column(rows, GAP)
 
 
 def _header(lesson: Lesson, width: float) -> Picture:
@@ -54,41 +78,44 @@ def _scene(lesson: Lesson, artist: Artist, step: Step) -> Picture:
     return leading_to(artist.input(step, walk.outline(step)), artist.value(step))
 
 
-def _cards(lesson: Lesson, scenes: list[Picture], width: float) -> Picture:
-    """A card for each step, in rows that fill `width`."""
+def _steps(lesson: Lesson, scenes: list[Picture], width: float) -> Picture:
     walk = lesson.walk
-    narrowest = max(scenes[0].width, NARROWEST_EXPLAINED_CARD if walk.is_short else 0) + 2 * CARD_MARGIN
-    across = max(min(int((width + GAP) // (narrowest + GAP)), len(scenes)), 1)
+    content = max(scenes[0].width, NARROWEST_EXPLAINED_CARD if walk.is_short else 0)
+    across = min(_fitting(content, width), len(scenes))
     if across > len(walk.listed.columns) > 1:
         # Each card then stands where its output does.
         across = len(walk.listed.columns)
-    inner = (width + GAP) / across - GAP - 2 * CARD_MARGIN
     faces = [
-        _face(lesson, number, step, scene, inner)
+        _face(lesson, number, step, scene, _room(across, width))
         for number, (step, scene) in enumerate(zip(walk.steps, scenes, strict=True), 1)
     ]
-    rows = []
-    for first in range(0, len(faces), across):
-        members = faces[first : first + across]
-        height = max(face.height for face in members)
-        cards = [framed(Picture(inner, height, face.body), CARD_MARGIN, CARD_FILL, CARD_STROKE) for face in members]
-        rows.append(row(cards, GAP))
-    return column(rows, GAP)
+    return _cards(faces, across, width)
 
 
-def _face(lesson: Lesson, number: int, step: Step, scene: Picture, width: float) -> Picture:
+def _face(lesson: Lesson, number: int, step: Step, scene: Picture, room: float) -> Picture:
     is_short = lesson.walk.is_short
-    heading = f"{lesson.count(number) if is_short else number} · {lesson.destination(step)}"
+    heading = paragraph(
+        lesson.heading(number, step, brief=not is_short), room, 14, BLUE if step.kept else RED, bold=True
+    )
     if is_short:
-        caption = [paragraph(lesson.maximum(step), width, bold=True)]
-        caption += [paragraph(reason, width, fill=SOFT_INK) for reason in lesson.reasons(step)]
+        caption = column([paragraph(lesson.maximum(step), room, bold=True), _notes(lesson.reasons(step), room)])
     else:
-        caption = [paragraph(lesson.summary(step), width, fill=SOFT_INK)]
-    colour = BLUE if step.kept else RED
-    return column([paragraph(heading, width, 14, colour, bold=True), scene, column(caption)], gap=6)
+        caption = _notes([lesson.summary(step)], room)
+    return column([heading, scene, caption], gap=6)
 
 
-def _size(lesson: Lesson, width: float) -> Picture:
-    sums = [paragraph(working, width, 14) for working in lesson.size.sums()]
-    findings = [paragraph(finding, width, fill=SOFT_INK) for finding in lesson.size.findings()]
-    return _titled(lesson.say("size"), column([column(sums), column(findings)], gap=6))
+def _conclusion(lesson: Lesson, results: list[Picture], gradient: Picture, width: float) -> Picture:
+    """A card for the output and its size, and one for the gradient."""
+    across = min(_fitting(max(picture.width for picture in [*results, gradient]), width), 2)
+    room = _room(across, width)
+    sums = column([paragraph(working, room) for working in lesson.size.sums()])
+    size = _titled(lesson.say("size"), column([sums, _notes(lesson.size.findings(), room)], gap=4))
+    faces = [
+        column([flow(results, room, gap=40, row_gap=GAP), size], gap=10),
+        column([gradient, _notes([lesson.say("gradient_rule")], room)], gap=6),
+    ]
+    return _cards(faces, across, width)
+
+
+def _notes(sentences: list[str], room: float) -> Picture:
+    return column([paragraph(sentence, room, fill=SOFT_INK) for sentence in sentences])

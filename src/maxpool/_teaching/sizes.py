@@ -93,7 +93,7 @@ class SizeWorking:
         if any(runs == [range(axis.length)] for axis, runs in zip(self._axes, unread, strict=True)):
             return [say("none_read")]
         places = [self._name_runs(name, runs) for name, runs in zip(self._names, unread, strict=True) if runs]
-        lines = [say("never_read", places=say("and").join(places))] if places else []
+        lines = [say("never_read", places=say("between_axes").join(places))] if places else []
         if any(_has_gaps(axis) and not _is_searched(axis) for axis in self._axes):
             lines.append(say("not_searched"))
         return lines or [say("all_read")]

@@ -36,7 +36,7 @@ INDENT = Span("  ")
 
 def lines(lesson: Lesson, width: int) -> Iterator[Line]:
     """The whole explanation. A grid wider than `width` comes in several blocks of columns."""
-    return _Writer(lesson, width).lines()
+    return map(_trimmed, _Writer(lesson, width).lines())
 
 
 class _Writer:
@@ -49,7 +49,7 @@ class _Writer:
         yield [Span(lesson.arguments())]
         yield from ([Span(note)] for note in lesson.notes())
         yield from _section(lesson.sized("input", walk.inside))
-        yield from self._grid(walk.frame, self._input_cell, ruled=walk.inside)
+        yield from self._grid(walk.frame, self._input_cell, lesson.labels.width)
         yield from _section(self.say("size"))
         yield from _sentences([*lesson.size.sums(), *lesson.size.findings()])
         yield from _section(self.say("key"))
@@ -74,10 +74,10 @@ class _Writer:
             text, style = self._input_cell(cell)
             return Span(text, style if outline.holds(cell) else FAINT)
 
-        yield from _section(self.say("of_axis", axis=lesson.count(number), working=lesson.destination(step)))
+        yield from _section(lesson.heading(number, step))
         border = MARKS["window" if step.kept else "dropped"]
         box = walk.frame if walk.is_short else outline
-        yield from self._grid(box, draw, ruled=walk.inside, window=(outline, border))
+        yield from self._grid(box, draw, lesson.labels.width, window=(outline, border))
         yield from _sentences([lesson.maximum(step), *lesson.reasons(step)])
 
     def _results(self) -> Iterator[Line]:
@@ -97,12 +97,12 @@ class _Writer:
         return _plain(self.lesson.labels.short(self.walk.number(cell)), FAINT if role is Role.UNREAD else "")
 
     def _grid(
-        self, box: Box, draw: Callable[[Cell], Span], ruled: Box | None = None, window: tuple[Box, Span] | None = None
+        self, box: Box, draw: Callable[[Cell], Span], least: int = 1, window: tuple[Box, Span] | None = None
     ) -> Iterator[Line]:
-        """The cells of `box`, with the rows and columns of `ruled` numbered and a border around a window."""
-        ruled = ruled or box
+        """The cells of `box`, with room for labels of `least` letters, and a border around a window."""
+        ruled = box if box is self.walk.kept else self.walk.inside
         cells = {cell: draw(cell) for cell in box.cells}
-        cell_width = max(len(str(box.columns[-1])) + 2, *(len(span.text) for span in cells.values()))
+        cell_width = max(least + 2, len(str(box.columns[-1])) + 1, *(len(span.text) for span in cells.values()))
         fitting = max((self.width - len(_margin().text) - 1) // (cell_width + 1), 1)
         for first in range(0, len(box.columns), fitting):
             columns = box.columns[first : first + fitting]
@@ -118,6 +118,12 @@ class _Writer:
                 yield [*line, _wall((row, columns.stop), window)]
                 if window and row == window[0].rows[-1]:
                     yield from _border(columns, cell_width, *window)
+
+
+def _trimmed(line: Line) -> Line:
+    while line and not line[-1].text.strip():
+        line = line[:-1]
+    return [*line[:-1], Span(line[-1].text.rstrip(), line[-1].style)] if line else []
 
 
 def _plain(number: object, style: str = "") -> Span:
@@ -139,7 +145,7 @@ def _wall(cell: Cell, window: tuple[Box, Span] | None) -> Span:
 
 
 def _border(columns: range, cell_width: int, outline: Box, border: Span) -> Iterator[Line]:
-    corner, stroke = border.text[:2]
+    corner, stroke = border.text[0], border.text[1]
     covered, text = outline.columns, ""
     for column in range(columns.start, columns.stop + 1):
         fill = stroke if column in covered else " "

@@ -83,7 +83,7 @@ class Walk:
     def __init__(self, plane: NDArray[Any], window: Window) -> None:
         self.plane, self.window = plane, window
         self._axes = listed_axes(window, plane.shape)
-        self._numbers = plane.tolist()
+        self._rows = plane.tolist()
         height, width = plane.shape
         self.inside = Box.of_shape(plane.shape)
         self.padded = Box(self._padded(0, height), self._padded(1, width))
@@ -99,8 +99,12 @@ class Walk:
         """Whether each step can afford a picture of the whole input, rather than of its window alone."""
         return len(self.steps) <= 25 and max(map(len, self.frame)) <= 12
 
+    @property
+    def numbers(self) -> list[float]:
+        return list(map(self.number, self.inside.cells))
+
     def number(self, cell: Cell) -> float:
-        number: float = self._numbers[cell[0]][cell[1]]
+        number: float = self._rows[cell[0]][cell[1]]
         return number
 
     def role(self, cell: Cell) -> Role:

@@ -9,7 +9,7 @@ LANGUAGES = ("en", "zh")
 PHRASES: dict[str, tuple[str, str]] = {
     "language_tag": ("en", "zh-Hans"),
     "comma": (", ", "、"),
-    "and": (" and ", "和"),
+    "between_axes": ("; ", "和"),
     "title": ("Max pooling, step by step", "最大池化：逐步图解"),
     "plane": (
         "The input {shape} has {count} planes, each pooled by itself. This is {slice}; "
@@ -27,12 +27,11 @@ PHRASES: dict[str, tuple[str, str]] = {
     "indices": ("Indices", "索引"),
     "gradient": ("Gradient of the input", "输入的梯度"),
     "output_gradient": ("Gradient of the output", "输出的梯度"),
-    "result": ("Result", "结果"),
     "size": ("Output size", "输出尺寸"),
     "key": ("Key", "图例"),
-    "columns_from_to": ("columns {first} to {last}", "第 {first} 到 {last} 列"),
     # Steps
-    "step": ("Step {number} of {count}", "第 {number} 步，共 {count} 步"),
+    "step": ("Step {number} of {count}: {destination}", "第 {number} 步（共 {count} 步）：{destination}"),
+    "brief_step": ("{number}: {destination}", "{number}：{destination}"),
     "output_at": ("output {cell}", "输出 {cell}"),
     "index": ("index {index}", "索引 {index}"),
     "max_of_many": ("max({count} values) = {value}", "max({count} 个数) = {value}"),
@@ -168,7 +167,7 @@ PHRASES: dict[str, tuple[str, str]] = {
 
 
 class Words:
-    """`say("step", number=1, count=4)` is that phrase in one language."""
+    """`say("index", index=7)` is that phrase in one language."""
 
     def __init__(self, lang: str) -> None:
         if not isinstance(lang, str):
