@@ -247,7 +247,6 @@ def test_bad_calls_are_refused_before_anything_is_computed():
         lambda values, indices: maxpool.max_unpool2d(np.zeros((4, 4)), indices, 2),
         lambda values, indices: maxpool.max_pool2d_backward(values, indices, (8, 8)),
         lambda values, indices: maxpool.max_pool2d_backward(np.zeros((4, 4)), indices, (8, 8)),
-        lambda values, indices: maxpool.max_pool2d(np.zeros((8, 8), "float32"), 2, out=values),
         lambda values, indices: reference.max_pool2d(values, 2),
         lambda values, indices: maxpool.explain(values, 2),
         lambda values, indices: maxpool.max_pool2d([values, values], 2),

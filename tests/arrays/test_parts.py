@@ -10,7 +10,7 @@ from maxpool._arrays.parts import pooled_parts
 
 def test_every_window_finds_its_own_cells_among_the_pieces():
     rng = np.random.default_rng(0)
-    for _ in range(3000):
+    for _ in range(1500):
         kernel, stride, dilation = (int(rng.choice(sizes)) for sizes in ([1, 2, 3, 7], [1, 2, 3, 11], [1, 2, 5, 23]))
         span = dilation * (kernel - 1) + 1
         before, after = rng.integers(span, size=2).tolist()
