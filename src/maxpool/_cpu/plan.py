@@ -1,56 +1,42 @@
-"""Chooses the kernel for a pooling, and cuts its work into tasks. Nothing else makes a choice."""
+"""Makes a plan: lays the arrays out, takes the first kernel that fits, and cuts its work into tasks."""
 
 from __future__ import annotations
 
-import math
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from .._geometry import Axis, Pooling, Shape, Spreading
-from .elements import ELEMENTS, Element
-from .job import Job, Spacing
-from .kernels.general import General
-from .kernels.kernel import Kernel, lanes_within
-from .kernels.labels import label_kind
-from .kernels.scatter import Scatter
+from .._geometry import AnyAxis, Axis, Pooling, Shape, Spreading
+from .choice import Problem, backward_kernels, forward_kernels, scatter
+from .elements import ELEMENTS
+from .job import Job
+from .kernels.kernel import Kernel
 from .layout import Layout, lay_out
 from .machine import host, known
-from .run import KernelPlan, Plan
+from .run import KernelPlan, Plan, compiled_kernels
 from .winners import Winners
 
 TASK_BYTES = 1 << 16
-
-
-class Problem(NamedTuple):
-    layout: Layout
-    element: Element
-    winners: Winners
-
-    @property
-    def lanes(self) -> int:
-        return host().vector_bits // self.element.kind.bits
-
-    @property
-    def spacings(self) -> tuple[Spacing, ...]:
-        return tuple(map(Spacing.of, self.layout.axes))
+CACHED_BYTES = 1 << 20
+PREFETCH_BYTES = 1 << 12
+MOST_KERNELS = 2048
+"""Machine code is never freed. Past this many kernels, new problems get those that are not tied to a size."""
 
 
 def plan_forward(
     pooling: Pooling, element: str, source_strides: Shape, target_strides: Shape, winners: Winners
 ) -> Plan:
-    layout = lay_out(pooling.input_shape, pooling.dims, pooling.axes, source_strides, target_strides)
     if 0 in pooling.output_shape:
         return Plan()
-    problem = Problem(layout, ELEMENTS[element], winners)
-    label = label_kind(problem.element, winners, layout.plane_cells)
-    lanes = lanes_within(layout.channels, problem.lanes)
-    return _plan(General(problem.element, winners, problem.spacings, label, lanes, False, exact=True), layout)
+    # Trimming changes the taps' numbers.
+    axes = pooling.axes if winners is Winners.TAPS else tuple(map(_trimmed, pooling.axes))
+    layout = lay_out(pooling.input_shape, pooling.dims, axes, source_strides, target_strides)
+    return _plan(forward_kernels(_problem(layout, element, winners)), layout)
 
 
 def plan_backward(pooling: Pooling, element: str, pooled_strides: Shape, input_strides: Shape) -> Plan:
     if 0 in pooling.input_shape:
         return Plan()
     layout = lay_out(pooling.input_shape, pooling.dims, pooling.axes, input_strides, pooled_strides)
-    return _plan(_scatter(Problem(layout, ELEMENTS[element], Winners.TAPS), True), layout)
+    return _plan(backward_kernels(_problem(layout, element, Winners.TAPS)), layout)
 
 
 def plan_spread(spreading: Spreading, element: str, source_strides: Shape, target_strides: Shape, add: bool) -> Plan:
@@ -59,23 +45,27 @@ def plan_spread(spreading: Spreading, element: str, source_strides: Shape, targe
     layout = lay_out(shape, dims, axes, target_strides, source_strides)
     if layout.planes * layout.channels == 0:
         return Plan()
-    return _plan(_scatter(Problem(layout, ELEMENTS[element], Winners.INDICES), add), layout)
+    return _plan([scatter(_problem(layout, element, Winners.INDICES), add)], layout)
 
 
-def _scatter(problem: Problem, adds: bool) -> Kernel:
-    layout, element, winners = problem
-    cells = layout.plane_cells * layout.channels
-    lanes = lanes_within(cells, problem.lanes) if layout.has_dense_planes and cells else 0
-    empty = winners is Winners.TAPS and any(axis.size and axis.has_empty_window for axis in layout.axes)
-    return Scatter(element, winners, problem.spacings, adds, layout.channels > 1, empty, lanes, exact=True)
+def _trimmed(axis: AnyAxis) -> AnyAxis:
+    """Without the taps that never land inside the input, where those are most of the window."""
+    return axis.trimmed() if isinstance(axis, Axis) and axis.span > 2 * axis.length else axis
 
 
-def _plan(kernel: Kernel, layout: Layout) -> Plan:
-    job = Job.of(layout)
-    slices, rows, thinnest, _ = map(known, kernel.cut(job))
-    plane_bytes = (layout.plane_cells + layout.plane_windows) * layout.channels * kernel.element.kind.size
-    slice_bytes = max(plane_bytes // slices, 1)
-    band = min(max(TASK_BYTES * rows // slice_bytes, thinnest), rows)
-    group = max(TASK_BYTES // slice_bytes, 1)
-    job = job._replace(cut=kernel.cut(job)._replace(band=band, group=group))
-    return KernelPlan(kernel, job, layout, plane_bytes * layout.planes)
+def _problem(layout: Layout, element: str, winners: Winners) -> Problem:
+    return Problem(layout, ELEMENTS[element], winners, host().vector_bits)
+
+
+def _plan(candidates: Iterable[Kernel], layout: Layout) -> Plan:
+    has_room = len(compiled_kernels) < MOST_KERNELS
+    kernel = next(kernel for kernel in candidates if has_room or kernel in compiled_kernels or not kernel.is_unrolled)
+    job, size = Job.of(layout), kernel.element.kind.size
+    cut = kernel.cut(job)
+    slices, rows, thinnest, _ = map(known, cut)
+    plane_bytes = (layout.plane_cells + layout.plane_windows) * layout.channels * size
+    slice_bytes, work = max(plane_bytes // slices, 1), plane_bytes * layout.planes
+    band = min(max(TASK_BYTES * rows // slice_bytes, thinnest, 1), rows)
+    cut = cut._replace(band=band, group=max(TASK_BYTES // slice_bytes, 1))
+    ahead = PREFETCH_BYTES // size if work > CACHED_BYTES else 0
+    return KernelPlan(kernel, job._replace(cut=cut, ahead=ahead), layout, work)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ..elements import Element
 from ..job import Cut, Job, Task, tasks, unpack
@@ -24,6 +24,8 @@ class Kernel:
     winners: Winners
     exact: bool = field(default=False, kw_only=True)
     """Unless exact, a kernel may compare floats the quick way, and give up at a task where that could be wrong."""
+    is_unrolled: ClassVar[bool] = False
+    """Whether the window is compiled in, so that there is no end to the variants."""
 
     def specialise(self, job: Job) -> Job:
         """The job with constants in place of what this kernel is compiled for."""

@@ -7,7 +7,7 @@ that loses NaN, and may prefer the wrong zero. So a quick order watches the cell
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ..elements import Element
@@ -73,18 +73,18 @@ class ExactFloats(Order):
 class QuickFloats(Order):
     def __init__(self, element: Element, lanes: int, reordered: bool) -> None:
         super().__init__(element)
-        self._nan = _Extreme(Kind("int", element.kind.bits), lanes)
+        self._nan = _Evidence(element, lanes, Vector.__or__)
         self._minus_zero = _MinusZero(element, lanes) if reordered else None
 
     def watch(self, cells: Sequence[Vector]) -> None:
-        for at in range(0, len(cells), 2):
-            pair = cells[at : at + 2]
-            self._nan.value |= self._nan.fitted(pair[0].unordered(pair[-1]).to(self._nan.value.kind))
+        pairs = [cells[at : at + 2] for at in range(0, len(cells), 2)]
+        found = functools.reduce(Vector.__or__, (pair[0].unordered(pair[-1]) for pair in pairs))
+        self._nan.add([found.to(self._nan.kind)])
         if self._minus_zero is not None:
             self._minus_zero.watch(cells)
 
     def doubt(self) -> Flag | bool:
-        return (self._nan.value < 0).any() | (self._minus_zero is not None and self._minus_zero.seen())
+        return (self._nan.so_far.value < 0).any() | (self._minus_zero is not None and self._minus_zero.seen())
 
 
 class Halves(Order):
@@ -115,16 +115,15 @@ class ExactHalves(Halves):
 class QuickHalves(Halves):
     def __init__(self, element: Element, lanes: int) -> None:
         super().__init__(element)
-        self._highest = _Extreme(element.kind, lanes)
+        self._highest = _Evidence(element, lanes, Vector.max)
         self._minus_zero = _MinusZero(element, lanes)
 
     def watch(self, cells: Sequence[Vector]) -> None:
-        highest = functools.reduce(Vector.max, map(self.key, cells))
-        self._highest.value = self._highest.value.max(self._highest.fitted(highest))
+        self._highest.add(map(self.key, cells))
         self._minus_zero.watch(cells)
 
     def doubt(self) -> Flag | bool:
-        return (self._highest.value > self._infinity).any() | self._minus_zero.seen()
+        return (self._highest.so_far.value > self._infinity).any() | self._minus_zero.seen()
 
 
 def order_of(element: Element, *, exact: bool, lanes: int = 1, reordered: bool = False) -> Order:
@@ -153,31 +152,34 @@ class Running:
             variable.value = part
 
 
-class _Extreme(Variable[Vector]):
-    """Gathers evidence from vectors of any length up to its own."""
+class _Evidence:
+    """Merges integer vectors of any length into one that lives across native loops. Zeros are no evidence."""
 
-    def __init__(self, kind: Kind, lanes: int) -> None:
-        super().__init__(Vector.filled(kind, lanes, 0))
+    def __init__(self, element: Element, lanes: int, merge: Callable[[Vector, Vector], Vector]) -> None:
+        self.kind, self._merge = Kind("int", element.kind.bits), merge
+        self.so_far = Variable(Vector.filled(self.kind, lanes, 0))
 
-    def fitted(self, vector: Vector) -> Vector:
-        if vector.lanes == self.value.lanes:
-            return vector
-        zeros = Vector.filled(vector.kind, vector.lanes, 0)
-        return vector.shuffle([min(lane, vector.lanes) for lane in range(self.value.lanes)], zeros)
+    def add(self, vectors: Iterable[Vector]) -> None:
+        merged, lanes = functools.reduce(self._merge, vectors), self.so_far.value.lanes
+        while (half := merged.lanes // 2) >= lanes:
+            merged = self._merge(merged.part(0, half), merged.part(half, half))
+        if merged.lanes < lanes:
+            zeros = Vector.filled(self.kind, merged.lanes, 0)
+            merged = merged.shuffle([min(lane, merged.lanes) for lane in range(lanes)], zeros)
+        self.so_far.value = self._merge(self.so_far.value, merged)
 
 
-class _MinusZero(_Extreme):
+class _MinusZero(_Evidence):
     """Read as an integer, -0 is the lowest of all."""
 
     def __init__(self, element: Element, lanes: int) -> None:
-        super().__init__(Kind("int", element.kind.bits), lanes)
+        super().__init__(element, lanes, Vector.min)
 
     def watch(self, cells: Sequence[Vector]) -> None:
-        lowest = functools.reduce(Vector.min, (vector.view(self.value.kind) for vector in cells))
-        self.value = self.value.min(self.fitted(lowest))
+        self.add(vector.view(self.kind) for vector in cells)
 
     def seen(self) -> Flag:
-        return self.value.equals(1 << self.value.kind.bits - 1).any()
+        return self.so_far.value.equals(1 << self.kind.bits - 1).any()
 
 
 def _mirror_negatives(bits: Vector) -> Vector:

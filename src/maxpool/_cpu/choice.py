@@ -1,0 +1,191 @@
+"""Which kernel takes which problem. The first that fits, in each of these tables, is the one.
+
+forward     fits
+sliding     small windows, over dense rows or over channels
+wide        dense rows, whose cells are each read by several windows
+reducing    planar windows whose taps lie side by side
+general     everything
+
+backward    fits
+gather      small windows, over dense rows or over channels
+scatter     everything, unpooling too
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .._geometry import Axis, ceil_div
+from .elements import Element
+from .job import Line, Spacing
+from .kernels.blocks import ChannelCutter, Cutter, FlatCutter
+from .kernels.gather import MOST_TAPS, Gather, Holders
+from .kernels.general import General
+from .kernels.kernel import Kernel, lanes_within
+from .kernels.labels import label_kind
+from .kernels.reducing import Reducing
+from .kernels.scatter import Scatter
+from .kernels.sliding import Sliding, Sweep, Taps
+from .kernels.sums import sum_kind
+from .kernels.wide import Wide
+from .layout import Layout
+from .machine import Kind
+from .winners import Winners
+
+# What "small" means: beyond these, unrolled code grows long and is no faster.
+MOST_WINDOWS_OVER_A_CELL = 11
+"""Summed over depth, rows and columns: 5x5 with a stride of 1 makes 1 + 5 + 5."""
+LONGEST_STRIDE = 8
+LONGEST_SPAN = 40
+MOST_GRADIENT_TERMS = 27
+
+LEAST_READS_FOR_WIDE = 3
+
+
+class Problem(NamedTuple):
+    layout: Layout
+    element: Element
+    winners: Winners
+    vector_bits: int
+
+    @property
+    def label(self) -> Kind | None:
+        return label_kind(self.element, self.winners, self.layout.plane_cells)
+
+    @property
+    def lanes(self) -> int:
+        return self.vector_bits // (self.label or self.element.kind).bits
+
+    @property
+    def spacings(self) -> tuple[Spacing, ...]:
+        return tuple(map(Spacing.of, self.layout.axes))
+
+    @property
+    def has_empty_window(self) -> bool:
+        return any(axis.has_empty_window for axis in self.layout.axes)
+
+    @property
+    def even_axes(self) -> list[Axis] | None:
+        """The axes, if their windows are evenly spaced, start no later than the input, and all have a cell in it."""
+        axes = [axis for axis in self.layout.axes if isinstance(axis, Axis) and axis.before >= 0]
+        return axes if len(axes) == 3 and not self.has_empty_window else None
+
+
+def forward_kernels(problem: Problem) -> Iterator[Kernel]:
+    return filter(None, (choice(problem) for choice in (_sliding, _wide, _reducing, _general)))
+
+
+def backward_kernels(problem: Problem) -> Iterator[Kernel]:
+    return filter(None, (_gather(problem), scatter(problem, adds=True)))
+
+
+def _sliding(problem: Problem) -> Kernel | None:
+    layout, element, winners, _ = problem
+    if not (axes := _small_axes(problem)):
+        return None
+    depth, rows, columns = axes
+    channels, lanes = layout.channels, problem.lanes
+    cutter: Cutter
+    if layout.has_dense_rows and channels <= lanes:
+        # As many pixels as fit one vector, and whose cells for one tap fit two.
+        pixels = min(lanes // channels, (2 * lanes // channels - 1) // columns.stride + 1)
+        cutter = FlatCutter.of(Taps(Line.of(columns)), channels, pixels)
+        shuffles = columns.stride > 1 and pixels > 1
+    elif channels > 1:
+        cutter, shuffles = _channel_cutter(columns, channels, lanes), False
+    else:
+        return None
+    shuffles_are_dear = element.kind.bits < 32 or columns.stride > 2
+    down_first = shuffles and shuffles_are_dear and winners is Winners.NONE and rows.kernel <= 2 * rows.stride
+    return Sliding(element, winners, _sweep(depth), _sweep(rows), cutter, problem.label, lanes, down_first)
+
+
+def _wide(problem: Problem) -> Kernel | None:
+    layout, element, winners, _ = problem
+    if not (axes := problem.even_axes) or not layout.has_dense_rows:
+        return None
+    depth, rows, columns = axes
+    reads = math.prod(axis.size * min(axis.kernel, axis.length) / axis.length for axis in (rows, columns))
+    mostly_padding = columns.start(columns.size - 1) + columns.span + columns.before > 8 * (
+        columns.length + columns.size
+    )
+    if depth.kernel > 1 or reads < LEAST_READS_FOR_WIDE or mostly_padding:
+        return None
+    output_run = columns.size if columns.stride == 1 else 1
+    lanes = [lanes_within(pixels * layout.channels, problem.lanes) for pixels in (columns.length, output_run)]
+    return Wide(element, winners, problem.spacings, problem.label, problem.lanes, *lanes)
+
+
+def _reducing(problem: Problem) -> Kernel | None:
+    layout, element, winners, vector_bits = problem
+    columns, step, _ = layout.columns
+    if layout.channels > 1 or step != 1 or columns.dilation > 1 or problem.has_empty_window:
+        return None
+    # No window is narrower than those at the two ends, or, among adaptive bins, than their mean rounded down.
+    narrowest = min(len(columns.cells(0)), len(columns.cells(columns.size - 1)))
+    if not isinstance(columns, Axis):
+        narrowest = columns.length // columns.size
+    if narrowest < 2:
+        return None
+    position = label_kind(element, Winners.INDICES, layout.plane_cells)
+    assert position is not None
+    most = vector_bits // (element.kind if winners is Winners.NONE else position).bits
+    return Reducing(element, winners, problem.spacings, position, lanes_within(narrowest, most))
+
+
+def _general(problem: Problem) -> Kernel:
+    layout, element, winners, _ = problem
+    columns = layout.columns.axis
+    over_columns = layout.channels == 1 and layout.has_dense_rows and columns == Axis(columns.length, columns.length)
+    # Several vectors at once, since each must wait for its own last comparison.
+    most = problem.lanes * (4 if winners is Winners.NONE else 2)
+    lanes = lanes_within(columns.length if over_columns else layout.channels, most)
+    return General(element, winners, problem.spacings, problem.label, lanes, over_columns, exact=True)
+
+
+def _gather(problem: Problem) -> Kernel | None:
+    layout, element, winners, vector_bits = problem
+    if not (axes := _small_axes(problem)):
+        return None
+    depth, rows, columns = axes
+    if math.prod(Holders(Line.of(axis)).terms for axis in axes) > MOST_GRADIENT_TERMS:
+        return None
+    channels, lanes = layout.channels, vector_bits // sum_kind(element).bits
+    cutter: Cutter
+    if layout.has_dense_rows and (channels == 1 or channels * columns.stride <= 2 * lanes):
+        pixels = max(lanes // channels // columns.stride, 1) * columns.stride
+        cutter = FlatCutter.of(Holders(Line.of(columns)), channels, pixels)
+    elif channels > 1:
+        cutter = _channel_cutter(columns, channels, lanes)
+    else:
+        return None
+    return Gather(element, winners, _sweep(depth), _sweep(rows), cutter, exact=True)
+
+
+def scatter(problem: Problem, adds: bool) -> Kernel:
+    layout, element, winners, vector_bits = problem
+    cells = layout.plane_cells * layout.channels
+    lanes = lanes_within(cells, vector_bits // sum_kind(element).bits) if layout.has_dense_planes and cells else 0
+    skips = winners is Winners.TAPS and layout.plane_windows > 0 and problem.has_empty_window
+    return Scatter(element, winners, problem.spacings, adds, layout.channels > 1, skips, lanes, exact=True)
+
+
+def _small_axes(problem: Problem) -> list[Axis] | None:
+    if not (axes := problem.even_axes):
+        return None
+    is_small = (
+        math.prod(axis.kernel for axis in axes) <= MOST_TAPS
+        and sum(ceil_div(axis.kernel, axis.stride) for axis in axes) <= MOST_WINDOWS_OVER_A_CELL
+        and all(axis.stride <= LONGEST_STRIDE and axis.span <= LONGEST_SPAN for axis in axes)
+    )
+    return axes if is_small else None
+
+
+def _sweep(axis: Axis) -> Sweep:
+    return Sweep(axis.kernel, axis.stride, axis.dilation, is_padded=axis.before > 0 or axis.overhang > 0)
+
+
+def _channel_cutter(columns: Axis, channels: int, lanes: int) -> Cutter:
+    return ChannelCutter(lanes_within(channels, lanes), columns.kernel, columns.stride, columns.dilation)

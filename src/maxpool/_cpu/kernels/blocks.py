@@ -1,0 +1,289 @@
+"""Cuts a row into blocks of one vector each, and finds the cells that each block reads.
+
+A kernel writes a row of pixels, each made of a few terms that it reads from another row: taps on the way forward,
+windows on the way back. A `Reach` says which. A pixel has as many cells as the layout has channels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self
+
+from ..job import Job, Line
+from ..machine import Index, Kind, Pointer, Variable, Vector, ceil_div, known, least, loop, vector_starts
+from .kernel import lanes_around, lanes_within
+from .labels import CACHE_LINE
+
+
+class Reach(Protocol):
+    def __init__(self, line: Line) -> None: ...
+
+    @property
+    def line(self) -> Line: ...
+
+    @property
+    def written(self) -> Index:
+        """The pixels in the row that is written."""
+
+    @property
+    def terms(self) -> int: ...
+
+    @property
+    def period(self) -> int:
+        """After this many written pixels, the pattern of reads repeats."""
+
+    @property
+    def edges(self) -> tuple[int, int]:
+        """How many pixels at the row's start and end break the pattern."""
+
+    def source(self, pixel: Index, term: int) -> tuple[Index, Index]:
+        """The pixel that a term reads, and the number of the tap that joins the two."""
+
+    def shift(self, pixels: Index) -> Index:
+        """How far the reads move when the writing moves by whole periods."""
+
+    def shortened(self, pixels: int) -> Self:
+        """The same edges, with whole periods taken out between them."""
+
+
+class Block(Protocol):
+    lanes: int
+    slot: Index
+    """The block's own place in a row of scratch memory."""
+
+    def load(self, row: Pointer) -> list[Vector]: ...
+
+    def covering(self, loaded: list[Vector]) -> list[Vector]:
+        """A few of the loaded vectors that between them hold every cell."""
+
+    def arrange(self, loaded: list[Vector]) -> list[Vector]:
+        """From the loaded vectors, or any lane-by-lane function of them, one vector for each term."""
+
+    def taps(self, term: int, kind: Kind) -> Vector: ...
+
+    def pixels(self, kind: Kind) -> Vector: ...
+
+    def store(self, row: Pointer, vector: Vector) -> None: ...
+
+    def prefetch(self, row: Pointer) -> None:
+        """Ask for the cells that this block is the first to read."""
+
+
+@dataclass(frozen=True)
+class ChannelCutter:
+    """A block is some of one pixel's channels, so a term is a plain load."""
+
+    lanes: int
+    kernel: int
+    stride: int
+    dilation: int
+
+    def specialise(self, job: Job) -> Job:
+        return job._replace(
+            columns=job.columns._replace(kernel=self.kernel, stride=self.stride, dilation=self.dilation)
+        )
+
+    def slots(self, pixels: Index, channels: Index) -> Index:
+        return pixels * ceil_div(channels, self.lanes) * self.lanes
+
+    def blocks(self, reach: Reach, channels: Index, read_step: Index, write_step: Index) -> Iterator[Block]:
+        slot = Variable(0)
+        for pixel in loop(0, reach.written):
+            sources = [reach.source(pixel, term) for term in range(reach.terms)]
+            reads, write = [source * read_step for source, _ in sources], pixel * write_step
+            for channel in vector_starts(channels, self.lanes):
+                taps = [tap for _, tap in sources]
+                yield _ChannelBlock(self.lanes, self.stride, slot.value, pixel, channel, reads, taps, write)
+                slot.value += self.lanes
+
+
+@dataclass
+class _ChannelBlock:
+    lanes: int
+    stride: int
+    slot: Index
+    pixel: Index
+    channel: Index
+    reads: list[Index]
+    tap_numbers: list[Index]
+    write: Index
+
+    def load(self, row: Pointer) -> list[Vector]:
+        return [(row + read + self.channel).load(self.lanes) for read in self.reads]
+
+    def covering(self, loaded: list[Vector]) -> list[Vector]:
+        return loaded
+
+    def arrange(self, loaded: list[Vector]) -> list[Vector]:
+        return loaded
+
+    def taps(self, term: int, kind: Kind) -> Vector:
+        return Vector.filled(kind, self.lanes, self.tap_numbers[term])
+
+    def pixels(self, kind: Kind) -> Vector:
+        return Vector.filled(kind, self.lanes, self.pixel)
+
+    def store(self, row: Pointer, vector: Vector) -> None:
+        (row + self.write + self.channel).store(vector)
+
+    def prefetch(self, row: Pointer) -> None:
+        for read in self.reads[-self.stride :]:
+            (row + read + self.channel).prefetch()
+
+
+@dataclass(frozen=True)
+class FlatCutter:
+    """A block is several whole pixels of a dense row, so a term is a constant shuffle of one or two loads.
+
+    The shuffles are worked out on a model: the shortest row with the same edges. A longer row repeats its middle.
+    """
+
+    model: Line
+    channels: int
+    pixels: int
+    stretches: bool
+
+    @staticmethod
+    def of(reach: Reach, channels: int, pixels: int) -> FlatCutter:
+        written = known(reach.written)
+        spare = written - _Ends.of(reach, channels, pixels).shortest_row
+        if spare < 0:
+            return FlatCutter(reach.line, channels, min(pixels, written), stretches=False)
+        return FlatCutter(reach.shortened(spare - spare % reach.period).line, channels, pixels, stretches=True)
+
+    @property
+    def lanes(self) -> int:
+        return lanes_around(self.pixels * self.channels)
+
+    def specialise(self, job: Job) -> Job:
+        length, size = (job.columns if self.stretches else self.model)[:2]
+        columns = self.model._replace(length=length, size=size, input_step=self.channels, pooled_step=self.channels)
+        return job._replace(columns=columns, channels=self.channels)
+
+    def slots(self, pixels: Index, channels: Index) -> Index:
+        return ceil_div(pixels, self.pixels) * self.lanes
+
+    def blocks(self, reach: Reach, channels: Index, read_step: Index, write_step: Index) -> Iterator[Block]:
+        model = type(reach)(self.model)
+        written, slot = known(model.written), Variable(0)
+
+        def block(first: int, stop: int, moved: Index = 0) -> Iterator[Block]:
+            yield _FlatBlock(self, model, range(first, min(first + self.pixels, stop)), moved, slot.value)
+            slot.value += self.lanes
+
+        if not self.stretches:
+            for first in range(0, written, self.pixels):
+                yield from block(first, written)
+            return
+        ends, stretch = _Ends.of(model, self.channels, self.pixels), reach.written - written
+        for first in range(0, ends.left, self.pixels):
+            yield from block(first, written)
+        # The last block of the middle steps back over the one before it.
+        last = (written - ends.irregular - self.pixels) // model.period * model.period
+        for start in loop(ends.left, reach.written - ends.right, self.pixels):
+            yield from block(last, written, least(start - last, stretch))
+        for first in range(written - ends.right, written, self.pixels):
+            yield from block(first, written, stretch)
+
+
+class _Ends(NamedTuple):
+    """The pixels that blocks of their own write at the ends of a row."""
+
+    left: int
+    right: int
+    irregular: int
+    """The last pixels, which the middle may not write."""
+    shortest_row: int
+
+    @staticmethod
+    def of(reach: Reach, channels: int, pixels: int) -> _Ends:
+        before, after = reach.edges
+        spill = known(ceil_div(lanes_around(pixels * channels), channels)) - pixels
+        irregular, slack = max(after, spill), reach.period - 1
+        left, right = (known(ceil_div(edge, pixels)) * pixels for edge in (before, irregular + slack))
+        return _Ends(left, right, irregular, max(left + irregular, before + right, before + pixels + irregular + slack))
+
+
+class _FlatBlock:
+    """The model's block of these pixels, moved along the row. It reads no cell outside the span of its terms."""
+
+    def __init__(self, cutter: FlatCutter, model: Reach, pixels: range, moved: Index, slot: Index) -> None:
+        channels = cutter.channels
+        self.lanes, self.slot, self._moved = cutter.lanes, slot, moved
+        self._read, self._write = model.shift(moved) * channels, (pixels.start + moved) * channels
+        # A whole vector is stored if it ends inside the row: later blocks overwrite what spills.
+        fits = pixels.start * channels + self.lanes <= known(model.written) * channels
+        self._stored = self.lanes if fits else len(pixels) * channels
+        cells = [(pixel, channel) for pixel in pixels for channel in range(channels)]
+        cells += cells[-1:] * (self.lanes - len(cells))
+        self._pixels = [pixel for pixel, _ in cells]
+        sources = [[model.source(pixel, term) for pixel in self._pixels] for term in range(model.terms)]
+        self._taps = [[known(tap) for _, tap in term] for term in sources]
+        self._offsets = [
+            [known(pixel) * channels + channel for (pixel, _), (_, channel) in zip(term, cells, strict=True)]
+            for term in sources
+        ]
+        self._used, self._advance = len(pixels) * channels, known(model.shift(len(pixels))) * channels
+        self._first, stop = min(map(min, self._offsets)), max(map(max, self._offsets)) + 1
+        widest = max(max(term) - min(term) + 1 for term in self._offsets)
+        self._width = lanes_within(stop - self._first, max(self.lanes, lanes_around(widest) // 2))
+        self._starts: list[int] = []
+        self._term_loads = [self._place_loads(min(term), max(term), stop) for term in self._offsets]
+
+    def _place_loads(self, low: int, high: int, stop: int) -> list[int]:
+        """The one or two loads that hold the cells from `low` to `high`: old ones if they do."""
+        width = self._width
+
+        def holding(cell: int) -> list[int]:
+            return [start for start in self._starts if start <= cell < start + width]
+
+        if high - low < width:
+            is_plain_load = high - low == width - 1
+            old = [] if is_plain_load else [start for start in holding(low) if start in holding(high)]
+            starts = old[:1] or [min(low, stop - width)]
+        else:
+            old_pairs = [[one, other] for one in holding(low) for other in holding(high) if other <= one + width]
+            first = max(min(low, stop - 2 * width), self._first)
+            starts = old_pairs[0] if old_pairs else [first, min(first + width, stop - width)]
+        self._starts += [start for start in starts if start not in self._starts]
+        return starts
+
+    def load(self, row: Pointer) -> list[Vector]:
+        return [(row + self._read + start).load(self._width) for start in self._starts]
+
+    def covering(self, loaded: list[Vector]) -> list[Vector]:
+        cover, reached = [], self._first
+        for cell in sorted({cell for term in self._offsets for cell in term}):
+            if cell >= reached:
+                start = max(start for start in self._starts if start <= cell)
+                cover.append(loaded[self._starts.index(start)])
+                reached = start + self._width
+        return cover
+
+    def arrange(self, loaded: list[Vector]) -> list[Vector]:
+        terms = []
+        for offsets, starts in zip(self._offsets, self._term_loads, strict=True):
+            first, second = starts[0], starts[-1] - self._width
+            picks = [cell - (first if cell < first + self._width else second) for cell in offsets[: self._used]]
+            vectors = [loaded[self._starts.index(start)] for start in starts]
+            terms.append(vectors[0].shuffle([*picks, *[None] * (self.lanes - self._used)], *vectors[1:]))
+        return terms
+
+    def taps(self, term: int, kind: Kind) -> Vector:
+        return Vector.of(kind, self._taps[term])
+
+    def pixels(self, kind: Kind) -> Vector:
+        return Vector.of(kind, self._pixels) + self._moved
+
+    def store(self, row: Pointer, vector: Vector) -> None:
+        width = lanes_within(self._stored, self.lanes)
+        for at in sorted({0, self._stored - width}):
+            (row + self._write + at).store(vector.part(at, width))
+
+    def prefetch(self, row: Pointer) -> None:
+        for cell in range(0, self._advance, CACHE_LINE // row.kind.size):
+            (row + self._read + self._first + cell).prefetch()
+
+
+Cutter = ChannelCutter | FlatCutter
