@@ -20,6 +20,19 @@ def interpreted_kernels():
     return copy
 
 
+def mend_loop_bounds(monkeypatch):
+    """Triton 3.6's interpreter reads a loop's bound with `int(array)`, which NumPy 2.4 refuses."""
+    from triton.runtime import interpreter
+
+    patch_tensor = interpreter._patch_lang_tensor
+
+    def mended(tensor, scope):
+        patch_tensor(tensor, scope)
+        tensor.__index__ = lambda self: self.handle.data.item()
+
+    monkeypatch.setattr(interpreter, "_patch_lang_tensor", mended)
+
+
 @pytest.fixture
 def device(request, monkeypatch):
     """Turns the switch on, and names the device whose tensors then reach the kernels."""
@@ -33,6 +46,7 @@ def device(request, monkeypatch):
         return
     monkeypatch.setattr(launch, "kernels", request.getfixturevalue("interpreted_kernels"))
     monkeypatch.setattr(_gpu, "on_gpu", lambda tensor: True)
+    mend_loop_bounds(monkeypatch)
     # The interpreter computes with NumPy, which warns of the NaNs and infinities that the tests put in.
     with np.errstate(all="ignore"):
         yield "cpu"

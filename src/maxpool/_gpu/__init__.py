@@ -1,7 +1,7 @@
 """Triton kernels for CUDA tensors, behind the switch MAXPOOL_GPU=1. Triton is imported by the first launch.
 
-The callers allocate every tensor, with any strides. `winners` has the pooled shape and holds either each window's
-winning tap (uint8) or its flat index (int64).
+They take a `Window` fitted to one or two axes. The callers allocate every tensor, with any strides. `winners` has the
+pooled shape and holds either each window's winning tap (uint8) or its flat index (int64).
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .._errors import missing_extra
-from .._geometry import Axis, Pooling
+from .._geometry import Pooling
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,11 +26,6 @@ def on_gpu(tensor: Tensor) -> bool:
 def wants(tensor: Tensor) -> bool:
     """Whether the switch is on and the kernels can read this tensor."""
     return on_gpu(tensor) and os.environ.get("MAXPOOL_GPU") == "1" and str(tensor.dtype) in _ELEMENTS
-
-
-def takes(tensor: Tensor, pooling: Pooling) -> bool:
-    """Whether the kernels can also do this pooling: evenly spaced windows on one or two axes."""
-    return wants(tensor) and len(pooling.axes) <= 2 and all(isinstance(axis, Axis) for axis in pooling.axes)
 
 
 def forward(source: Tensor, target: Tensor, winners: Tensor | None, pooling: Pooling) -> None:

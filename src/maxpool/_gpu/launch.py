@@ -18,7 +18,7 @@ def run(
     tensors = (cells, pooled, pooled if winners is None else winners)
     plan = plan_launch(pooling, tuple(tensor.stride() for tensor in tensors), cells.element_size(), backward)
     kernel = (kernels.backward if backward else kernels.forward)[(plan.programs,)]
-    with torch.cuda.device_of(cells):
+    with torch.cuda.device_of(cells):  # type: ignore[no-untyped-call]
         for offsets in plan.offsets:
             first, second, third = map(_moved, tensors, offsets)
             kernel(first, second, None if winners is None else third, **plan.arguments)

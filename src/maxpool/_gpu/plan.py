@@ -91,7 +91,7 @@ def plan_launch(pooling: Pooling, strides: tuple[Shape, ...], element_size: int,
     largest = max(sites + sites_per_program, _largest_number(pooling, strides, rows, columns))
     arguments = {
         "layouts": tuple(
-            _layout(batch_stride, channel_stride, *plane, bundle, channels_last)
+            _layout(batch_stride, channel_stride, plane, bundle, channels_last)
             for batch_stride, channel_stride, plane in zip(batch.strides, channels.strides, planes, strict=True)
         ),
         "last_site": sites - 1,
@@ -137,14 +137,17 @@ def _offsets(dimensions: Sequence[Dimension], tensors: int) -> tuple[Shape, ...]
     )
 
 
-def _layout(batch: int, channel: int, row: int, column: int, bundle: int, channels_last: bool) -> tuple[Number, ...]:
-    """One tensor's strides. All but the channel's count in a fixed unit, which proves a bundle aligned for a vector."""
+def _layout(batch: int, channel: int, plane: Shape, bundle: int, channels_last: bool) -> tuple[Number, ...]:
+    """One tensor's steps per batch, bundle, row and column, the unit that those count in, and its step per channel.
+
+    A fixed unit proves to the compiler that every bundle is aligned, so that it can move one as a vector.
+    """
+    row, column = plane
     if channels_last and channel == 1:
-        unit = math.gcd(batch, row, column, bundle)
-        outer = (_variable(batch // unit), _fixed(bundle // unit), _variable(row // unit), _variable(column // unit))
-        return (*outer, _fixed(unit), _fixed(1))
-    outer = (_variable(batch), _variable(bundle * channel), _variable(row))
-    return (*outer, _fixed(1) if column == 1 else _variable(column), _fixed(1), _variable(channel))
+        unit = math.gcd(batch, bundle, row, column)
+        return *(_variable(step // unit) for step in (batch, bundle, row, column)), _fixed(unit), _fixed(1)
+    per_column = _fixed(1) if column == 1 else _variable(column)
+    return *map(_variable, (batch, bundle * channel, row)), per_column, _fixed(1), _variable(channel)
 
 
 def _divisor(size: int) -> tuple[Number, ...]:
