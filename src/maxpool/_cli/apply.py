@@ -41,9 +41,9 @@ def run(arguments: argparse.Namespace) -> None:
         ExitStack() as outputs,
     ):
         channel_axis = source.channel_axis(arguments.channel_axis)
+        warn_if_photo(source.cells.shape, window.rank, channel_axis)
         with in_flag_words():
             pooling = window.fit(source.cells.shape, channel_axis)
-        warn_if_photo(source.cells.shape, window.rank, channel_axis)
         values = Result(
             pooling.output_shape,
             source.cells.dtype.newbyteorder("="),

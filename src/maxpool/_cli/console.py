@@ -1,4 +1,4 @@
-"""What the command says beside its result: notes, errors and progress, all on standard error."""
+"""The terminal: notes, errors and progress on standard error, and colour where it can be seen."""
 
 from __future__ import annotations
 
@@ -17,6 +17,16 @@ def say(kind: str, message: object) -> None:
 
 def note(message: object) -> None:
     say("note", message)
+
+
+def print_in_colour(renderable: object) -> None:
+    from rich.console import Console
+
+    console = Console()
+    if console.is_terminal:
+        console.print(renderable, soft_wrap=True)
+    else:
+        print(renderable)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .._errors import PoolingError
 from .._teaching import explain
+from .console import print_in_colour
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, integers, window_of
 from .inputs import Input, opened
 from .language import add_language_flag, printable
@@ -60,9 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
                 plane=plane,
             )
     if is_printed:
-        from rich.console import Console
-
-        Console().print(walk, soft_wrap=True)
+        print_in_colour(walk)
     else:
         walk.save(arguments.output)
 

@@ -47,7 +47,7 @@ class NpyFile:
             sum(along[end] * step for along, step in zip(cells, self.strides, strict=True)) for end in (0, -1)
         )
         memory = np.memmap(
-            self._file,  # type: ignore[call-overload]
+            self._file,
             np.uint8,
             "r+" if self._file.writable() else "r",
             offset=self._start + first,

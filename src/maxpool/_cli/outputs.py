@@ -114,6 +114,6 @@ def _as_plane(cells: NDArray[Any], result: Result, suffix: str) -> NDArray[Any]:
             "save to .npy, or name the axis of the colours with --channel-axis"
         )
     kept = [*result.pooled_dims, *others]
-    plane = np.moveaxis(cells, kept, range(-len(kept), 0))[(0,) * (cells.ndim - len(kept))]
+    plane: NDArray[Any] = np.moveaxis(cells, kept, range(-len(kept), 0))[(0,) * (cells.ndim - len(kept))]
     check_image(IMAGE_FORMATS[suffix], plane.shape)
     return plane

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from .._arrays.chunks import Part, whole_plane_indices
 from .._arrays.numpy import pool_fitted
+from .._arrays.parts import unchunked_part, whole_plane_indices
 from .._geometry import Axis, Pooling, ceil_div
 from .npy import NpyFile
 
@@ -49,13 +49,9 @@ def plan_slabs(source: Cells, pooling: Pooling) -> list[Slab]:
 
 def pool_slab(source: Cells, pooling: Pooling, slab: Slab, values: Cells, indices: Cells | None = None) -> None:
     axes = _every_axis(pooling)
-    reads = list(slab)
-    parts = []
-    for dim in pooling.dims:
-        cells, local = axes[dim].part(slab[dim].start, slab[dim].stop)
-        reads[dim] = slice(cells.start, cells.stop)
-        parts.append(Part(local._replace(length=axes[dim].length, before=local.before - cells.start), local, ()))
-    block = source[tuple(reads)]
+    parts = [unchunked_part(axes[dim], range(slab[dim].start, slab[dim].stop)) for dim in pooling.dims]
+    reads = {dim: part.pieces[0].source for dim, part in zip(pooling.dims, parts, strict=True)}
+    block = source[tuple(reads.get(dim, cells) for dim, cells in enumerate(slab))]
     fitted = Pooling(block.shape, pooling.dims, tuple(part.local for part in parts))
     if indices is None:
         pool_fitted(block, fitted, False, out=values[slab])

@@ -32,6 +32,7 @@ _PLAIN_SIGNS: dict[int, str | int | None] = {
     ord("\N{INFINITY}"): "inf",
 }
 
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
@@ -43,7 +44,7 @@ def decode(data: bytes, encoding: str | None) -> str:
         raise PoolingError(
             f"byte {error.start + 1} is not valid {encoding}: the file is cut short, or needs another --encoding"
         ) from None
-    text = text.replace("\r\n", "\n").translate(_PLAIN_SIGNS)
+    text = _TERMINAL_COLOUR.sub("", text).replace("\r\n", "\n").translate(_PLAIN_SIGNS)
     if found := _CONTROL_CHARACTER.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise PoolingError(

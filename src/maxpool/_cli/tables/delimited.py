@@ -45,7 +45,7 @@ def read_delimited(lines: Sequence[Line], dialect: Dialect, notes: list[str]) ->
 
     cells = [cell for row in rows for cell in row.cells]
     array = to_array(
-        cells, lambda at: rows[at // width].place(at % width), dialect.decimal, point_is_usual=delimiter != ";"
+        cells, lambda at: rows[at // width].place(at % width), dialect.decimal, notes, point_is_usual=delimiter != ";"
     )
     return array.reshape(len(rows), width)
 
@@ -71,7 +71,8 @@ def _may_number_columns(rows: Sequence[Row]) -> bool:
 
 
 def _count_headings(rows: Sequence[Row]) -> int:
-    width = len(_filled(rows[-1]))
+    numeric = (cells for cells in map(_filled, rows) if cells and all(map(is_number, cells)))
+    width = len(next(numeric, _filled(rows[-1])))
     return next((at for at, row in enumerate(rows) if not _is_heading(_filled(row), width)), len(rows))
 
 

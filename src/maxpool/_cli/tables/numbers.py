@@ -40,7 +40,9 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
 
-def to_array(cells: Sequence[str], place: Place, decimal: str | None, *, point_is_usual: bool) -> NDArray[Any]:
+def to_array(
+    cells: Sequence[str], place: Place, decimal: str | None, notes: list[str], *, point_is_usual: bool
+) -> NDArray[Any]:
     """The cells as bool, int64, uint64 or float64: the first of these that holds them all.
 
     With `point_is_usual`, 1.234 is a fraction unless other cells show a decimal comma.
@@ -52,7 +54,7 @@ def to_array(cells: Sequence[str], place: Place, decimal: str | None, *, point_i
     if all(map(_INTEGER.fullmatch, cells)):
         return _integers(cells, place)
     if not (point_is_usual and decimal != "," and all(map(_NUMBER["."].fullmatch, cells))):
-        cells = _plainly(cells, place, decimal or _decimal_mark(cells, place))
+        cells = _plainly(cells, place, decimal or _decimal_mark(cells, place), notes)
     return _integers(cells, place) if all(map(_INTEGER.fullmatch, cells)) else _floats(cells, place)
 
 
@@ -84,7 +86,7 @@ def _decimal_mark(cells: Sequence[str], place: Place) -> str:
     return "."
 
 
-def _plainly(cells: Sequence[str], place: Place, mark: str) -> list[str]:
+def _plainly(cells: Sequence[str], place: Place, mark: str, notes: list[str]) -> list[str]:
     readings = []
     for at, cell in enumerate(cells):
         if (reading := _reading(cell, mark)) is None:
@@ -95,6 +97,8 @@ def _plainly(cells: Sequence[str], place: Place, mark: str) -> list[str]:
                 "write every number with one mark, and name it with --decimal"
             )
         readings.append(reading)
+    if (first := next((at for at, cell in enumerate(cells) if len(cell) != len(readings[at])), None)) is not None:
+        notes.append(f"{place(first)}: read {quoted(cells[first])} as {readings[first]}, and the like")
     return readings
 
 
@@ -105,7 +109,7 @@ def _not_a_number(cell: str, place: str) -> PoolingError:
         return cut_printout(place)
     if cell.lower() in _TRUTHS:
         return PoolingError(f"{place}: {quoted(cell)} stands among numbers; write 1 or 0")
-    way_out = "write nan for a cell with no value" if is_missing(cell) else "correct the cell"
+    way_out = "write nan for a cell with no value" if is_missing(cell) else "correct or remove it"
     return PoolingError(f"{place}: {quoted(cell)} is not a number; {way_out}")
 
 

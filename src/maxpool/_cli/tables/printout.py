@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..._errors import PoolingError
 from .dialect import Line, counted, quoted
 from .numbers import cut_printout, to_array
+from .splitting import has_word
 
 DEEPEST_NESTING = 32
 
@@ -21,6 +22,7 @@ _CALL = r"(?:\w{1,20}\.)?(?:array|asarray|matrix|[A-Za-z]{0,6}[Tt]ensor)\("
 _OPENING = re.compile(
     rf"(?P<label>{_LABEL})(?P<calls>(?:{_CALL}\s*+)*+)(?:$|(?=\[\s*+(?:$|[-+.0-9\[\]]|nan|inf|True|False|np\.)))"
 )
+_PRINTED_SHAPE = re.compile(r"\([0-9, ]++\)|.{0,40}(?:shape|size)\W{1,4}[0-9, ]++[)\]]+", re.IGNORECASE)
 # NumPy 2 prints the members of a list as np.float32(1.5).
 _TOKEN = re.compile(r"np\.\w++\((?P<scalar>[^()]*+)\)|[\[\],()]|[^\s\[\],()]++")
 _KEYWORD = r",\s*+\w++\s*+=\s*+(?:\([0-9,\s]*+\)|[^,()]++)\s*+"
@@ -30,9 +32,13 @@ _CLOSING = re.compile(rf"\s*+(?:(?:{_KEYWORD})*+,?\s*+\)\s*+)*+;?\s*+")
 def find_printout(lines: Sequence[Line]) -> int | None:
     """Which of the lines opens a printout, if any does."""
     for at, line in enumerate(lines):
+        if line is not lines[-1] and _PRINTED_SHAPE.fullmatch(line.text.strip()):
+            continue
         opening = _OPENING.match(line.text.strip())
         if opening and (opening["calls"] or opening.end() < len(opening.string)):
             return at
+        if not has_word(line.text) and re.search("[0-9]", line.text):
+            break  # A table has begun, and its rows are no headings.
     return None
 
 
@@ -44,7 +50,7 @@ def read_printout(lines: Sequence[Line], notes: list[str]) -> NDArray[Any]:
         raise PoolingError(f"line {lines[0].number}: the printed array holds no numbers")
     if dtype := printout.check_closing(end):
         notes.append(f"skipped {quoted(dtype)}: the numbers are read as they are printed")
-    array = to_array(cells, printout.place_of_cell, ".", point_is_usual=True)
+    array = to_array(cells, printout.place_of_cell, ".", notes, point_is_usual=True)
     return array.reshape(shape if len(shape) > 1 else (1, -1))
 
 
@@ -72,13 +78,13 @@ class _Printout:
         """The cells in order, their shape, and where the last bracket ends."""
         cells: list[str] = []
         sizes: dict[int, int] = {}
-        # Lists printed one under another, with no bracket around them, are the rows of this one.
+        # Flat lists printed one under another, with no bracket around them, are the rows of this one.
         open_lists = [_List(self.start)]
         depth_of_cells = None
         previous, end = "[", len(self.text)
         for token in self._tokens():
             sign, at, depth = token[0], token.start(), len(open_lists)
-            if depth == 1 and previous != "[" and sign not in ("[", ","):
+            if depth == 1 and previous != "[" and not (depth_of_cells == 2 and not self.calls and sign in ("[", ",")):
                 break
             if sign == ",":
                 if previous in ("[", ","):

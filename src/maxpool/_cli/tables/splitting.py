@@ -42,7 +42,7 @@ def find_delimiter(lines: Sequence[Line], decimal: str | None) -> str:
         # Typed tables mix tabs and spaces.
         cells = (cell.strip() for text in inner for cell in text.split("\t"))
         return " " if any(" " in cell and not is_number(cell) for cell in cells) else "\t"
-    if most(_GAP):
+    if most(_GAP) or (any(map(_GAP.search, inner)) and not any("," in text for text in inner)):
         if decimal is None:
             _check_gaps(sample, inner)
         return " "

@@ -1,0 +1,259 @@
+import numpy as np
+import pytest
+
+from maxpool import PoolingError
+from maxpool._cli.tables import MOST_BYTES, Dialect, lines_of, read_table
+from tests.support import assert_same_bits
+
+INTEGERS = np.array([[7, -2, 30], [4, 5, 6]])
+FLOATS = np.array([[1.5, -2, 1234.25], [4, 0.125, 6]])
+
+
+def read(text, **flags):
+    notes = []
+    return read_table(text.encode() if isinstance(text, str) else text, Dialect(**flags), notes), notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7,-2,30\n4,5,6",
+        "7, -2, 30\r\n4, 5, 6\r\n\r\n",
+        "7,-2,30\r4,5,6\r",
+        "7\t-2\t30\n4\t5\t6\n",
+        "7,\t-2,\t30\n4,\t5,\t6\n",
+        "  7  -2  30\n  4   5   6\n",
+        "7 -2\t30\n4\t5 6\n",
+        "7\xa0-2\xa030\n4\xa05\xa06\n",
+        "7\u3000-2\u300030\n4\u30005\u30006\n",
+        "7;-2;30\n4;5;6\n",
+        "7|-2|30\n4|5|6\n",
+        "7 -2 30;\n4 5 6;\n",
+        "7, -2, 30;\n4, 5, 6\n",
+        "7，-2，30\n4，5，6\n",
+        "7、-2、30\n4、5、6\n",
+        "\uff17,\u22122,\uff13\uff10\n+4,05,6\n",
+        '"7","-2","30"\n"4","5","6"\n',
+        "\ufeff7,-2,30\n4,5,6\n",
+        *("7\t-2\t30\r\n4\t5\t6\r\n".encode(name) for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        "7，-2，30\n4，5，6\n".encode("gbk"),
+        "[[ 7 -2 30]\n [ 4  5  6]]\n",
+        "[[7, -2, 30], [4, 5, 6]]",
+        "\x1b[1m[[\x1b[36m7\x1b[0m, -2, 30], [4, 5, 6]]",
+        "[\n  [7, -2, 30],\n  [4, 5, 6],\n]\n",
+        "[7, -2, 30]\n[4, 5, 6]\n",
+        "[[ 7 -2\n  30]\n [ 4  5\n   6]]\n",
+        "array([[ 7, -2, 30],\n       [ 4,  5,  6]])",
+        "Out[3]: array([[ 7, -2, 30],\n       [ 4,  5,  6]], shape=(2, 3))",
+        ">>> x = torch.tensor(\n[[7, -2, 30],\n [4, 5, 6]])",
+        "result: tensor([[7, -2, 30], [4, 5, 6]], device='cuda:0', grad_fn=<MaxPool2DWithIndicesBackward0>)",
+        "[[np.int64(7), np.int64(-2), np.int64(30)], [np.int64(4), np.int64(5), np.int64(6)]]",
+        "【【7，-2，30】，【4，5，6】】",
+    ],
+)
+def test_a_table_with_nothing_to_skip_is_read_in_silence(text):
+    array, notes = read(text)
+    assert_same_bits(array, INTEGERS)
+    assert notes == []
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("a,b,c\n7,-2,30\n4,5,6\n", "heading on line 1: 'a,b,c'"),
+        ("x1 x2 x3\n7 -2 30\n4 5 6\n", "heading on line 1"),
+        ("Heat map, run 3; final\n7 -2 30\n4 5 6\n", "heading on line 1"),
+        ("Table 1\n7 -2 30\n4 5 6\n", "heading on line 1"),
+        ("Exported,2024,\nBy,me,\n,,\na,b,c\nmm,%,-\n7,-2,30\n4,5,6\n", "heading on line 5"),
+        ("输入矩阵\n甲,乙,丙\n7,-2,30\n4,5,6\n".encode("gbk"), "'输入矩阵'"),
+        ("café;b;c\n7;-2;30\n4;5;6\n".encode("cp1252"), "'café;b;c'"),
+        ("# made by hand\n7,-2,30 # top\n#4,4,4\n4,5,6\n", "comment on line 1, and 2 more"),
+        ("7,-2,30\n\n  \n4,5,6\n", "blank line on line 2, and 1 more"),
+        ("7,-2,30\n4,5,6\n,,\n", "row of empty cells on line 3"),
+        ("7,-2,30,\n4,5,6,\n", "1 empty column"),
+        (",,,\n,7,-2,30\n,4,5,6\n", "1 empty column"),
+        ("7\t-2\t30\t\n4\t5\t6\t\n", "1 empty column"),
+        ("sep=;\n7;-2;30\n4;5;6\n", "'sep=;'"),
+        ("```csv\n7,-2,30\n4,5,6\n```\n", "code fence on line 1"),
+        ("| a | b | c |\n|---|---|---|\n| 7 | -2 | 30 |\n| 4 | 5 | 6 |\n", "heading on line 2"),
+        (",0,1,2\n0,7,-2,30\n1,4,5,6\n", "line 1 and column 1"),
+        (",a,b,c\n0,7,-2,30\n1,4,5,6\n", "line 1 and column 1"),
+        ("   0  1   2\n0  7 -2  30\n1  4  5   6\n", "line 1 and column 1"),
+        ("torch.Size([2, 3])\ntensor([[7, -2, 30], [4, 5, 6]])", "'torch.Size([2, 3])'"),
+        ("Parameter containing:\ntensor([[7, -2, 30], [4, 5, 6]])", "'Parameter containing:'"),
+        ("(2, 3)\n[[7 -2 30]\n [4 5 6]]", "heading on line 1"),
+        ("shape: [2, 3]\n7 -2 30\n4 5 6\n", "heading on line 1"),
+        ("tensor([[ 7, -2, 30],\n        [ 4,  5,  6]], dtype=torch.int32)", "'dtype=torch.int32'"),
+    ],
+)
+def test_what_is_skipped_is_told(text, note):
+    array, notes = read(text)
+    assert_same_bits(array, INTEGERS)
+    assert note in "\n".join(notes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2,1234.25\n4,.125,6.\n",
+        "1.5E+00,-2e0,1.23425e3\n4,125e-3,6\n",
+        "1.5;-2;1234.25\n4;0.125;6\n",
+        "1,5;-2;1234,25\n4;0,125;6\n",
+        "1,5; -2; 1.234,25\n4; 0,125; 6\n",
+        "1,5;-2;1\u202f234,25\n4;0,125;6\n",
+        "1,5;-2;1\xa0234,25\n4;0,125;6\n".encode("cp1252"),
+        "1,5\t-2\t1234,25\n4\t0,125\t6\n",
+        "1,5\t-2\t1 234,25\n4\t0,125\t6\n",
+        "1,5 -2 1234,25\n4 0,125 6\n",
+        '"1,5",-2,"1234,25"\n4,"0,125",6\n',
+        '1.5,-2,"1,234.25"\n4,0.125,6\n',
+        "1.5;-2;1'234.25\n4;0.125;6\n",
+        "tensor([[ 1.5000e+00, -2.0000e+00,  1.23425e+03],\n [4., 0.1250, 6.]], requires_grad=True)",
+    ],
+)
+def test_decimal_marks_and_thousands(text):
+    assert_same_bits(read(text)[0], FLOATS)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("nan,NaN,inf\n-Inf,Infinity,-0\n", [[np.nan, np.nan, np.inf], [-np.inf, np.inf, -0.0]]),
+        ("nan nan\n1 2\n", [[np.nan, np.nan], [1, 2]]),
+        ("[[nan -inf]]", [[np.nan, -np.inf]]),
+        ("9007199254740993,-9223372036854775808", [[2**53 + 1, -(2**63)]]),
+        ("18446744073709551615,1", np.array([[2**64 - 1, 1]], np.uint64)),
+        ("9007199254740992,0.5", [[2.0**53, 0.5]]),
+        ("True,FALSE\nfalse,true", [[True, False], [False, True]]),
+        ("[[ True False]]", [[True, False]]),
+        ("5", [[5]]),
+        ("height\n1.5\n2\n", [[1.5], [2]]),
+        ("1,5\n2,5\n", [[1, 5], [2, 5]]),
+        ("1.234\t5.678\n", [[1.234, 5.678]]),
+        ("100 200\n300 400\n", [[100, 200], [300, 400]]),
+        ("[1, 2, 3]", [[1, 2, 3]]),
+        ("tensor([[[[1., 2.],\n\n [3., 4.]]]])", [[[[1.0, 2], [3, 4]]]]),
+    ],
+)
+def test_values_and_types(text, expected):
+    assert_same_bits(read(text)[0], np.asarray(expected))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "it is empty"),
+        ("# only this\n", "no row of numbers"),
+        ("a,b\nc,d\n", "no row of numbers was found; line 2 reads 'c,d'"),
+        ("1,2,3\n4,5\n6,7,8\n", "line 2 has 2 cells, but line 1 has 3"),
+        ("1,2\n3,4,5\n6,7,8\n", "line 1 has 2 cells, but line 2 has 3"),
+        ("1,2,3\n4,5,6\n7", "line 3 has 1 cell,"),
+        ("1 2 3\n4,5,6\n7,8,9\n", "line 1 has 1 cell,"),
+        ("1\n2\n3 400\n", "line 3 has 2 cells,"),
+        ("1,2,3\n4,,6\n", "line 2, column 2: the cell is empty"),
+        (",2,3\n4,5,6\n", "line 1, column 1: the cell is empty"),
+        ("1,2,\n4,5,6\n", "line 1, column 3: the cell is empty"),
+        ("1\t\t3\n4\t\t6\n", "line 1, column 2: the cell is empty"),
+        ("a,b,c\n1,2,\n4,5,\n", "line 2, column 3: the cell is empty"),
+        ("1,2\n3,x\n", "line 2, column 2: 'x' is not a number"),
+        ("1,x,3\n4,5,6\n", "line 1, column 2: 'x' is not a number"),
+        ("x,y,3\n4,5,6\n7,8\n", "line 1, column 1: 'x' is not a number"),
+        ("1,2\n3,4\ntotal,6\n", "line 3, column 1: 'total' is not a number"),
+        ("NA,NA\n1,2\n", "line 1, column 1: 'NA' is not a number; write nan"),
+        ("1,2\n#N/A,4\n5,6\n", "line 2, column 1: '#N/A' is not a number"),
+        ("1,2\n#DIV/0!,4\n5,6\n", "'#DIV/0!' is not a number"),
+        ("1,2\n####,4\n5,6\n", "'####' is not a number"),
+        ("5%,6%\n1,2\n", "'5%' is not a number"),
+        ("1,10²\n1,2\n", "'10²' is not a number"),
+        ("1,2\n1_000,0x10\n", "'1_000' is not a number"),
+        ("1,2\n3,True\n", "'True' stands among numbers"),
+        ('1,2\n3,"4', "line 2, column 2"),
+        ("1,2\n3,4e", "'4e' is not a number"),
+        ("1,5;2.5\n", "line 1, column 2: '2.5' does not suit the table's decimal comma"),
+        ("1,1e999\n", "line 1, column 2: '1e999' is too large"),
+        ("1,18446744073709551616\n", "line 1, column 2: no 64-bit integer type holds"),
+        ("-1,18446744073709551615\n", "no 64-bit integer type holds"),
+        ("0.5,9007199254740993\n", "line 1, column 2: the integer '9007199254740993' would be rounded"),
+        pytest.param("1," + "9" * 5000, "at most 1000 characters", id="long cell"),
+        (b"1,2\n3,\x004\n", "line 2 holds the control character"),
+        ("1,2\n3,4\n".encode("utf-16")[:-1], "not valid utf-16: the file is cut short"),
+        ("1 2 ... 9\n1 2 ... 9\n", "line 1, column 3: the printout is cut with '...'"),
+        ("1 2 3\n...\n4 5 6\n", "line 2, column 1: the printout is cut with '...'"),
+        ("[[1 2]\n ...\n [3 4]]", "line 2, character 2: the printout is cut with '...'"),
+        ("tensor([[1., 2.,  ..., 9.]])", "cut with '...'"),
+        ("[[1, 2],\n [3]]", "line 2, character 2: this list has 1 cell, but those before it have 2"),
+        ("[[1, 2],\n [3, 4", "line 2, character 2: this '[' is never closed"),
+        ("tensor([[1, 2]], dtype=tor", "a ')' is missing"),
+        ("tensor(", "does not start with '['"),
+        ("1,2\n3,4\n[5,6]", "line 3, column 1: '[5' is not a number"),
+        ("[[1,,2]]", "character 5: a cell is empty"),
+        ("[[1,5 2,5]]", "some members of this list have a comma"),
+        ("[[1, 2], 3]", "numbers and lists stand side by side"),
+        ("[1, [2]]", "numbers and lists stand side by side"),
+        ("[[], [1]]", "this list has 1 cell, but those before it have 0"),
+        ("[[]]", "holds no numbers"),
+        ("[[1, 2],\n [3, x]]", "line 2, character 6: 'x' is not a number"),
+        ("[[1, 2+3]]", "'2+3' is not a number"),
+        ("[[1, open('a')]]", "line 1, character"),
+        ("np.array([[1, 2]]).T", "'.T' follows the array"),
+        ("[[1, 2]] * 2", "'* 2' follows the array"),
+        ("[[1, 2]]]", "']' follows the array"),
+        ("[[1, 2]]\n[[3, 4]]", "line 2, character 1: '[[3, 4]]' follows the array"),
+        pytest.param("[" * 100_000, "nested at most 32 deep", id="deep"),
+    ],
+)
+def test_refusals_name_the_cause_and_place(text, message):
+    with pytest.raises(PoolingError) as refusal:
+        read(text)
+    assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "flags", "expected"),
+    [
+        ("1,234;5\n", "--decimal comma to read it as 1.234", {"decimal": ","}, [[1.234, 5]]),
+        ("1,234\t5\n", "--decimal point to read it as 1234", {"decimal": "."}, [[1234, 5]]),
+        ("1.234;5\n", "--decimal comma to read it as 1234", {"decimal": ","}, [[1234, 5]]),
+        ("1,5 200,5\n", "--delimiter space", {"delimiter": " "}, [[1.5, 200.5]]),
+        ("1,5 200,5\n", "--delimiter comma", {"delimiter": ","}, [[1, 5200, 5]]),
+        ("depth,10,20\n1,2,3\n", "--skip-rows 1", {"skip_rows": 1}, [[1, 2, 3]]),
+        ("r1,1,2\nr2,3,4\n", "--skip-columns 1", {"skip_columns": 1}, [[1, 2], [3, 4]]),
+        (",a,b\nr1,1,2\nr2,3,4\n", "--skip-columns 1", {"skip_columns": 1}, [[1, 2], [3, 4]]),
+    ],
+)
+def test_an_ambiguous_table_names_the_flag_that_settles_it(text, flag, flags, expected):
+    with pytest.raises(PoolingError, match=flag):
+        read(text)
+    assert_same_bits(read(text, **flags)[0], np.array(expected))
+
+
+def test_a_decimal_comma_makes_one_column_of_a_table_with_no_other_sign():
+    assert_same_bits(read("1,5\n2,5\n", decimal=",")[0], np.array([[1.5], [2.5]]))
+
+
+def test_numbers_that_may_be_labels_stay_data_with_a_note():
+    array, [note] = read("0,1,2\n7,8,9\n")
+    assert array.shape == (2, 3)
+    assert "--skip-rows 1" in note
+    array, [_, note] = read("id,a\n1,7\n2,7\n3,7\n")
+    assert array.shape == (3, 2)
+    assert "--skip-columns" in note
+    assert read("0,1,2\n3,4,5\n")[1] == []
+
+
+def test_thousands_are_told():
+    assert read("1;2 500\n")[1] == ["line 1, column 2: read '2 500' as 2500, and the like"]
+
+
+def test_the_size_limit():
+    with pytest.raises(PoolingError, match="at most 32 MiB"):
+        read(bytes(MOST_BYTES + 1))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 1), (1, 4), (3, 4), (1, 1, 2, 2), (2, 3, 2), (2, 1, 3, 2)])
+@pytest.mark.parametrize("values", [[0.1, -0.0, np.inf, np.nan, 1e300, 5e-324, 1.234], [-(2**63), 7], [True, False]])
+def test_what_is_written_or_printed_by_numpy_reads_back(shape, values):
+    array = np.random.default_rng(0).choice(values, shape)
+    texts = ["".join(lines_of(array, separator)) for separator in ([None, ",", "\t"] if len(shape) == 2 else [None])]
+    for text in (*texts, str(array), repr(array), str(array.tolist())):
+        assert_same_bits(read(text)[0], array)
