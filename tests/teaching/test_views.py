@@ -70,6 +70,12 @@ def test_show_prints_plain_text_into_a_pipe(capsys, monkeypatch):
     assert capsys.readouterr().out == f"{explanation}\n"
 
 
+def test_a_narrow_console_cuts_no_sentence_short():
+    explanation, console = explain(TUTORIAL, 3), Console(file=io.StringIO(), width=40, color_system=None)
+    console.print(explanation)
+    assert console.file.getvalue().split() == str(explanation).split()
+
+
 def test_a_wide_grid_comes_in_blocks_that_fit():
     text = printed(explain(np.arange(1000, 1030)[None], (1, 2)), width=40)
     grid = text[text.index("Input") : text.index("Output size")]
@@ -95,7 +101,7 @@ def test_no_loser_looks_like_the_winner(numbers, dtype, maximum):
 
 def test_rounding_is_declared_and_the_winner_is_given_in_full():
     text = str(explain([[0.123456789, 0.987654321]], (1, 2)))
-    assert "shown to 3 significant digits" in text
+    assert "rounded to 3 or more significant digits" in text
     assert "0.987654321 wins" in text
     assert "significant" not in str(explain([[2**60]], 1))
 

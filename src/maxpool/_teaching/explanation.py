@@ -19,7 +19,7 @@ from .words import Words
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions
-    from rich.segment import Segment
+    from rich.text import Text
 
 PLAIN_WIDTH = 120
 
@@ -86,12 +86,10 @@ class Explanation:
     def _repr_html_(self) -> str:
         return page.widget(self._lesson)
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
-        from rich.segment import Segment
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        from rich.text import Text
 
-        for line in text.lines(self._lesson, options.max_width):
-            yield from (Segment(span.text, console.get_style(span.style or "none")) for span in line)
-            yield Segment.line()
+        return (Text.assemble(*line) for line in text.lines(self._lesson, options.max_width))
 
 
 def _plain_text(lesson: Lesson) -> str:

@@ -55,7 +55,9 @@ class Lesson:
 
     def maximum(self, step: Step) -> str:
         value = self.labels.short(step.value)
-        if not 0 < len(step.values) <= MOST_VALUES_LISTED:
+        if not step.values:
+            return self.say("max_of_none", value=value)
+        if len(step.values) > MOST_VALUES_LISTED:
             return self.say("max_of_many", count=len(step.values), value=value)
         return f"max({', '.join(map(self.labels.short, step.values))}) = {value}"
 

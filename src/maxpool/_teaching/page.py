@@ -48,6 +48,7 @@ def widget(lesson: Lesson, *, whole_page: bool = False) -> str:
         class_="maxpool-walk",
         lang=lesson.say("language_tag"),
         tabindex=0,
+        data_lm_suppress_shortcuts="true",  # Or JupyterLab takes the arrow keys first.
         data_mode=_mode_name(ceil_mode),
         data_view="values",
         data_whole_page="" if whole_page else None,

@@ -17,8 +17,8 @@ PHRASES: dict[str, tuple[str, str]] = {
         "输入 {shape} 共有 {count} 个平面，各自独立池化。这里讲解 {slice}；用 plane=0 到 {last} 可以选择其他平面。",
     ),
     "rounded": (
-        "Long numbers are shown to {digits} significant digits, and compared in full.",
-        "较长的数只显示 {digits} 位有效数字，比较时仍用完整的值。",
+        "Long numbers are rounded to {digits} or more significant digits for display, and compared in full.",
+        "较长的数在显示时做了舍入（至少保留 {digits} 位有效数字），比较时仍用完整的值。",
     ),
     # Headings
     "input": ("Input", "输入"),
@@ -34,6 +34,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "brief_step": ("{number}: {destination}", "{number}：{destination}"),
     "output_at": ("output {cell}", "输出 {cell}"),
     "index": ("index {index}", "索引 {index}"),
+    "max_of_none": ("max(nothing) = {value}", "max(空) = {value}"),
     "max_of_many": ("max({count} values) = {value}", "max({count} 个数) = {value}"),
     "wins": (
         "{value} wins at row {row}, column {column}: index {row} * {width} + {column} = {index}.",
