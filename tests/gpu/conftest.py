@@ -17,6 +17,10 @@ def interpreted_kernels():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRITON_INTERPRET", "1")
         kernels.__spec__.loader.exec_module(copy)
+    # Calling a decorated helper sets the whole interpreter up again, which would take most of the tests' time.
+    for name, helper in list(vars(copy).items()):
+        if name.startswith("_") and isinstance(helper, type(copy.forward)):
+            setattr(copy, name, helper.rewrite())
     return copy
 
 

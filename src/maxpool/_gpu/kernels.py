@@ -8,6 +8,9 @@ cells, so each cell is written by its own thread and nothing needs an atomic.
 import triton
 import triton.language as tl
 
+from .._geometry import Axis
+from .plan import Cycle
+
 
 @triton.jit(do_not_specialize=["last_site"])
 def forward(
@@ -17,8 +20,8 @@ def forward(
     layouts: tl.tuple,
     last_site: tl.tensor,
     divisors: tl.tuple,
-    rows: tl.tuple,
-    columns: tl.tuple,
+    axes: tl.tuple,
+    reaches: tl.tuple,
     INDEX: tl.constexpr,
     CHANNELS_LAST: tl.constexpr,
     BUNDLE: tl.constexpr,
@@ -28,21 +31,23 @@ def forward(
 ) -> None:
     """Scan each window's real taps in row-major order."""
     plane, row, column = _locate(last_site, divisors, INDEX, CHANNELS_LAST, BUNDLE, SITES)
-    top, top_tap, height, _, row_dilation, _, row_reach = _real_taps(row, rows)
-    left, left_tap, width, row_taps, column_dilation, row_cells, column_reach = _real_taps(column, columns)
+    rows, columns = Axis(*_decode(axes[0], INDEX)), Axis(*_decode(axes[1], INDEX))
+    row_reach, column_reach = _decode(reaches, INDEX)
+    top, top_tap, height = _real_taps(row, rows)
+    left, left_tap, width = _real_taps(column, columns)
     corner, down, right = _address(source, layouts[0], plane, top, left)
 
     # Taps and flat indices both grow evenly from a window's first real cell.
     if winners is not None and winners.dtype.element_ty == tl.uint8:
-        first, per_row, per_column = top_tap * row_taps + left_tap, row_taps, 1
+        first, per_row, per_column = top_tap * columns.kernel + left_tap, columns.kernel, 1
     else:
-        first, per_row, per_column = top * row_cells + left, row_dilation * row_cells, column_dilation
+        first, per_row, per_column = top * columns.length + left, rows.dilation * columns.length, columns.dilation
 
     best = tl.full(corner.shape, float("-inf"), tl.float32).to(source.dtype.element_ty)
     winner = tl.full(corner.shape, 0, INDEX)
     for i in tl.range(row_reach, loop_unroll_factor=ROW_UNROLL):
         for j in tl.range(column_reach, loop_unroll_factor=COLUMN_UNROLL):
-            step = down * row_dilation * i + right * column_dilation * j
+            step = down * rows.dilation * i + right * columns.dilation * j
             value = tl.load(corner + step, (i < height) & (j < width), other=float("-inf"))
             # A maximum instruction would lose the first tie's sign and the last NaN's bits.
             number = _comparable(value)
@@ -64,8 +69,9 @@ def backward(
     layouts: tl.tuple,
     last_site: tl.tensor,
     divisors: tl.tuple,
-    rows: tl.tuple,
-    columns: tl.tuple,
+    axes: tl.tuple,
+    reaches: tl.tuple,
+    cycles: tl.tuple,
     INDEX: tl.constexpr,
     CHANNELS_LAST: tl.constexpr,
     BUNDLE: tl.constexpr,
@@ -75,10 +81,11 @@ def backward(
 ) -> None:
     """Ask each window that reads a cell, in row-major order, whether the cell won it."""
     plane, row, column = _locate(last_site, divisors, INDEX, CHANNELS_LAST, BUNDLE, SITES)
-    top, top_tap, height, _, row_step, row_tap_step, _, row_reach = _covering_windows(row, rows)
-    left, left_tap, width, row_taps, column_step, column_tap_step, row_cells, column_reach = _covering_windows(
-        column, columns
-    )
+    rows, columns = Axis(*_decode(axes[0], INDEX)), Axis(*_decode(axes[1], INDEX))
+    row_reach, column_reach = _decode(reaches, INDEX)
+    row_cycle, column_cycle = Cycle(*_decode(cycles[0], INDEX)), Cycle(*_decode(cycles[1], INDEX))
+    top, top_tap, height = _covering_windows(row, rows, row_cycle)
+    left, left_tap, width = _covering_windows(column, columns, column_cycle)
     shares, share_down, share_right = _address(gradient, layouts[1], plane, top, left)
     names, name_down, name_right = _address(winners, layouts[2], plane, top, left)
 
@@ -86,13 +93,13 @@ def backward(
     for i in tl.range(row_reach, loop_unroll_factor=ROW_UNROLL):
         for j in tl.range(column_reach, loop_unroll_factor=COLUMN_UNROLL):
             covers = (i < height) & (j < width)
-            down, right = row_step * i, column_step * j
+            down, right = row_cycle.windows * i, column_cycle.windows * j
             share = tl.load(shares + (share_down * down + share_right * right), covers, other=0.0)
             winner = tl.load(names + (name_down * down + name_right * right), covers, other=0)
             if winners.dtype.element_ty == tl.uint8:
-                own = (top_tap - row_tap_step * i) * row_taps + left_tap - column_tap_step * j
+                own = (top_tap - row_cycle.taps * i) * columns.kernel + left_tap - column_cycle.taps * j
             else:
-                own = row * row_cells + column
+                own = row * columns.length + column
             # A sum that starts at +0.0 is never -0.0, so adding +0.0 leaves its bits alone.
             total += tl.where(winner.to(INDEX) == own, _comparable(share).to(tl.float32), 0.0)
 
@@ -139,27 +146,23 @@ def _divide(number: tl.tensor, divisor: tl.tuple) -> tl.tuple:
 @triton.jit
 def _real_taps(window: tl.tensor, axis: tl.tuple) -> tl.tuple:
     """The cell and tap at which a window enters the input, and how many of its taps lie inside."""
-    length, _, before, kernel, stride, dilation, reach = _decode(axis, window.dtype)
-    start = window * stride - before
-    tap = _ceil_div(-start, dilation)
-    count = tl.minimum(_ceil_div(length - start, dilation), kernel) - tap
-    return start + tap * dilation, tap, count, kernel, dilation, length, reach
+    start = window * axis.stride - axis.before
+    tap = _ceil_div(-start, axis.dilation)
+    stop = tl.minimum(_ceil_div(axis.length - start, axis.dilation), axis.kernel)
+    return start + tap * axis.dilation, tap, stop - tap
 
 
 @triton.jit
-def _covering_windows(cell: tl.tensor, axis: tl.tuple) -> tl.tuple:
+def _covering_windows(cell: tl.tensor, axis: tl.tuple, cycle: tl.tuple) -> tl.tuple:
     """The first window that reads a cell, the tap by which it does, and how many windows do."""
-    length, size, before, kernel, stride, dilation, common, window_step, tap_step, inverse, reach = _decode(
-        axis, cell.dtype
-    )
-    position = cell + before
+    position = cell + axis.before
     # The last such window, if the row of windows had no end, reads the cell by the lowest tap.
-    lowest_tap = position // common % tap_step * inverse % tap_step
-    last = (position - lowest_tap * dilation) // stride
-    earlier = tl.minimum(_ceil_div(kernel - lowest_tap, tap_step), _ceil_div(last + 1, window_step)) - 1
-    window = last - earlier * window_step
-    count = tl.where(position % common == 0, tl.minimum(earlier + 1, _ceil_div(size - window, window_step)), 0)
-    return window, lowest_tap + earlier * tap_step, count, kernel, window_step, tap_step, length, reach
+    lowest_tap = position // cycle.spacing % cycle.taps * cycle.inverse % cycle.taps
+    last = (position - lowest_tap * axis.dilation) // axis.stride
+    earlier = tl.minimum(_ceil_div(axis.kernel - lowest_tap, cycle.taps), _ceil_div(last + 1, cycle.windows)) - 1
+    first = last - earlier * cycle.windows
+    count = tl.minimum(earlier + 1, _ceil_div(axis.size - first, cycle.windows))
+    return first, lowest_tap + earlier * cycle.taps, tl.where(position % cycle.spacing == 0, count, 0)
 
 
 @triton.jit

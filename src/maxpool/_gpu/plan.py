@@ -48,6 +48,19 @@ class Dimension(NamedTuple):
     strides: Shape
 
 
+class Cycle(NamedTuple):
+    """How the windows that read one cell follow each other.
+
+    They solve `window * stride + tap * dilation = cell + before`. So each lies `windows` windows after the one before,
+    and reads the cell `taps` taps earlier.
+    """
+
+    spacing: int  # Of the cells that any window reads.
+    windows: int
+    taps: int
+    inverse: int  # Of `windows`, modulo `taps`.
+
+
 class Reach(NamedTuple):
     """The most steps that a thread takes along one axis: in any input, and in this one."""
 
@@ -85,8 +98,7 @@ def plan_launch(pooling: Pooling, strides: tuple[Shape, ...], element_size: int,
     sites, sites_per_program = batch.size * bundles * height * width, CELLS_PER_PROGRAM // bundle
     fastest_first = (bundles, width, height) if channels_last else (width, height, bundles)
 
-    describe = _covering_windows if backward else _window_taps
-    (row_numbers, row_reach), (column_numbers, column_reach) = describe(rows), describe(columns)
+    row_reach, column_reach = _reach(rows, backward), _reach(columns, backward)
     column_unroll = column_reach.unroll(LOOP_UNROLL)
     largest = max(sites + sites_per_program, _largest_number(pooling, strides, rows, columns))
     arguments = {
@@ -96,8 +108,8 @@ def plan_launch(pooling: Pooling, strides: tuple[Shape, ...], element_size: int,
         ),
         "last_site": sites - 1,
         "divisors": tuple(map(_divisor, fastest_first)),
-        "rows": (*row_numbers, row_reach.number),
-        "columns": (*column_numbers, column_reach.number),
+        "axes": (_axis_numbers(rows), _axis_numbers(columns)),
+        "reaches": (row_reach.number, column_reach.number),
         "INDEX": tl.int32 if largest <= MOST_IN_32_BITS else tl.int64,
         "CHANNELS_LAST": channels_last,
         "BUNDLE": bundle,
@@ -107,6 +119,8 @@ def plan_launch(pooling: Pooling, strides: tuple[Shape, ...], element_size: int,
         "num_warps": WARPS,
         "enable_fp_fusion": False,
     }
+    if backward:
+        arguments["cycles"] = tuple(tuple(map(_fixed_if_small, _cycle(axis))) for axis in (rows, columns))
     # Only a grid's first axis goes past 65,535. Its 2^31 - 1 programs write more cells than a GPU can hold.
     return Plan(ceil_div(sites, sites_per_program), arguments, _offsets(others, len(strides)))
 
@@ -156,28 +170,24 @@ def _divisor(size: int) -> tuple[Number, ...]:
     return _variable(size), _variable(ceil_div(2**31 << shift, size)), _variable(shift)
 
 
-def _window_taps(axis: Axis) -> tuple[tuple[Number, ...], Reach]:
-    """What forward needs to step through the taps of a window that lie inside the input."""
-    reach = Reach(axis.kernel, min(axis.kernel, ceil_div(axis.length, axis.dilation)))
-    return _axis_numbers(axis), reach
+def _cycle(axis: Axis) -> Cycle:
+    spacing = math.gcd(axis.stride, axis.dilation)
+    windows, taps = axis.dilation // spacing, axis.stride // spacing
+    return Cycle(spacing, windows, taps, pow(windows, -1, taps))
 
 
-def _covering_windows(axis: Axis) -> tuple[tuple[Number, ...], Reach]:
-    """What backward needs to step through the windows that read a cell.
-
-    They solve `window * stride + tap * dilation = cell + before`, so each is `window_step` windows later than the one
-    before, and reads the cell `tap_step` taps earlier.
-    """
-    common = math.gcd(axis.stride, axis.dilation)
-    window_step, tap_step = axis.dilation // common, axis.stride // common
-    steps = map(_fixed_if_small, (common, window_step, tap_step, pow(window_step, -1, tap_step)))
-    windows = ceil_div(axis.kernel, tap_step)
-    return (*_axis_numbers(axis), *steps), Reach(windows, min(windows, ceil_div(axis.size, window_step)))
+def _reach(axis: Axis, backward: bool) -> Reach:
+    """Forward steps through a window's real taps, and backward through the windows that read a cell."""
+    if not backward:
+        return Reach(axis.kernel, min(axis.kernel, ceil_div(axis.length, axis.dilation)))
+    cycle = _cycle(axis)
+    windows = ceil_div(axis.kernel, cycle.taps)
+    return Reach(windows, min(windows, ceil_div(axis.size, cycle.windows)))
 
 
 def _axis_numbers(axis: Axis) -> tuple[Number, ...]:
     window = map(_fixed_if_small, (axis.kernel, axis.stride, axis.dilation))
-    return _variable(axis.length), _variable(axis.size), _variable(axis.before), *window
+    return _variable(axis.length), _variable(axis.size), *window, _variable(axis.before)
 
 
 def _largest_number(pooling: Pooling, strides: tuple[Shape, ...], *axes: Axis) -> int:
