@@ -27,7 +27,7 @@ from .kernels.kernel import Kernel, lanes_within
 from .kernels.labels import label_kind
 from .kernels.reducing import Reducing
 from .kernels.scatter import Scatter
-from .kernels.sliding import Sliding, Sweep, Taps
+from .kernels.sliding import Sliding, Sweep, Taps, Walk
 from .kernels.sums import sum_kind
 from .kernels.wide import Wide
 from .layout import Layout
@@ -42,6 +42,8 @@ LONGEST_SPAN = 40
 MOST_GRADIENT_TERMS = 27
 
 LEAST_READS_FOR_WIDE = 3
+
+FIRST_CACHE, SECOND_CACHE = 1 << 15, 1 << 20
 
 
 class Problem(NamedTuple):
@@ -99,7 +101,12 @@ def _sliding(problem: Problem) -> Kernel | None:
         return None
     shuffles_are_dear = element.kind.bits < 32 or columns.stride > 2
     down_first = shuffles and shuffles_are_dear and winners is Winners.NONE and rows.kernel <= 2 * rows.stride
-    return Sliding(element, winners, _sweep(depth), _sweep(rows), cutter, problem.label, lanes, down_first)
+    overlaps = rows.dilation == 1 and rows.kernel > rows.stride
+    # With many channels and a stride of 1 the shelf itself would outgrow the first cache.
+    cache = SECOND_CACHE if isinstance(cutter, ChannelCutter) and rows.stride == 1 else FIRST_CACHE
+    fits_cache = rows.length * columns.length * channels * element.kind.size <= cache
+    walk = Walk.DOWN_FIRST if down_first else Walk.STRIPS if overlaps and fits_cache else Walk.ROWS
+    return Sliding(element, winners, _sweep(depth), _sweep(rows), cutter, problem.label, lanes, walk)
 
 
 def _wide(problem: Problem) -> Kernel | None:

@@ -16,7 +16,7 @@ from .winners import Winners
 
 TASK_BYTES = 1 << 16
 CACHED_BYTES = 1 << 20
-PREFETCH_BYTES = 1 << 12
+PREFETCH_BYTES = 1 << 13
 MOST_KERNELS = 2048
 """Machine code is never freed. Past this many kernels, new problems get those that are not tied to a size."""
 

@@ -32,7 +32,7 @@ class General(Kernel):
                 has_cells, input_offset, pooled_offset = window.has_cells, window.input_offset, window.pooled_offset
                 for input_plane, pooled_plane in task.planes():
                     for channel in vector_starts(job.channels, 1 if self.over_columns else self.lanes):
-                        running = Running(order, self._labelled(order.lowest(self.lanes), window.label))
+                        running = Running(self._labelled(order.lowest(self.lanes), window.label))
                         with when(has_cells):
                             self._scan(window, arrays.source + (input_plane + input_offset + channel), order, running)
                         key, label = running.best
@@ -47,7 +47,7 @@ class General(Kernel):
         for row, label in window.rows(corner):
             for tap in loop(0, window.width):
                 cells = (row + tap * (columns.dilation * columns.input_step)).load(self.lanes)
-                running.meet(self._labelled(order.key(cells), label + tap * window.weights[2]))
+                running.best = order.pick(running.best, self._labelled(order.key(cells), label + tap * window.weights[2]))
 
     def _labelled(self, key: Vector, label: Index) -> Best:
         if self.label is None:

@@ -138,17 +138,16 @@ def order_of(element: Element, *, exact: bool, lanes: int = 1, reordered: bool =
 class Running:
     """A `Best` that lives across native loops."""
 
-    def __init__(self, order: Order, first: Best) -> None:
-        self._order = order
+    def __init__(self, first: Best) -> None:
         self._parts = [Variable(part) for part in first if part is not None]
 
     @property
     def best(self) -> Best:
         return Best(*(part.value for part in self._parts))
 
-    def meet(self, later: Best) -> None:
-        for variable, part in zip(self._parts, self._order.pick(self.best, later), strict=False):
-            assert part is not None
+    @best.setter
+    def best(self, best: Best) -> None:
+        for variable, part in zip(self._parts, (part for part in best if part is not None), strict=True):
             variable.value = part
 
 

@@ -27,13 +27,13 @@ class Reducing(Kernel):
         for window in windows(job, self.winners, task):
             input_offset, pooled_offset = window.input_offset, window.pooled_offset
             for input_plane, pooled_plane in task.planes():
-                running = Running(order, self._placed(order.lowest(self.lanes), window.label))
+                running = Running(self._placed(order.lowest(self.lanes), window.label))
                 for row, label in window.rows(arrays.source + (input_plane + input_offset)):
                     for start in vector_starts(window.width, self.lanes):
                         cells = (row + start).load(self.lanes)
                         (row + start + job.ahead).prefetch()
                         order.watch([cells])
-                        running.meet(self._placed(order.key(cells), label + start))
+                        running.best = order.pick(running.best, self._placed(order.key(cells), label + start))
                 key, position = _fold(order, running.best)
                 (arrays.target + (pooled_plane + pooled_offset)).store(order.cells(key))
                 if position is not None and self.winners is not Winners.NONE:

@@ -5,7 +5,9 @@ Where windows overlap, scratch memory holds the best so far of the next few outp
 
 from __future__ import annotations
 
+import enum
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from ..winners import Winners
 from .blocks import Block, Cutter
 from .kernel import Arrays, Kernel
 from .labels import Shelf, first_label, tap_weights
-from .order import Best, Order, order_of
+from .order import Best, Order, Running, order_of
 
 
 class Taps(NamedTuple):
@@ -67,6 +69,18 @@ class Sweep(NamedTuple):
         return line if self.is_padded else line._replace(before=0)
 
 
+class Walk(enum.Enum):
+    ROWS = enum.auto()
+    """Row by row, as memory lies. The best so far of later output rows waits on a shelf in scratch memory."""
+    STRIPS = enum.auto()
+    """Each block from top to bottom, with the best so far in registers: for planes that fit the cache."""
+    DOWN_FIRST = enum.auto()
+    """Row by row, reducing down before across, which shuffles once instead of once a row. Ties meet out of turn."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+
 class Row(NamedTuple):
     """An input row, and the label that it adds in the window that reads it first."""
 
@@ -83,106 +97,154 @@ class Sliding(Kernel):
     cutter: Cutter
     label: Kind | None
     lanes: int
-    prefers_down_first: bool
-    """Reduce down before across, which shuffles once instead of once a row. Ties then meet out of turn."""
+    walk: Walk
 
     def specialise(self, job: Job) -> Job:
         job = job._replace(depth=self.depth.fixed(job.depth), rows=self.rows.fixed(job.rows))
         return self.cutter.specialise(job)
 
     def cut(self, job: Job) -> Cut:
-        return super().cut(job)._replace(band=max(4 * self._pending, 1))
+        return super().cut(job)._replace(band=4 * self.pending)
 
     def scratch_bytes(self, job: Job) -> Index:
-        return Shelf.size(self.element, self.label, self._shelf_cells(job))
+        return Shelf.size(self.element, self.label, self.shelf_cells(job))
 
     @property
-    def _down_first(self) -> bool:
-        return self.prefers_down_first and not self.exact
+    def down_first(self) -> bool:
+        return self.walk is Walk.DOWN_FIRST and not self.exact
 
     @property
-    def _pending(self) -> int:
+    def pending(self) -> int:
         """How many later output rows share input rows with the current one."""
         rows = self.rows
-        return 0 if rows.dilation > 1 or self._down_first else (rows.kernel - 1) // rows.stride
+        return 0 if rows.dilation > 1 or self.down_first else (rows.kernel - 1) // rows.stride
 
-    def _shelf_cells(self, job: Job) -> Index:
-        return self.cutter.slots(job.columns.size, job.channels) * (self._pending * self.depth.kernel)
+    def shelf_cells(self, job: Job) -> Index:
+        slots = self.cutter.slots(job.columns.size, job.channels)
+        return 0 if self.walk is Walk.STRIPS else slots * (self.pending * self.depth.kernel)
 
     def write(self, job: Job, task: Task, arrays: Arrays) -> None:
-        order = order_of(self.element, exact=self.exact, lanes=self.lanes, reordered=self._down_first)
-        shelf = Shelf.at(arrays.scratch, self.element, self.label, self._shelf_cells(job))
-        depth, rows, columns = job.lines
-        for input_plane, pooled_plane in task.planes():
-            # The first turns only fill the shelf. What they write to the band's first row is overwritten.
-            for row in loop(task.first_row - self._pending, task.stop_row):
-                slices = self._new_rows(job, arrays.source + input_plane, task.slice, row)
-                written = largest(row, task.first_row) if self._pending else row
-                at = pooled_plane + task.slice * depth.pooled_step + written * rows.pooled_step
-                origin = first_label(job, self.winners, (depth.start(task.slice), rows.start(row), columns.start(0)))
-                for block in self.cutter.blocks(Taps(columns), job.channels, columns.input_step, columns.pooled_step):
-                    key, label = self._pool(job, order, block, slices, shelf)
-                    block.store(arrays.target + at, order.cells(key))
-                    if label is not None:
-                        if self.winners is Winners.INDICES:
-                            label += block.pixels(label.kind) * columns.stride + origin
-                        block.store(arrays.winners + at, label.to(arrays.winners.kind))
+        order = order_of(self.element, exact=self.exact, lanes=self.lanes, reordered=self.down_first)
+        for planes in task.planes():
+            plane = _Plane(self, job, task, arrays, order, *planes)
+            plane.walk_strips() if self.walk is Walk.STRIPS else plane.walk_rows()
         task.give_up_if(order.doubt())
 
-    def _new_rows(self, job: Job, plane: Pointer, slice: Index, row: Index) -> list[list[Row]]:
-        """For each tap in depth, the input rows that no earlier output row has put on the shelf."""
-        depth, rows, weights = job.depth, job.rows, tap_weights(job, self.winners)
-        first_new = self.rows.kernel - self.rows.stride if self._pending else 0
-        zs = [_locate(depth, slice, tap, self.depth.is_padded) for tap in range(self.depth.kernel)]
-        may_stray = self.rows.is_padded or self._pending > 0
-        ys = [_locate(rows, row, tap, may_stray) for tap in range(first_new, self.rows.kernel)]
+
+@dataclass
+class _Plane:
+    """Writes the code for one plane of a task."""
+
+    kernel: Sliding
+    job: Job
+    task: Task
+    arrays: Arrays
+    order: Order
+    input_offset: Index
+    pooled_offset: Index
+
+    def walk_rows(self) -> None:
+        kernel, task, pending = self.kernel, self.task, self.kernel.pending
+        shelf = Shelf.at(self.arrays.scratch, kernel.element, kernel.label, kernel.shelf_cells(self.job))
+        # The first turns only fill the shelf. What they write to the band's first row is overwritten.
+        for row in loop(task.first_row - pending, task.stop_row):
+            slices = self._input_rows(row, self._new_taps, may_stray=pending > 0)
+            written = largest(row, task.first_row) if pending else row
+            for block in self._blocks():
+                if kernel.down_first:
+                    self._store(block, written, self._down_then_across(block, slices))
+                    continue
+                bests, own = [], shelf.moved(block.slot * (pending * len(slices)))
+                for number, rows in enumerate(slices):
+                    places = [(number * pending + ahead) * block.lanes for ahead in range(pending)]
+                    best, *later = self._down(block, [own.load(place, block.lanes) for place in places], rows)
+                    for place, so_far in zip(places, later, strict=True):
+                        own.store(place, so_far)
+                    bests.append(best)
+                self._store(block, written, self.order.best_of(bests))
+
+    def walk_strips(self) -> None:
+        stride, first_row = self.kernel.rows.stride, self.task.first_row
+        for block in self._blocks():
+            held = []
+            for rows in self._input_rows(first_row, range(self._new_taps.start)):
+                first = [self._across(block, row) for row in rows]
+                aheads = range(self.kernel.pending)
+                held.append([Running(self._moved_up(first[ahead * stride :], ahead)) for ahead in aheads])
+            for row in self.task.rows():
+                bests = []
+                for runners, rows in zip(held, self._input_rows(row, self._new_taps), strict=True):
+                    best, *later = self._down(block, [running.best for running in runners], rows)
+                    for running, so_far in zip(runners, later, strict=True):
+                        running.best = so_far
+                    bests.append(best)
+                self._store(block, row, self.order.best_of(bests))
+
+    @property
+    def _new_taps(self) -> range:
+        """The rows of a window that no earlier window holds."""
+        rows = self.kernel.rows
+        return range(rows.kernel - rows.stride if self.kernel.pending else 0, rows.kernel)
+
+    def _blocks(self) -> Iterator[Block]:
+        columns = self.job.columns
+        return self.kernel.cutter.blocks(Taps(columns), self.job.channels, columns.input_step, columns.pooled_step)
+
+    def _input_rows(self, row: Index, taps: range, may_stray: bool = False) -> list[list[Row]]:
+        """These rows of an output row's windows, for each tap in depth."""
+        kernel, depth, rows = self.kernel, self.job.depth, self.job.rows
+        zs = [_locate(depth, self.task.slice, tap, kernel.depth.is_padded) for tap in range(kernel.depth.kernel)]
+        ys = [_locate(rows, row, tap, kernel.rows.is_padded or may_stray) for tap in taps]
+        plane, (z_weight, y_weight, _) = self.arrays.source + self.input_offset, tap_weights(self.job, kernel.winners)
         return [
             [
-                Row(plane + z * depth.input_step + y * rows.input_step, z_tap * weights[0] + y_tap * weights[1])
+                Row(plane + z * depth.input_step + y * rows.input_step, z_tap * z_weight + y_tap * y_weight)
                 for y, y_tap in ys
             ]
             for z, z_tap in zs
         ]
 
-    def _pool(self, job: Job, order: Order, block: Block, slices: list[list[Row]], shelf: Shelf) -> Best:
-        if self._down_first:
-            keys = [self._keys(job, order, block, row) for rows in slices for row in rows]
-            return self._across(
-                job, order, block, [functools.reduce(order.larger, down) for down in zip(*keys, strict=True)]
-            )
-        shelf, bests = shelf.moved(block.slot * (self._pending * len(slices))), []
-        for rows in slices:
-            new = [self._across(job, order, block, self._keys(job, order, block, row)).moved(row.label) for row in rows]
-            bests.append(self._down(job, order, new, shelf))
-            shelf = shelf.moved(self._pending * block.lanes)
-        return order.best_of(bests)
-
-    def _keys(self, job: Job, order: Order, block: Block, row: Row) -> list[Vector]:
+    def _keys(self, block: Block, row: Row) -> list[Vector]:
         loaded = block.load(row.cells)
-        order.watch(block.covering(loaded))
-        block.prefetch(row.cells + job.ahead)
-        return [order.key(cells) for cells in loaded]
+        self.order.watch(block.covering(loaded))
+        block.prefetch(row.cells + self.job.ahead)
+        return [self.order.key(cells) for cells in loaded]
 
-    def _across(self, job: Job, order: Order, block: Block, keys: list[Vector]) -> Best:
-        weight = tap_weights(job, self.winners)[2]
-        return order.best_of(
-            Best(key, None if self.label is None else block.taps(term, self.label) * weight)
-            for term, key in enumerate(block.arrange(keys))
-        )
+    def _across(self, block: Block, row: Row) -> Best:
+        label, weight = self.kernel.label, tap_weights(self.job, self.kernel.winners)[2]
+        terms = enumerate(block.arrange(self._keys(block, row)))
+        best = self.order.best_of(Best(key, label and block.taps(term, label) * weight) for term, key in terms)
+        return best.moved(row.label)
 
-    def _down(self, job: Job, order: Order, new: list[Best], shelf: Shelf) -> Best:
-        """Finish this output row with the new input rows, and move the later ones up the shelf."""
-        lanes, stride = self.cutter.lanes, self.rows.stride
-        label_step = stride * tap_weights(job, self.winners)[1]
-        bests = []
-        for ahead in range(self._pending + 1):
-            so_far = [shelf.load(ahead * lanes, lanes)] if ahead < self._pending else []
-            # In a later window the same rows are earlier taps, and the first of them may lie above it.
-            held = new[max(ahead * stride - (self.rows.kernel - len(new)), 0) :]
-            bests.append(order.best_of([*so_far, order.best_of(held).moved(-ahead * label_step)]))
-        for place, best in enumerate(bests[1:]):
-            shelf.store(place * lanes, best)
-        return bests[0]
+    def _down(self, block: Block, so_far: list[Best], rows: list[Row]) -> list[Best]:
+        """The best of this output row and of the pending ones, once the new input rows have joined them."""
+        new, window, bests = [self._across(block, row) for row in rows], self.kernel.rows, []
+        for ahead in range(len(so_far) + 1):
+            # The first of the new rows may lie above a later window.
+            held = new[max(ahead * window.stride - self._new_taps.start, 0) :]
+            bests.append(self.order.best_of([*so_far[ahead : ahead + 1], self._moved_up(held, ahead)]))
+        return bests
+
+    def _moved_up(self, rows: list[Best], ahead: int) -> Best:
+        """The best of these rows, as a later window labels it."""
+        taps_earlier = ahead * self.kernel.rows.stride
+        return self.order.best_of(rows).moved(-taps_earlier * tap_weights(self.job, self.kernel.winners)[1])
+
+    def _down_then_across(self, block: Block, slices: list[list[Row]]) -> Best:
+        keys = [self._keys(block, row) for rows in slices for row in rows]
+        down = [functools.reduce(self.order.larger, column) for column in zip(*keys, strict=True)]
+        return self.order.best_of(map(Best, block.arrange(down)))
+
+    def _store(self, block: Block, row: Index, best: Best) -> None:
+        (depth, rows, columns), (key, label), arrays = self.job.lines, best, self.arrays
+        at = self.pooled_offset + self.task.slice * depth.pooled_step + row * rows.pooled_step
+        block.store(arrays.target + at, self.order.cells(key))
+        if label is None:
+            return
+        if self.kernel.winners is Winners.INDICES:
+            corner = depth.start(self.task.slice), rows.start(row), columns.start(0)
+            label += block.pixels(label.kind) * columns.stride + first_label(self.job, Winners.INDICES, corner)
+        block.store(arrays.winners + at, label.to(arrays.winners.kind))
 
 
 def _locate(line: Line, window: Index, tap: int, may_stray: bool) -> tuple[Index, Index]:
