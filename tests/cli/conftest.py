@@ -36,7 +36,7 @@ def _scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def maxpool(capsys, monkeypatch):
+def maxpool(capfd, monkeypatch):
     """Runs a command line in this process."""
 
     def run(line, stdin=b""):
@@ -45,7 +45,7 @@ def maxpool(capsys, monkeypatch):
             redirected.seek(0)
             monkeypatch.setattr(sys, "stdin", redirected)
             status = main(line.split() if isinstance(line, str) else line)
-        return Outcome(status, *capsys.readouterr())
+        return Outcome(status, *capfd.readouterr())
 
     return run
 

@@ -169,6 +169,12 @@ def test_what_would_lose_data_is_refused(maxpool, content, message):
     assert message in maxpool("apply - -k 1 -o out.npy", content).error
 
 
+def test_a_damaged_tiff_gets_one_line(maxpool):
+    content = bytearray(tiff(picture("uint8"), compressed=True))
+    content[8:12] = bytes(4)
+    assert "damaged" in maxpool("apply - -k 1", content).error
+
+
 def test_cmyk_is_not_taken_for_rgba(maxpool):
     Image.new("CMYK", (4, 4)).save("in.jpg")
     assert "CMYK" in maxpool("apply in.jpg -k 2 -o out.png").error

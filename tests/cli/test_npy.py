@@ -150,6 +150,17 @@ def test_refusals(maxpool, content, message):
     assert os.listdir() == ["in.npy"]
 
 
+def test_an_input_that_shrinks_meanwhile_is_an_error(maxpool, monkeypatch):
+    Path("in.npy").write_bytes(SQUARE)
+
+    def pool_slab(*arguments):
+        os.truncate("in.npy", 130)
+        slabs.pool_slab(*arguments)
+
+    monkeypatch.setattr("maxpool._cli.apply.pool_slab", pool_slab)
+    assert "cut short" in maxpool("apply in.npy -k 2").error
+
+
 def test_a_disk_without_room_is_refused_before_anything_is_mapped(maxpool, monkeypatch):
     usage = shutil.disk_usage(".")._replace(free=10)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)

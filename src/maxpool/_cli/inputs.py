@@ -26,7 +26,6 @@ IMAGE_FORMATS = {
     ".jpeg": "JPEG",
     ".bmp": "BMP",
     ".webp": "WEBP",
-    ".pbm": "PPM",
     ".pgm": "PPM",
     ".ppm": "PPM",
 }

@@ -46,6 +46,8 @@ class NpyFile:
         first, last = (
             sum(along[end] * step for along, step in zip(cells, self.strides, strict=True)) for end in (0, -1)
         )
+        if os.fstat(self._file.fileno()).st_size < self.end:
+            raise PoolingError("a .npy file was cut short while it was being pooled; wait until it is written")
         memory = np.memmap(
             self._file,
             np.uint8,

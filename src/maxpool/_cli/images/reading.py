@@ -6,6 +6,8 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
 import numpy as np
@@ -33,7 +35,7 @@ def read_image(file: IO[bytes], notes: list[str]) -> tuple[NDArray[Any], bytes |
     head = file.read(1024)
     file.seek(0)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _without_libtiff_remarks():
             warnings.simplefilter("ignore")  # Pillow's remarks on metadata, and on a size that we check ourselves.
             with Image.open(file, formats=_FORMATS) as image:
                 if isinstance(image, TiffImageFile):
@@ -50,6 +52,19 @@ def read_image(file: IO[bytes], notes: list[str]) -> tuple[NDArray[Any], bytes |
         ) from None
     except (OSError, ValueError, TypeError, SyntaxError, EOFError, LookupError) as error:
         raise PoolingError(f"the image is truncated or damaged ({error}); save or copy it again") from None
+
+
+@contextmanager
+def _without_libtiff_remarks() -> Iterator[None]:
+    """libtiff writes straight to the process's standard error, about a failure that Pillow then raises too."""
+    with ExitStack() as restore:
+        if sys.__stderr__ is not None:  # Else descriptor 2 may be the image itself.
+            with suppress(OSError), open(os.devnull, "wb") as nowhere:
+                original = os.dup(2)
+                restore.callback(os.close, original)
+                restore.callback(os.dup2, original, 2)
+                os.dup2(nowhere.fileno(), 2)
+        yield
 
 
 def _check(image: Image.Image, head: bytes, notes: list[str]) -> None:
@@ -104,7 +119,6 @@ def _check_tiff(image: TiffImageFile, file_size: int, notes: list[str]) -> None:
         raise PoolingError(f"it has {bands} bands, and Pillow would keep {len(image.getbands())}; {_USE_NPY}")
     if _PREMULTIPLIED in tags.get(TiffImagePlugin.EXTRASAMPLES, ()):
         raise PoolingError(f"its colours are multiplied by alpha, which Pillow would undo with rounding; {_USE_NPY}")
-    # libtiff would write its own complaints to standard error.
     starts = tags.get(TiffImagePlugin.STRIPOFFSETS) or tags.get(TiffImagePlugin.TILEOFFSETS, ())
     sizes = tags.get(TiffImagePlugin.STRIPBYTECOUNTS) or tags.get(TiffImagePlugin.TILEBYTECOUNTS, ())
     if (end := max(map(sum, zip(starts, sizes, strict=False)), default=0)) > file_size:
