@@ -48,8 +48,11 @@ class Sizes(NamedTuple):
 
     @property
     def parts(self) -> tuple[Index, ...]:
-        """The stage, with room for stores that spill; the block; the best of its start; two rows of labels."""
-        return (self.staged_rows + 1) * self.pitch, self.block_rows * self.line, self.line, self.pitch, self.pitch
+        """The block; the best of its start; the stage, with room for stores that spill; and two rows of labels.
+
+        With the stage first, stores would run just ahead of loads, modulo 4096, which stalls x86 at round widths.
+        """
+        return self.block_rows * self.line, self.line, (self.staged_rows + 1) * self.pitch, self.pitch, self.pitch
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class _Work:
         self.order: Order = order_of(kernel.element, exact=kernel.exact, lanes=kernel.input_lanes)
         parts = self.sizes.parts
         shelf = Shelf.at(arrays.scratch, kernel.element, kernel.label, sum(parts))
-        self.stage, self.block, self.prefix, *tables = (shelf.moved(sum(parts[:part])) for part in range(len(parts)))
+        self.block, self.prefix, self.stage, *tables = (shelf.moved(sum(parts[:part])) for part in range(len(parts)))
         self.column_labels, self.column_origins = (table.labels for table in tables)
         self._label_columns()
         self.tap_step = job.columns.dilation * job.channels

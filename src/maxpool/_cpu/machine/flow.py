@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Generic, TypeVar, overload
 
-from .listing import Listing, Value, compute, current, do
+from .listing import Listing, Value, current, do, fetch
 from .scalars import Flag, Index, Int, as_flag, as_int, least
 from .vectors import BYTE, Pointer
 
@@ -35,7 +35,7 @@ def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | P
     finally:
         current.reset(token)
     heading = f'define i64 @FUNCTION({", ".join(map(str, arguments))}) nounwind "no-builtins" {{'
-    return "\n".join([heading, *listing.lines, "}", *sorted(listing.declarations)])
+    return "\n".join([heading, listing.text(), "}", *sorted(listing.declarations)])
 
 
 def leave(result: Index) -> None:
@@ -56,18 +56,22 @@ def when(flag: Flag | bool) -> Iterator[None]:
 def repeat(condition: Callable[[], Flag | bool]) -> Iterator[None]:
     """Write the body once, as a native loop that runs while the condition holds."""
     listing, detour = current.get(), _Detour(condition())
-    head = len(listing.lines)
-    carried = [start.renamed(f"%{listing.new_name()}") for start in detour.values]
+    # The loop's own way in, so that nothing is worked out for a loop that is skipped.
+    listing.ahead_of_loops.append(listing.reserve())
+    way_in, head = listing.block, listing.new_name()
+    do(f"br label %{head}")
+    listing.open_block(head)
+    phis = listing.reserve()
+    carried = [start.renamed(listing.new_value(len(listing.ahead_of_loops))) for start in detour.values]
     for variable, value in zip(listing.variables, carried, strict=True):
         variable.value = value
     yield
-    do(f"br {as_flag(condition())}, label %{detour.body}, label %{detour.after}")
-    phis = []
+    do(f"br {as_flag(condition())}, label %{head}, label %{detour.after}")
+    listing.ahead_of_loops.pop()
     for variable, start, value in zip(listing.variables, detour.values, carried, strict=False):
-        phis.append(f"{value.name} = {detour.either(start, _held(variable))}")
+        phis.append(f"{value.name} = {_phi(start, way_in, _held(variable), listing.block)}")
         if variable.value is value:
             variable.value = start
-    listing.lines[head:head] = phis
     detour.rejoin()
 
 
@@ -96,14 +100,9 @@ class _Detour:
     def __init__(self, flag: Flag | bool) -> None:
         listing = current.get()
         self.values = [_held(variable) for variable in listing.variables]
-        self.before, self.body, self.after = listing.block, listing.new_name(), listing.new_name()
-        do(f"br {as_flag(flag)}, label %{self.body}, label %{self.after}")
-        listing.open_block(self.body)
-
-    def either(self, skipped: Value, taken: Value, last_block: str | None = None) -> str:
-        return (
-            f"phi {skipped.type} [{skipped.name}, %{self.before}], [{taken.name}, %{last_block or current.get().block}]"
-        )
+        self.before, body, self.after = listing.block, listing.new_name(), listing.new_name()
+        do(f"br {as_flag(flag)}, label %{body}, label %{self.after}")
+        listing.open_block(body)
 
     def rejoin(self) -> None:
         listing = current.get()
@@ -112,7 +111,11 @@ class _Detour:
         del listing.variables[len(self.values) :]
         for variable, skipped in zip(listing.variables, self.values, strict=True):
             if (taken := _held(variable)).name != skipped.name:
-                variable.value = taken.renamed(compute(self.either(skipped, taken, last_block)))
+                variable.value = taken.renamed(fetch(_phi(skipped, self.before, taken, last_block)))
+
+
+def _phi(one: Value, one_block: str, other: Value, other_block: str) -> str:
+    return f"phi {one.type} [{one.name}, %{one_block}], [{other.name}, %{other_block}]"
 
 
 def _held(variable: Variable[Value | int]) -> Value:

@@ -3,21 +3,41 @@
 from __future__ import annotations
 
 import copy
+import re
 from contextvars import ContextVar
 from typing import Any, Self
+
+_VALUE = re.compile(r"%n\d+")
 
 
 class Listing:
     def __init__(self) -> None:
-        self.lines = ["entry:"]
+        self.lines: list[str | list[str]] = ["entry:"]
         self.block = "entry"
         self.declarations: set[str] = set()
         self.variables: list[Any] = []
+        self.ahead_of_loops: list[list[str]] = []
+        """For each open loop, outermost first, the lines that run just before it."""
+        self.depths: dict[str, int] = {}
+        """Inside how many loops each value is worked out."""
         self._names = 0
 
     def new_name(self) -> str:
         self._names += 1
         return f"n{self._names}"
+
+    def new_value(self, depth: int) -> str:
+        name = f"%{self.new_name()}"
+        self.depths[name] = depth
+        return name
+
+    def reserve(self) -> list[str]:
+        """A place for lines that are written later."""
+        self.lines.append(place := [])
+        return place
+
+    def text(self) -> str:
+        return "\n".join(line if isinstance(line, str) else "\n".join(line) for line in self.lines)
 
     def open_block(self, name: str) -> None:
         self.lines.append(f"{name}:")
@@ -49,10 +69,22 @@ def do(instruction: str) -> None:
     current.get().lines.append(instruction)
 
 
-def compute(instruction: str) -> str:
-    """Write an instruction, and return the name of its result."""
-    name = f"%{current.get().new_name()}"
+def fetch(instruction: str) -> str:
+    """Write an instruction that must stay where it is, and return the name of its result."""
+    listing = current.get()
+    name = listing.new_value(len(listing.ahead_of_loops))
     do(f"{name} = {instruction}")
+    return name
+
+
+def compute(instruction: str) -> str:
+    """Write arithmetic, ahead of every loop that does not change its operands. llvmlite offers no pass for that."""
+    listing = current.get()
+    depth = max((listing.depths[operand] for operand in _VALUE.findall(instruction)), default=0)
+    if depth >= len(listing.ahead_of_loops):
+        return fetch(instruction)
+    name = listing.new_value(depth)
+    listing.ahead_of_loops[depth].append(f"{name} = {instruction}")
     return name
 
 

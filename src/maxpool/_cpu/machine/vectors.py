@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from .listing import Value, compute, declare, do
+from .listing import Value, compute, declare, do, fetch
 from .scalars import Flag, Index, Int, as_int, wrapped
 
 
@@ -155,7 +155,7 @@ class Pointer(Value):
         return Pointer(kind, self.name)
 
     def load(self, lanes: int) -> Vector:
-        return Vector(self.kind, lanes, compute(f"load <{lanes} x {self.kind.ir}>, {self}, align 1"))
+        return Vector(self.kind, lanes, fetch(f"load <{lanes} x {self.kind.ir}>, {self}, align 1"))
 
     def store(self, vector: Vector) -> None:
         do(f"store {vector}, {self}, align 1")
@@ -167,20 +167,20 @@ class Pointer(Value):
 
     def __getitem__(self, at: Index) -> Int:
         """An entry of a table of 64-bit integers."""
-        return Int(compute(f"load i64, {self + at}, align 1"))
+        return Int(fetch(f"load i64, {self + at}, align 1"))
 
     def read_shared(self) -> Int:
         """A 64-bit integer that other threads write."""
-        return Int(compute(f"load atomic i64, {self} acquire, align 8"))
+        return Int(fetch(f"load atomic i64, {self} acquire, align 8"))
 
     def update_shared(self, operation: Literal["add", "min", "xchg"], operand: Index) -> Int:
         """Change a 64-bit integer in one step that other threads cannot split, and return what it was."""
-        return Int(compute(f"atomicrmw {operation} {self}, {as_int(operand)} acq_rel"))
+        return Int(fetch(f"atomicrmw {operation} {self}, {as_int(operand)} acq_rel"))
 
     def call(self, *arguments: Index | Pointer) -> Int:
         """Call the function at this address."""
         values = (argument if isinstance(argument, Pointer) else as_int(argument) for argument in arguments)
-        return Int(compute(f"call i64 {self.name}({', '.join(map(str, values))})"))
+        return Int(fetch(f"call i64 {self.name}({', '.join(map(str, values))})"))
 
     @staticmethod
     def at(address: Int) -> Pointer:
