@@ -5,13 +5,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, Literal, SupportsIndex, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
 from ._errors import PoolingError
 from ._geometry import Bins, SamePadding, Shape, Sides, Spreading, Window, pooled_dims, span_of, with_plane
-from ._tracers import is_compiling
+from ._tracers import is_compiling, is_symbolic
 
 Size: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Padding: TypeAlias = SupportsIndex | Sequence[Size] | Literal["valid", "same", "same_lower"]
@@ -190,6 +190,8 @@ def _size(name: str, entry: object, argument: object, least: int) -> int:
 def _integer(name: str, entry: Any, argument: object) -> int:
     if type(entry) is int:
         return entry
+    if is_symbolic(entry):
+        return cast(int, entry)
     if not isinstance(entry, bool | np.bool_):
         try:
             return operator.index(entry)

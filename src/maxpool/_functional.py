@@ -272,8 +272,7 @@ def _unpool(
     sizes: tuple[Size, Size | None, Padding, Size | None],
     channel_axis: SupportsIndex | None,
 ) -> Any:
-    # The unpooled size follows from the input's, which a trace records.
-    if is_recorded(input, input):
+    if is_recorded(input):
         from ._arrays.torch import recorded
 
         return recorded.max_unpool(rank, input, indices, sizes, channel_axis=channel_axis)

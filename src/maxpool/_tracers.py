@@ -12,14 +12,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def is_compiling() -> bool:
     """Whether `torch.compile` is reading this code, in which case a seeming `int` may be symbolic."""
-    return "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
 
 
-def is_recorded(input: object, sizes: object) -> bool:
-    """Whether this call cannot be checked: `torch.fx` hides the input, or `torch.jit.trace` follows some sizes."""
-    if "torch" not in sys.modules:
+def is_symbolic(size: object) -> bool:
+    """Whether this stands for an integer under `torch.export` or `torch.jit.trace`. Converting it would freeze it."""
+    torch = sys.modules.get("torch")
+    if torch is None:
         return False
-    torch = sys.modules["torch"]
+    return isinstance(size, torch.SymInt) or (isinstance(size, torch.Tensor) and torch.jit.is_tracing())
+
+
+def is_recorded(input: object, sizes: object = None) -> bool:
+    """Whether this call cannot be checked: `torch.fx` hides the input, or `torch.jit.trace` follows some sizes."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return False
     return isinstance(input, torch.fx.Proxy) or (torch.jit.is_tracing() and holds(sizes, torch.Tensor))
 
 

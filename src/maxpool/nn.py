@@ -53,6 +53,11 @@ class _Windowed:
         super().__init__(kernel_size, stride, padding, dilation, return_indices, ceil_mode)  # type: ignore[call-arg]
 
 
+class _Unpooling:
+    # Torch annotates these as unions, which TorchScript can use only as constants.
+    __constants__ = ("kernel_size", "stride", "padding")
+
+
 def _check_scriptable(module: Any, rank: int) -> None:
     window = parse_window(rank, module.kernel_size, module.stride, module.padding, module.dilation, module.ceil_mode)
     check_padding(window, "a module under torch.jit.script")
@@ -139,21 +144,21 @@ class AdaptiveMaxPool3d(torch.nn.AdaptiveMaxPool3d):
         return _functional.adaptive_max_pool3d(input, self.output_size, self.return_indices)
 
 
-class MaxUnpool1d(torch.nn.MaxUnpool1d):
+class MaxUnpool1d(_Unpooling, torch.nn.MaxUnpool1d):
     """`maxpool.max_unpool1d` as a module."""
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
         return _functional.max_unpool1d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
 
 
-class MaxUnpool2d(torch.nn.MaxUnpool2d):
+class MaxUnpool2d(_Unpooling, torch.nn.MaxUnpool2d):
     """`maxpool.max_unpool2d` as a module."""
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
         return _functional.max_unpool2d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
 
 
-class MaxUnpool3d(torch.nn.MaxUnpool3d):
+class MaxUnpool3d(_Unpooling, torch.nn.MaxUnpool3d):
     """`maxpool.max_unpool3d` as a module."""
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):

@@ -24,11 +24,12 @@ class Adapter(Protocol):
 
 
 def adapter_for(array: object) -> Adapter:
-    if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
-        from . import torch
+    if (torch := sys.modules.get("torch")) is not None and isinstance(array, torch.Tensor):
+        # An import statement, because `torch.compile` can run one; an absolute one, because that is much the faster.
+        import maxpool._arrays.torch as adapter
 
-        return torch
-    if "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array):
+        return adapter
+    if (dask_array := sys.modules.get("dask.array")) is not None and isinstance(array, dask_array.Array):
         from . import dask
 
         return dask

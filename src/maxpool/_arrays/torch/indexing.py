@@ -67,11 +67,11 @@ def indices_of(winners: Tensor, pooling: Pooling) -> Tensor:
 
 def check_indices(indices: Tensor, plane: Shape) -> None:
     """Refuse the first index that lies outside the plane."""
-    cells = math.prod(plane)
-    outside = (indices < -1) | (indices >= cells)
+    cells, numbers = math.prod(plane), indices.long()
+    outside = (numbers < (-1 if indices.is_signed() else 0)) | (numbers >= cells)
     if outside.any():
         position = tuple(outside.nonzero()[0].tolist())
-        raise index_outside(int(indices[position]), position, plane, cells)
+        raise index_outside(int(indices[position].item()), position, plane, cells)
 
 
 def _rows(tensor: Tensor, dims: tuple[int, ...]) -> Tensor:

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.library import custom_op
 
 from ... import _cpu, _gpu
-from ..._arguments import parse_bins, parse_window
+from ..._arguments import parse_bins, parse_shape, parse_window
 from ..._errors import PoolingError
 from ..._geometry import MOST_TAPS_IN_A_BYTE, Bins, Shape, Spreading, Window, with_plane
 from . import indexing, kernels
@@ -80,7 +80,7 @@ def _scatter(
     channels_last: bool,
 ) -> Tensor:
     _check_tensor(gradient)
-    pooling = _checked_window(kind, tuple(sizes)).fit(tuple(input_shape), channel_axis)
+    pooling = _checked_window(kind, tuple(sizes)).fit(parse_shape("input_shape", input_shape), channel_axis)
     return kernels.backward(gradient, winners, kernels.Origin(pooling, channels_last))
 
 
@@ -104,7 +104,9 @@ def _spread(
     _check_tensor(values)
     if indices.dtype != torch.int64 or indices.shape != values.shape:
         raise PoolingError(f"indices must be int64 and have the values' shape {tuple(values.shape)}")
-    spreading = Spreading(tuple(values.shape), tuple(dims), tuple(plane))
+    if not 1 <= len(dims) <= 3 or list(dims) != sorted(set(dims) & set(range(values.dim()))):
+        raise PoolingError(f"dims={list(dims)} must be one to three axes of {tuple(values.shape)}, in rising order")
+    spreading = Spreading(tuple(values.shape), tuple(dims), parse_shape("plane", plane))
     return kernels.spread(values, indices, spreading, add, channels_last)
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..._errors import PoolingError
 from ..._geometry import Shape
-from ..numpy import check_apart
+from ..overlap import check_apart
 
 
 def check_out(out: Tensor, input: Tensor, shape: Shape) -> None:

@@ -10,9 +10,9 @@ from torch.compiler import is_dynamo_compiling
 
 from ... import _cpu, _gpu
 from ..._errors import PoolingError
-from ..._geometry import Bins, Spreading, Window
+from ..._geometry import Bins, Shape, Spreading, Window
 from . import autograd, indexing, kernels, stock
-from .elements import ELEMENTS, FLOATS, INTEGERS, WIDE_UNSIGNED, check_element
+from .elements import ELEMENTS, INTEGERS, WIDE_UNSIGNED, check_element
 from .internals import transformer, watcher
 from .layout import is_channels_last, pooled_shape
 from .out import check_out, check_out_memory
@@ -47,9 +47,9 @@ def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axi
 
 
 def spread(values: Tensor, indices: Tensor, spreading: Spreading, *, add: bool) -> Any:
-    indices = _checked_indices(indices, values)
-    if add and values.dtype not in FLOATS:
-        raise TypeError(f"grad_output holds {values.dtype}, but a gradient holds floats; use grad_output.float()")
+    indices = _checked_indices(indices, values, spreading.plane)
+    if add and values.dtype == torch.bool:
+        raise TypeError("grad_output holds bool, which cannot be summed; convert it with grad_output.float()")
     if not add:
         values = _autocast(values)
     # The indices are laid out like the input that was pooled, and so is its gradient.
@@ -62,8 +62,6 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading, *, add: bool) 
             return operators.spread(values, indices, spreading, add, channels_last)
     elif not (obstacle(values, None) or obstacle(indices, None)):
         return autograd.spread(values, indices, spreading, add, channels_last)
-    elif indices.is_cpu and not watcher(indices):
-        indexing.check_indices(indices, spreading.plane)
     return indexing.spread(values, indices, spreading.dims, spreading.plane, add, channels_last)
 
 
@@ -111,12 +109,13 @@ def _autocast(tensor: Tensor) -> Tensor:
     return tensor
 
 
-def _checked_indices(indices: Tensor, values: Tensor) -> Tensor:
+def _checked_indices(indices: Tensor, values: Tensor, plane: Shape) -> Tensor:
     if indices.dtype not in INTEGERS and indices.dtype not in WIDE_UNSIGNED:
         raise TypeError(f"indices holds {indices.dtype}, not integers; pass the indices that the pooling returned")
     if indices.device != values.device:
         raise PoolingError(f"indices is on {indices.device} and the values on {values.device}; put them on one device")
-    if indices.dtype == torch.uint64:
-        # The largest would wrap round to -1, and be skipped.
-        return indices.long().masked_fill(indices.long() < 0, torch.iinfo(torch.int64).max - 1)
+    # Our kernels check each int64 index as they go, but the largest uint64 would reach them as -1.
+    unchecked = not is_dynamo_compiling() and (indices.dtype == torch.uint64 or not _cpu.can_compile())
+    if unchecked and indices.is_cpu and not watcher(indices):
+        indexing.check_indices(indices, plane)
     return indices.long()

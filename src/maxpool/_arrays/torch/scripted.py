@@ -1,9 +1,10 @@
 """The public functions in TorchScript: what `torch.jit.script` compiles in their place.
 
-A scripted function has one return type, so these lack `return_indices`. The modules have it.
+Lists default to None: TorchScript fails in its own error messages where one defaults to an integer.
 """
 
 # TorchScript reads these annotations, and only `BroadcastingList` lets an integer stand for a list.
+# ruff: noqa: UP045
 # mypy: disable-error-code="valid-type, no-any-return"
 
 from typing import Optional
@@ -11,9 +12,6 @@ from typing import Optional
 from torch import Tensor
 from torch._jit_internal import BroadcastingList1, BroadcastingList2, BroadcastingList3  # type: ignore[attr-defined]
 from torch.nn import functional
-from torch.nn.functional import max_unpool1d as max_unpool1d
-from torch.nn.functional import max_unpool2d as max_unpool2d
-from torch.nn.functional import max_unpool3d as max_unpool3d
 
 
 def steps_over(length: int, padding: int, dilation: int) -> bool:
@@ -30,49 +28,106 @@ def refuse_empty_windows(input: Tensor, rank: int, padding: list[int], dilation:
             )
 
 
+def _refuse_indices(return_indices: bool) -> None:
+    if return_indices:
+        raise RuntimeError("a scripted function has one return type; for return_indices=True use a maxpool.nn module")
+
+
+def _or_else(sizes: Optional[list[int]], default: list[int]) -> list[int]:
+    return default if sizes is None else sizes
+
+
 def max_pool1d(
     input: Tensor,
     kernel_size: BroadcastingList1[int],
-    stride: Optional[BroadcastingList1[int]] = None,  # noqa: UP045
-    padding: BroadcastingList1[int] = 0,
-    dilation: BroadcastingList1[int] = 1,
+    stride: Optional[BroadcastingList1[int]] = None,
+    padding: Optional[BroadcastingList1[int]] = None,
+    dilation: Optional[BroadcastingList1[int]] = None,
     ceil_mode: bool = False,
+    return_indices: bool = False,
 ) -> Tensor:
-    refuse_empty_windows(input, 1, padding, dilation)
-    return functional.max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode)
+    _refuse_indices(return_indices)
+    pads, steps = _or_else(padding, [0]), _or_else(dilation, [1])
+    refuse_empty_windows(input, 1, pads, steps)
+    return functional.max_pool1d(input, kernel_size, stride, pads, steps, ceil_mode)
 
 
 def max_pool2d(
     input: Tensor,
     kernel_size: BroadcastingList2[int],
-    stride: Optional[BroadcastingList2[int]] = None,  # noqa: UP045
-    padding: BroadcastingList2[int] = 0,
-    dilation: BroadcastingList2[int] = 1,
+    stride: Optional[BroadcastingList2[int]] = None,
+    padding: Optional[BroadcastingList2[int]] = None,
+    dilation: Optional[BroadcastingList2[int]] = None,
     ceil_mode: bool = False,
+    return_indices: bool = False,
 ) -> Tensor:
-    refuse_empty_windows(input, 2, padding, dilation)
-    return functional.max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode)
+    _refuse_indices(return_indices)
+    pads, steps = _or_else(padding, [0, 0]), _or_else(dilation, [1, 1])
+    refuse_empty_windows(input, 2, pads, steps)
+    return functional.max_pool2d(input, kernel_size, stride, pads, steps, ceil_mode)
 
 
 def max_pool3d(
     input: Tensor,
     kernel_size: BroadcastingList3[int],
-    stride: Optional[BroadcastingList3[int]] = None,  # noqa: UP045
-    padding: BroadcastingList3[int] = 0,
-    dilation: BroadcastingList3[int] = 1,
+    stride: Optional[BroadcastingList3[int]] = None,
+    padding: Optional[BroadcastingList3[int]] = None,
+    dilation: Optional[BroadcastingList3[int]] = None,
     ceil_mode: bool = False,
+    return_indices: bool = False,
 ) -> Tensor:
-    refuse_empty_windows(input, 3, padding, dilation)
-    return functional.max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode)
+    _refuse_indices(return_indices)
+    pads, steps = _or_else(padding, [0, 0, 0]), _or_else(dilation, [1, 1, 1])
+    refuse_empty_windows(input, 3, pads, steps)
+    return functional.max_pool3d(input, kernel_size, stride, pads, steps, ceil_mode)
 
 
-def adaptive_max_pool1d(input: Tensor, output_size: BroadcastingList1[int]) -> Tensor:
+def adaptive_max_pool1d(input: Tensor, output_size: BroadcastingList1[int], return_indices: bool = False) -> Tensor:
+    _refuse_indices(return_indices)
     return functional.adaptive_max_pool1d(input, output_size)
 
 
-def adaptive_max_pool2d(input: Tensor, output_size: BroadcastingList2[int]) -> Tensor:
+def adaptive_max_pool2d(input: Tensor, output_size: BroadcastingList2[int], return_indices: bool = False) -> Tensor:
+    _refuse_indices(return_indices)
     return functional.adaptive_max_pool2d(input, output_size)
 
 
-def adaptive_max_pool3d(input: Tensor, output_size: BroadcastingList3[int]) -> Tensor:
+def adaptive_max_pool3d(input: Tensor, output_size: BroadcastingList3[int], return_indices: bool = False) -> Tensor:
+    _refuse_indices(return_indices)
     return functional.adaptive_max_pool3d(input, output_size)
+
+
+def max_unpool1d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: BroadcastingList1[int],
+    stride: Optional[BroadcastingList1[int]] = None,
+    padding: Optional[BroadcastingList1[int]] = None,
+    output_size: Optional[list[int]] = None,
+) -> Tensor:
+    steps, pads = _or_else(stride, kernel_size), _or_else(padding, [0])
+    return functional.max_unpool1d(input, indices, kernel_size, steps, pads, output_size)
+
+
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: BroadcastingList2[int],
+    stride: Optional[BroadcastingList2[int]] = None,
+    padding: Optional[BroadcastingList2[int]] = None,
+    output_size: Optional[list[int]] = None,
+) -> Tensor:
+    steps, pads = _or_else(stride, kernel_size), _or_else(padding, [0, 0])
+    return functional.max_unpool2d(input, indices, kernel_size, steps, pads, output_size)
+
+
+def max_unpool3d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: BroadcastingList3[int],
+    stride: Optional[BroadcastingList3[int]] = None,
+    padding: Optional[BroadcastingList3[int]] = None,
+    output_size: Optional[list[int]] = None,
+) -> Tensor:
+    steps, pads = _or_else(stride, kernel_size), _or_else(padding, [0, 0, 0])
+    return functional.max_unpool3d(input, indices, kernel_size, steps, pads, output_size)

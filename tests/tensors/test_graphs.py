@@ -1,0 +1,157 @@
+"""Exported, scripted, traced and fx graphs: the same results, from torch's operators alone."""
+
+import os
+
+import pytest
+import torch
+from torch.export import Dim
+from torch.nn import Sequential
+
+import maxpool
+from maxpool import PoolingError, nn
+from tests.support import assert_same_bits
+from tests.tensors.helpers import awkward_tensor, run_python
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+
+
+class Family(torch.nn.Module):
+    """Every module, and the functions, with arguments that torch has."""
+
+    def __init__(self):
+        super().__init__()
+        rows = torch.nn.Flatten(0, 1)
+        self.pools = Sequential(nn.MaxPool3d((2, 1, 1)), nn.MaxPool2d(3, 1, 1, 2), rows, nn.MaxPool1d(2))
+        self.bins = Sequential(nn.AdaptiveMaxPool3d(4), nn.AdaptiveMaxPool2d((3, 4)), rows, nn.AdaptiveMaxPool1d(2))
+        self.down, self.up = nn.MaxPool2d(2, return_indices=True), nn.MaxUnpool2d(2)
+
+    def forward(self, input):
+        values, indices = self.down(input)
+        corner, corner_indices = self.down(input[:, :, :4, :4])
+        return (
+            self.pools(input),
+            self.bins(input),
+            self.up(values, indices, input.size()),
+            maxpool.max_unpool2d(corner, corner_indices, 2),
+            maxpool.adaptive_max_pool2d(maxpool.max_pool2d(input, 3, stride=2, ceil_mode=True), 2),
+        )
+
+
+class Calls(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, input):
+        return self.function(input)
+
+
+def beyond_torch(input):
+    return (
+        *maxpool.max_pool2d(input, 3, 2, "same", return_indices=True),
+        maxpool.max_pool2d(input[0, 0] > 0, 3, 1, ((2, 0), (1, 2))),
+        maxpool.max_pool2d(input, 2, channel_axis=-1),
+    )
+
+
+def export(model, input, strict=False):
+    sizes = {"input": {0: Dim.DYNAMIC, 2: Dim.DYNAMIC, 3: Dim.DYNAMIC}}
+    return torch.export.export(model, (input,), dynamic_shapes=sizes, strict=strict)
+
+
+RECORDERS = {
+    "export": lambda model, input: export(model, input).module(),
+    "strict export": lambda model, input: export(model, input, strict=True).module(),
+    "trace": lambda model, input: torch.jit.trace(model, input, check_trace=False),
+    "script": lambda model, input: torch.jit.script(model),
+    "fx": lambda model, input: torch.fx.symbolic_trace(model),
+}
+
+
+@pytest.fixture
+def inputs(rng):
+    return [awkward_tensor(shape, "float32", rng) for shape in [(2, 3, 12, 14), (4, 3, 17, 11)]]
+
+
+def assert_graph_is_torchs_and_right(graph, model, inputs, runs):
+    expected = [model(input) for input in inputs]
+    runs.clear()
+    for input, answer in zip(inputs, expected, strict=True):
+        assert_same_bits(graph(input), answer)
+    assert not runs
+
+
+@pytest.mark.parametrize("recorder", RECORDERS)
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_the_family_at_new_sizes(recorder, inputs, runs):
+    assert_graph_is_torchs_and_right(RECORDERS[recorder](Family(), inputs[0]), Family(), inputs, runs)
+
+
+@pytest.mark.parametrize("recorder", ["export", "strict export", "trace"])
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_arguments_that_torch_lacks_are_composed(recorder, inputs, runs):
+    model = Calls(beyond_torch)
+    assert_graph_is_torchs_and_right(RECORDERS[recorder](model, inputs[0]), model, inputs, runs)
+
+
+@pytest.mark.parametrize("recorder", ["trace", "fx"])
+@pytest.mark.filterwarnings("error::torch.jit.TracerWarning")
+def test_sizes_taken_from_the_input_stay_free(recorder, inputs, runs):
+    def pools(x):
+        rows = maxpool.max_pool2d(x, (x.shape[2], 1))
+        return rows, maxpool.adaptive_max_pool2d(x, rows.shape[2:]), maxpool.max_pool2d(x, 3, 2, 1)
+
+    assert_graph_is_torchs_and_right(RECORDERS[recorder](Calls(pools), inputs[0]), Calls(pools), inputs, runs)
+
+
+@pytest.mark.parametrize("recorder", ["script", "fx"])
+@pytest.mark.parametrize("padding", ["same", 2, ((0, 1), (0, 1))])
+def test_padding_that_cannot_be_composed_is_refused(recorder, padding):
+    with pytest.raises(PoolingError, match="has no padding=.*torch.export"):
+        RECORDERS[recorder](Sequential(nn.MaxPool2d(3, padding=padding)), None)
+
+
+def test_other_refusals_under_fx_and_script():
+    with pytest.raises(PoolingError, match="has no channel_axis"):
+        torch.fx.symbolic_trace(lambda x: maxpool.max_pool2d(x, 2, channel_axis=-1))
+
+    def with_indices(input):
+        return maxpool.max_pool2d(input, 2, return_indices=True)
+
+    with pytest.raises(torch.jit.Error, match="use a maxpool.nn module"):
+        torch.jit.script(with_indices)(torch.ones(1, 2, 2))
+    with pytest.raises(torch.jit.Error, match="no real cell"):
+        torch.jit.script(nn.MaxPool1d(2, 1, 1, 2))(torch.ones(1, 1))
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_saved_graphs_load_without_maxpool(inputs, tmp_path):
+    input = inputs[0].nan_to_num()
+    torch.save((input, Family()(input)), tmp_path / "data.pt")
+    torch.save(torch.fx.symbolic_trace(Family()), tmp_path / "fx.pt")
+    torch.jit.script(Family()).save(tmp_path / "script.pt")
+    torch.jit.trace(Family(), input).save(tmp_path / "trace.pt")
+    torch.export.save(torch.export.export(Family(), (input,)), tmp_path / "export.pt2")
+    run_python(
+        """
+        import os, sys, torch
+        sys.modules["maxpool"] = None
+        os.chdir(sys.argv[1])
+        input, expected = torch.load("data.pt")
+        graphs = [torch.jit.load("script.pt"), torch.jit.load("trace.pt"), torch.export.load("export.pt2").module()]
+        for graph in [*graphs, torch.load("fx.pt", weights_only=False)]:
+            assert all(map(torch.equal, graph(input), expected))
+        """,
+        tmp_path,
+    )
+
+
+def test_an_onnx_export_runs_in_onnxruntime(rng):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import.
+    import onnxruntime
+
+    model = Sequential(nn.MaxPool2d(3, 2, 1), nn.MaxPool2d(2, 1, "same"), nn.MaxPool1d(2)).eval()
+    input = torch.from_numpy(rng.standard_normal((2, 3, 9, 8))).float()[0]
+    program = torch.onnx.export(model, (input,), verbose=False)
+    session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
+    assert_same_bits(session.run(None, {"input": input.numpy()})[0], model(input))

@@ -1,0 +1,74 @@
+"""The modules as objects."""
+
+import copy
+import pickle
+import sys
+
+import pytest
+import torch
+
+import maxpool
+from tests.tensors.helpers import assert_same, awkward_tensor, run_python
+
+
+@pytest.mark.parametrize("name", maxpool.nn.__all__)
+def test_each_module_is_torchs_with_our_kernel(name, rng, runs):
+    arguments = (2, True) if "Adaptive" in name else (3, 2, 1)
+    ours, theirs = getattr(maxpool.nn, name)(*arguments), getattr(torch.nn, name)(*arguments)
+    assert isinstance(ours, type(theirs))
+    assert (repr(ours), vars(ours)) == (repr(theirs), vars(theirs))
+
+    rank = int(name[-2])
+    inputs = [awkward_tensor((2, 3, *(5,) * rank), "float32", rng)]
+    if "Unpool" in name:
+        inputs = getattr(torch.nn, f"MaxPool{rank}d")(*arguments, return_indices=True)(*inputs)
+    for module in (ours, copy.deepcopy(ours), pickle.loads(pickle.dumps(ours))):
+        assert_same(module(*inputs), theirs(*inputs))
+    assert len(runs) == 3
+
+
+def test_a_pickle_names_only_the_public_class():
+    pickled = pickle.dumps(maxpool.nn.MaxPool2d(2), protocol=0)
+    assert b"cmaxpool.nn\nMaxPool2d\n" in pickled
+    assert b"maxpool._" not in pickled
+
+
+def test_the_fifth_argument_is_return_indices():
+    values, indices = maxpool.nn.MaxPool2d((1, 2), None, 0, 1, True)(torch.tensor([[1.0, 2.0, 3.0]]))
+    assert (values.tolist(), indices.tolist()) == ([[2]], [[1]])
+
+
+def test_attributes_may_change_between_calls():
+    module, input = maxpool.nn.MaxPool2d(2), torch.ones(5, 5)
+    assert module(input).shape == (2, 2)
+    module.ceil_mode = True
+    assert module(input).shape == (3, 3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
+@pytest.mark.filterwarnings("ignore:This DataLoader", "ignore:.*multi-threaded")
+def test_data_loader_workers_after_threaded_work(rng):
+    module, images = maxpool.nn.MaxPool2d(2), awkward_tensor((2, 16, 256, 256), "float32", rng)
+    expected = module(images)
+    loader = torch.utils.data.DataLoader(
+        images, batch_size=None, collate_fn=module, num_workers=1, multiprocessing_context="fork", timeout=60
+    )
+    assert_same(torch.stack(list(loader)), expected)
+
+
+def test_without_torch_the_error_says_how_to_get_it():
+    run_python("""
+        import sys
+        sys.modules["torch"] = None
+        from maxpool import *
+        import maxpool
+
+        assert max_pool2d([[1, 2]], (1, 2)).tolist() == [[2]]
+        for use in (lambda: maxpool.nn, patch):
+            try:
+                use()
+            except ImportError as error:
+                assert "pip install torch" in str(error), error
+            else:
+                raise AssertionError(use)
+    """)

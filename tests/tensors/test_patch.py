@@ -1,0 +1,169 @@
+"""`maxpool.patch()`: our kernels behind torch's own functions, and nothing else changed."""
+
+import threading
+import warnings
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.nn.functional import max_pool2d as imported_early
+
+import maxpool
+from tests.support import assert_same_bits, random_plane, random_window
+from tests.tensors.helpers import assert_same, awkward_tensor, saved_by, with_gradient
+
+OPERATORS = ["max_pool1d", "max_pool2d", "max_pool3d", "adaptive_max_pool2d", "adaptive_max_pool3d"]
+
+
+class PadsItself(torch.nn.MaxPool2d):
+    def forward(self, input):
+        return F.max_pool2d(F.pad(input, (0, 1, 0, 1), value=float("-inf")), self.kernel_size)
+
+
+@pytest.fixture
+def input(rng):
+    return awkward_tensor((2, 3, 8, 8), "float32", rng)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_every_way_of_calling_is_taken(input, runs):
+    module = torch.nn.MaxPool2d(2)
+    ways = [
+        module,
+        PadsItself(3),
+        lambda x: imported_early(x, 2),
+        lambda x: torch.max_pool2d(x, [3], [], 1),
+        torch.jit.script(module),
+        lambda x: F.max_pool1d(x[0], 3, 2),
+        lambda x: F.max_pool3d(x, 2, ceil_mode=True),
+        lambda x: F.adaptive_max_pool1d(x[0], 3),
+        torch.nn.AdaptiveMaxPool2d((3, None)),
+        torch.nn.AdaptiveMaxPool3d(2, return_indices=True),
+    ]
+    for way in ways:
+        expected = way(input), with_gradient(way, input)
+        runs.clear()
+        with maxpool.patch() as patch:
+            assert_same(way(input), expected[0])
+            assert_same(with_gradient(way, input), expected[1])
+            with torch.inference_mode():
+                assert_same(way(input), expected[0])
+        assert (patch.taken, patch.left, len(runs)) == (3, {}, 4)
+
+
+@pytest.mark.parametrize("last", [False, True])
+def test_results_and_gradients_stay_the_same(last, rng):
+    for _ in range(4):
+        window = random_window(rng, 2, for_torch=True)
+        input = awkward_tensor((2, 3, *random_plane(rng, window, empty_windows=False)), "float32", rng, last=last)
+        module = torch.nn.MaxPool2d(**window)
+        expected = with_gradient(module, input)
+        with maxpool.patch():
+            assert_same(with_gradient(module, input), expected)
+
+
+def test_a_model_may_still_view_adaptive_volumes_flat(rng):
+    input = awkward_tensor((2, 3, 4, 4, 4), "float32", rng, last=True)
+    expected = F.adaptive_max_pool3d(input, 2)
+    with maxpool.patch():
+        assert_same(F.adaptive_max_pool3d(input, 2), expected)
+
+
+def test_training_saves_a_byte_for_each_output(input):
+    with maxpool.patch():
+        (saved,) = saved_by(lambda: F.max_pool2d(input.requires_grad_(), 2))
+    assert (saved.dtype, saved.shape) == (torch.uint8, (2, 3, 4, 4))
+
+
+def test_a_window_with_no_real_cell_is_corrected():
+    with maxpool.patch():
+        values, gradient = with_gradient(lambda x: F.max_pool1d(x, 2, 1, 1, 2), torch.tensor([[7.0]]))
+    assert (values.item(), gradient.item()) == (float("-inf"), 0)
+
+
+def test_patches_nest_and_undo_restores_torch_exactly(input, runs):
+    def tables():
+        return [torch._C._dispatch_dump_table(f"aten::{name}") for name in OPERATORS]
+
+    before = tables()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        outer, inner = maxpool.patch(), maxpool.patch()
+    F.max_pool2d(input, 2)
+    outer.undo()
+    outer.undo()
+    F.max_pool2d(input, 2)
+    inner.undo()
+    F.max_pool2d(input, 2)
+    assert (outer.taken, inner.taken, len(runs)) == (1, 2, 2)
+    assert tables() == before
+    with pytest.raises(KeyError), maxpool.patch():
+        raise KeyError
+    assert tables() == before
+
+
+def test_calls_from_other_threads_are_taken(input):
+    with maxpool.patch() as patch:
+        threads = [threading.Thread(target=lambda: [F.max_pool2d(input, 2) for _ in range(50)]) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    assert patch.taken == 200
+
+
+def _bytes_with_channels_last(*plane):
+    return torch.zeros(1, *plane, 2, dtype=torch.uint8).movedim(-1, 1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: F.max_pool2d(torch.ones(4, 4), 2),
+        lambda: F.max_pool2d(torch.ones(1, 1, 1, 4, 4), 2),
+        lambda: F.max_pool2d(torch.ones(1, 0, 4, 4), 2),
+        lambda: F.max_pool2d(torch.ones(1, 0, 4), 2),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4), 5),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4), 0),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4), (1, 2, 3)),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4), 3, 1, 2),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4), 2, 0),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4).bool(), 2),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4).to(torch.uint16), 2),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4).cfloat(), 2),
+        lambda: F.max_pool2d(_bytes_with_channels_last(8, 16), 2),
+        lambda: F.max_pool3d(_bytes_with_channels_last(2, 8, 8), 2),
+        lambda: F.max_pool1d(torch.ones(1, 4).int(), 2),
+        lambda: F.adaptive_max_pool2d(torch.ones(1, 4, 4).int(), 2),
+        lambda: F.adaptive_max_pool2d(torch.ones(1, 4, 4), -1),
+    ],
+)
+def test_refusals_are_in_torchs_own_words(call):
+    with pytest.raises((RuntimeError, IndexError)) as theirs:
+        call()
+    with maxpool.patch() as patch, pytest.raises(theirs.type) as ours:
+        call()
+    assert (ours.type, str(ours.value)) == (theirs.type, str(theirs.value))
+    assert (patch.taken, patch.left.total()) == (0, 1)
+
+
+def test_what_is_left_to_torch_is_counted_by_reason(input, runs):
+    class Subclass(torch.Tensor):
+        pass
+
+    def loss(x):
+        return F.adaptive_max_pool2d(x, 2).sum()
+
+    def calls():
+        with torch.autograd.forward_ad.dual_level():
+            dual = F.max_pool2d(torch.autograd.forward_ad.make_dual(input, input), 2)
+            tangent = torch.autograd.forward_ad.unpack_dual(dual).tangent
+        indices = F.max_pool2d(input, 2, return_indices=True)[1]
+        return tangent, indices, torch.func.grad(loss)(input), F.max_pool2d(input.as_subclass(Subclass), 2)
+
+    expected = calls()
+    with maxpool.patch() as patch:
+        assert_same_bits(calls(), expected)
+    assert patch.left == {"forward-mode AD": 1, "torch.func": 1, "tensor subclass": 1}
+    assert not runs
+    assert "0 calls taken, 3 left to torch" in repr(patch)
