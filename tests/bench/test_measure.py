@@ -1,0 +1,93 @@
+"""Every adapter must really run the rows that its peer can, or a broken one would pass for a win."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from maxpool._bench import peers
+from maxpool._bench.measure import COPY, OURS, WRONG, Settings, measure
+from maxpool._bench.problem import Problem, Setup
+from maxpool._bench.workloads import Mode, Operation, Workload
+
+RESNET = Workload("resnet", (2, 5, 12, 10), (3,), (2,), (1,))
+SAME_SIZE = RESNET._replace(stride=(1,))
+RUNTIMES = {"torch", "onnxruntime", "OpenVINO"}
+WHO_RUNS = {
+    "planar": (RESNET, RUNTIMES),
+    "ceil mode": (RESNET._replace(padding=(0,), ceil_mode=True), RUNTIMES),
+    "channels-last, padded at the start": (RESNET._replace(channels_last=True), RUNTIMES | {"XNNPACK"}),
+    "channels-last, stride 1": (SAME_SIZE._replace(channels_last=True), RUNTIMES | {"XNNPACK", "OpenCV"}),
+    "dilated": (SAME_SIZE._replace(dilation=(2,)), RUNTIMES | {"OpenCV"}),
+    "photo": (Workload("", (1, 3, 20, 30), (2,), (2,), channels_last=True, dtype="uint8"), RUNTIMES | {"XNNPACK"}),
+    "bfloat16": (RESNET._replace(dtype="bfloat16"), {"torch", "OpenVINO"}),
+    "1-D": (RESNET._replace(shape=(2, 5, 30)), RUNTIMES),
+    "3-D": (RESNET._replace(shape=(1, 2, 4, 6, 8)), RUNTIMES),
+    "global": (RESNET._replace(operation=Operation.ADAPTIVE, kernel=(1,)), RUNTIMES),
+    "uneven bins": (RESNET._replace(operation=Operation.ADAPTIVE, kernel=(4,)), {"torch", "OpenVINO"}),
+    "unpool": (Workload("", (2, 5, 12, 10), (2,), (2,), operation=Operation.UNPOOL), {"torch", "onnxruntime"}),
+}
+QUICK = Settings(seconds=1e-4)
+
+
+@pytest.mark.parametrize(("workload", "expected"), WHO_RUNS.values(), ids=WHO_RUNS)
+def test_each_peer_runs_what_it_can_and_is_right(workload, expected):
+    pytest.importorskip("torch")
+    installed = peers.installed()
+    result = measure(workload, QUICK._replace(peers=installed, tensors=True))
+    assert set(result.seconds) == {OURS, COPY} | (expected & {peer.name for peer in installed}), result.absent
+    assert WRONG not in result.absent.values()
+
+
+@pytest.mark.parametrize("tensors", [False, True])
+@pytest.mark.parametrize("mode", [Mode.INDICES, Mode.TRAINING])
+def test_indices_and_gradients_are_checked_against_torch_alone(mode, tensors):
+    pytest.importorskip("torch")
+    result = measure(RESNET, QUICK._replace(peers=peers.installed(), mode=mode, tensors=tensors))
+    assert set(result.seconds) == {OURS, COPY, "torch"}
+
+
+def test_litert_hands_the_pooling_to_xnnpack():
+    if not peers.Peer("", "", "ai_edge_litert", "").is_installed:
+        pytest.skip("needs ai-edge-litert")
+    (xnnpack,) = peers.choose(["xnnpack"])
+    for dtype in ("float32", "uint8", "int8"):
+        (setup,) = xnnpack.set_up(Problem(RESNET._replace(channels_last=True, dtype=dtype)))
+        assert "DELEGATE" in [operation["op_name"] for operation in setup.call.__self__._get_ops_details()]
+
+
+class Mistaken(peers.Peer):
+    def set_up(self, problem):
+        return [Setup(lambda: [np.zeros(problem.result_shape, np.float32)])]
+
+
+def test_a_wrong_peer_is_not_timed():
+    result = measure(RESNET, QUICK._replace(peers=[Mistaken("other", "", "", "")]))
+    assert result.absent == {"other": WRONG}
+    assert result.lead() is None
+
+
+def test_no_figure_is_given_if_maxpool_and_torch_disagree():
+    with pytest.raises(RuntimeError, match="maxpool and torch disagree"):
+        measure(RESNET, QUICK._replace(peers=[Mistaken("torch", "", "", "")]))
+
+
+def test_channels_last_data_has_its_channels_innermost_and_starts_on_a_cache_line():
+    (cells,) = Problem(RESNET._replace(channels_last=True)).inputs
+    assert (cells.shape, cells.strides, cells.ctypes.data % 64) == ((2, 5, 12, 10), (2400, 4, 200, 20), 0)
+
+
+def test_the_peers_leave_no_telemetry_behind(tmp_path):
+    program = """
+import sys
+sys.modules["torch"] = None  # slow to import, and not in question
+from maxpool._bench import measure, peers, workloads
+row = workloads.Workload("", (1, 2, 4, 4), (3,), (1,), (1,), channels_last=True)
+assert not measure.measure(row, measure.Settings(peers.installed(), seconds=1e-4)).absent
+assert sys.modules.get("openvino_telemetry") is None
+"""
+    homes = dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"), str(tmp_path))
+    subprocess.run([sys.executable, "-c", program], env=os.environ | homes, check=True)
+    assert list(tmp_path.iterdir()) == []
