@@ -22,7 +22,7 @@ from .elements import Element
 from .job import Line, Spacing
 from .kernels.blocks import ChannelCutter, Cutter, FlatCutter
 from .kernels.gather import MOST_TAPS, Gather, Holders
-from .kernels.general import General
+from .kernels.general import Along, General
 from .kernels.kernel import Kernel, lanes_within
 from .kernels.labels import label_kind
 from .kernels.reducing import Reducing
@@ -42,6 +42,9 @@ LONGEST_SPAN = 40
 MOST_GRADIENT_TERMS = 27
 
 LEAST_READS_FOR_WIDE = 3
+
+
+PLANES_ABREAST = 8
 
 FIRST_CACHE, SECOND_CACHE = 1 << 15, 1 << 20
 
@@ -122,7 +125,7 @@ def _wide(problem: Problem) -> Kernel | None:
         return None
     output_run = columns.size if columns.stride == 1 else 1
     lanes = [lanes_within(pixels * layout.channels, problem.lanes) for pixels in (columns.length, output_run)]
-    return Wide(element, winners, problem.spacings, problem.label, problem.lanes, *lanes)
+    return Wide(element, winners, problem.spacings, columns.stride > 1, problem.label, 2 * problem.lanes, *lanes)
 
 
 def _reducing(problem: Problem) -> Kernel | None:
@@ -134,22 +137,28 @@ def _reducing(problem: Problem) -> Kernel | None:
     narrowest = min(len(columns.cells(0)), len(columns.cells(columns.size - 1)))
     if not isinstance(columns, Axis):
         narrowest = columns.length // columns.size
-    if narrowest < 2:
+    if narrowest < (2 if layout.batch[-1].size < PLANES_ABREAST else PLANES_ABREAST // 2):
         return None
     position = label_kind(element, Winners.INDICES, layout.plane_cells)
     assert position is not None
     most = vector_bits // (element.kind if winners is Winners.NONE else position).bits
-    return Reducing(element, winners, problem.spacings, position, lanes_within(narrowest, most))
+    lanes = lanes_within(narrowest, most)
+    loads = ceil_div(columns.kernel, lanes)
+    return Reducing(element, winners, problem.spacings, position, lanes, loads if loads <= 2 else 0)
 
 
 def _general(problem: Problem) -> Kernel:
     layout, element, winners, _ = problem
     columns = layout.columns.axis
-    over_columns = layout.channels == 1 and layout.has_dense_rows and columns == Axis(columns.length, columns.length)
     # Several vectors at once, since each must wait for its own last comparison.
     most = problem.lanes * (4 if winners is Winners.NONE else 2)
-    lanes = lanes_within(columns.length if over_columns else layout.channels, most)
-    return General(element, winners, problem.spacings, problem.label, lanes, over_columns, exact=True)
+    if layout.channels > 1:
+        along, lanes = Along.CHANNELS, lanes_within(layout.channels, most)
+    elif layout.has_dense_rows and columns == Axis(columns.length, columns.length) and columns.length >= PLANES_ABREAST:
+        along, lanes = Along.COLUMNS, lanes_within(columns.length, most)
+    else:
+        along, lanes = Along.PLANES, lanes_within(layout.batch[-1].size, PLANES_ABREAST)
+    return General(element, winners, problem.spacings, problem.label, along, lanes, exact=True)
 
 
 def _gather(problem: Problem) -> Kernel | None:

@@ -22,6 +22,7 @@ MOST_BANDS_AT_ONCE = 8
 class Spacing(enum.Enum):
     """What a kernel may assume of an axis: the plainer, the fewer divisions."""
 
+    ONE_TAP = enum.auto()
     ADJACENT = enum.auto()
     DILATED = enum.auto()
     ADAPTIVE = enum.auto()
@@ -33,6 +34,8 @@ class Spacing(enum.Enum):
     def of(axis: AnyAxis) -> Spacing:
         if not isinstance(axis, Axis):
             return Spacing.ADAPTIVE
+        if axis.kernel == 1 and axis.size and not axis.has_empty_window:
+            return Spacing.ONE_TAP
         return Spacing.ADJACENT if axis.dilation == 1 else Spacing.DILATED
 
 
@@ -58,6 +61,8 @@ class Line(NamedTuple):
     def spaced(self, spacing: Spacing) -> Line:
         if spacing is Spacing.ADAPTIVE:
             return self._replace(stride=0, dilation=1)
+        if spacing is Spacing.ONE_TAP:
+            return self._replace(kernel=1, dilation=1)
         return self._replace(dilation=1) if spacing is Spacing.ADJACENT else self
 
     @property
@@ -69,6 +74,8 @@ class Line(NamedTuple):
 
     def taps(self, window: Index) -> tuple[Index, Index]:
         """The range of a window's taps that land inside the input."""
+        if self.kernel == 1:
+            return 0, 1
         start = self.start(window)
         if self.stride == 0:
             return 0, ceil_div((window + 1) * self.length, self.size) - start
@@ -134,7 +141,14 @@ class Task(NamedTuple):
     def planes(self) -> Iterator[tuple[Index, Index]]:
         """Each plane's offset in the input and in the pooled array."""
         for plane in loop(0, self.plane_count):
-            yield self.first_plane[0] + plane * self.plane_step[0], self.first_plane[1] + plane * self.plane_step[1]
+            yield self.offsets(plane)
+
+    def offsets(self, plane: Index) -> tuple[Index, Index]:
+        return self.first_plane[0] + plane * self.plane_step[0], self.first_plane[1] + plane * self.plane_step[1]
+
+    def part(self, first: Index, most: Index) -> Task:
+        """The same task for some of its planes."""
+        return self._replace(first_plane=self.offsets(first), plane_count=least(most, self.plane_count - first))
 
     def give_up_if(self, flag: Flag | bool) -> None:
         """Stop the kernel, and report this task as the first that is not done."""

@@ -62,10 +62,11 @@ def _plan(candidates: Iterable[Kernel], layout: Layout) -> Plan:
     kernel = next(kernel for kernel in candidates if has_room or kernel in compiled_kernels or not kernel.is_unrolled)
     job, size = Job.of(layout), kernel.element.kind.size
     cut = kernel.cut(job)
-    slices, rows, thinnest, _ = map(known, cut)
+    slices, rows, thinnest, fewest = map(known, cut)
     plane_bytes = (layout.plane_cells + layout.plane_windows) * layout.channels * size
     slice_bytes, work = max(plane_bytes // slices, 1), plane_bytes * layout.planes
-    band = min(max(TASK_BYTES * rows // slice_bytes, thinnest, 1), rows)
-    cut = cut._replace(band=band, group=max(TASK_BYTES // slice_bytes, 1))
+    least_bytes = slice_bytes * min(fewest, layout.batch[-1].size)
+    band = min(max(TASK_BYTES * rows // least_bytes, thinnest, 1), rows)
+    cut = cut._replace(band=band, group=max(TASK_BYTES // least_bytes, 1) * fewest)
     ahead = PREFETCH_BYTES // size if work > CACHED_BYTES else 0
     return KernelPlan(kernel, job._replace(cut=cut, ahead=ahead), layout, work)

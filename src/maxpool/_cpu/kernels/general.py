@@ -1,57 +1,98 @@
-"""Any geometry and any strides: each window reads its real taps in turn. Vectors run over channels, if there are any."""
+"""Any geometry and any strides: each window reads its real taps in turn, and each lane has a window of its own."""
 
 from __future__ import annotations
 
+import enum
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..job import Job, Spacing, Task
-from ..machine import Index, Kind, Pointer, Vector, choose, loop, vector_starts, when
+from ..job import Cut, Job, Spacing, Task
+from ..machine import Index, Kind, Pointer, Vector, choose, least, loop, vector_starts, when
 from ..winners import Winners
 from .kernel import Arrays, Kernel
 from .order import Best, Order, Running, order_of
 from .windows import Window, windows_of_row
 
 
+class Along(enum.Enum):
+    """What sets one lane's window apart from the next."""
+
+    CHANNELS = enum.auto()
+    COLUMNS = enum.auto()
+    """Each column is the whole width of a window."""
+    PLANES = enum.auto()
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Lanes(NamedTuple):
+    """Where a vector's lanes lie in an array: side by side from `first`, or each at its own offset from there."""
+
+    count: int
+    first: Index
+    offsets: list[Index] | None = None
+
+    def load(self, at: Pointer) -> Vector:
+        return at.load(self.count) if self.offsets is None else at.gather(self.offsets)
+
+    def store(self, at: Pointer, vector: Vector) -> None:
+        at.store(vector) if self.offsets is None else at.scatter(self.offsets, vector)
+
+
 @dataclass(frozen=True)
 class General(Kernel):
     spacings: tuple[Spacing, ...]
     label: Kind | None
+    along: Along
     lanes: int
-    over_columns: bool
-    """Vectors run over columns instead, each of which is a window's whole width."""
 
     def specialise(self, job: Job) -> Job:
-        job = job.spaced(self.spacings)
-        return job._replace(channels=1) if self.over_columns else job
+        return job.spaced(self.spacings)
+
+    def cut(self, job: Job) -> Cut:
+        return super().cut(job)._replace(group=self.lanes if self.along is Along.PLANES else 1)
 
     def write(self, job: Job, task: Task, arrays: Arrays) -> None:
         order = order_of(self.element, exact=True)
         for row in task.rows():
-            columns = vector_starts(job.columns.size, self.lanes if self.over_columns else 1)
+            columns = vector_starts(job.columns.size, self.lanes if self.along is Along.COLUMNS else 1)
             for window in windows_of_row(job, self.winners, task.slice, row, columns):
-                has_cells, input_offset, pooled_offset = window.has_cells, window.input_offset, window.pooled_offset
-                for input_plane, pooled_plane in task.planes():
-                    for channel in vector_starts(job.channels, 1 if self.over_columns else self.lanes):
-                        running = Running(self._labelled(order.lowest(self.lanes), window.label))
-                        with when(has_cells):
-                            self._scan(window, arrays.source + (input_plane + input_offset + channel), order, running)
-                        key, label = running.best
-                        at = pooled_plane + pooled_offset + channel
-                        (arrays.target + at).store(order.cells(key))
-                        if label is not None:
-                            none = Vector.filled(arrays.winners.kind, self.lanes, -1)
-                            (arrays.winners + at).store(choose(has_cells, label.to(none.kind), none))
+                for inputs, outputs in self._vectors(job, task):
+                    running = Running(self._labelled(order.lowest(self.lanes), window.label))
+                    with when(window.has_cells):
+                        self._scan(window, arrays.source + (window.input_offset + inputs.first), inputs, order, running)
+                    (key, label), at = running.best, window.pooled_offset + outputs.first
+                    outputs.store(arrays.target + at, order.cells(key))
+                    if label is not None:
+                        none = Vector.filled(arrays.winners.kind, self.lanes, -1)
+                        outputs.store(arrays.winners + at, choose(window.has_cells, label.to(none.kind), none))
 
-    def _scan(self, window: Window, corner: Pointer, order: Order, running: Running) -> None:
+    def _vectors(self, job: Job, task: Task) -> Iterator[list[Lanes]]:
+        """The lanes of each vector that shares a window, in the input and in the pooled array."""
+        if self.along is Along.PLANES:
+            for first in loop(0, task.plane_count, self.lanes):
+                # Lanes beyond the last plane repeat it.
+                planes = [least(lane, task.plane_count - 1 - first) if lane else 0 for lane in range(self.lanes)]
+                sides = zip(task.offsets(first), task.plane_step, strict=True)
+                yield [Lanes(self.lanes, offset, [plane * step for plane in planes]) for offset, step in sides]
+            return
+        for offsets in task.planes():
+            for channel in vector_starts(job.channels, self.lanes) if self.along is Along.CHANNELS else [0]:
+                yield [Lanes(self.lanes, offset + channel) for offset in offsets]
+
+    def _scan(self, window: Window, corner: Pointer, lanes: Lanes, order: Order, running: Running) -> None:
         columns = window.job.columns
         for row, label in window.rows(corner):
             for tap in loop(0, window.width):
-                cells = (row + tap * (columns.dilation * columns.input_step)).load(self.lanes)
-                running.best = order.pick(running.best, self._labelled(order.key(cells), label + tap * window.weights[2]))
+                cells = lanes.load(row + tap * (columns.dilation * columns.input_step))
+                later = self._labelled(order.key(cells), label + tap * window.weights[2])
+                running.best = order.pick(running.best, later)
 
     def _labelled(self, key: Vector, label: Index) -> Best:
         if self.label is None:
             return Best(key)
         labels = Vector.filled(self.label, self.lanes, label)
-        indexes_columns = self.over_columns and self.winners is Winners.INDICES
-        return Best(key, labels + Vector.of(self.label, range(self.lanes)) if indexes_columns else labels)
+        counts_columns = self.along is Along.COLUMNS and self.winners is Winners.INDICES
+        return Best(key, labels + Vector.of(self.label, range(self.lanes)) if counts_columns else labels)

@@ -32,7 +32,7 @@ class Kernel:
         return job
 
     def cut(self, job: Job) -> Cut:
-        """The slices and rows that tasks divide up, and the thinnest band that is worth a task."""
+        """The slices and rows that tasks divide up, the thinnest band that is worth a task, and the least group."""
         return Cut(job.depth.size, job.rows.size, band=1, group=1)
 
     def scratch_bytes(self, job: Job) -> Index:

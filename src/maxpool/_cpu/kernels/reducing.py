@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..job import Job, Spacing, Task
@@ -18,6 +19,8 @@ class Reducing(Kernel):
     position: Kind
     """Wide enough for the label of any cell."""
     lanes: int
+    loads_per_row: int
+    """1 or 2 where that is enough for every window, or 0 for a loop."""
 
     def specialise(self, job: Job) -> Job:
         return job.spaced(self.spacings)
@@ -29,7 +32,7 @@ class Reducing(Kernel):
             for input_plane, pooled_plane in task.planes():
                 running = Running(self._placed(order.lowest(self.lanes), window.label))
                 for row, label in window.rows(arrays.source + (input_plane + input_offset)):
-                    for start in vector_starts(window.width, self.lanes):
+                    for start in self._starts(window.width):
                         cells = (row + start).load(self.lanes)
                         (row + start + job.ahead).prefetch()
                         order.watch([cells])
@@ -39,6 +42,9 @@ class Reducing(Kernel):
                 if position is not None and self.winners is not Winners.NONE:
                     (arrays.winners + (pooled_plane + pooled_offset)).store(position.to(arrays.winners.kind))
         task.give_up_if(order.doubt())
+
+    def _starts(self, width: Index) -> Iterable[Index]:
+        return [0, width - self.lanes][: self.loads_per_row] or vector_starts(width, self.lanes)
 
     @property
     def _keeps_positions(self) -> bool:

@@ -2,6 +2,7 @@
 
 Across, runs of 4, 16, 64... cells are each reduced from four shorter ones. Down, it is van Herk's and Gil and Werman's
 scheme: rows go in blocks of the window's height, so that a window is the end of one block and the start of the next.
+Narrow planes stand abreast, with padding between them, and are worked as one wide plane.
 """
 
 from __future__ import annotations
@@ -15,7 +16,6 @@ from ..machine import (
     Flag,
     Index,
     Kind,
-    Pointer,
     Variable,
     Vector,
     ceil_div,
@@ -30,103 +30,105 @@ from ..machine import (
 from ..winners import Winners
 from .kernel import Arrays, Kernel
 from .labels import Shelf, first_label
-from .order import Best, Order, order_of
+from .order import Best, order_of
 
 RADIX = 4
-STAGE_BYTES = 4096
+ABREAST_BYTES = 1536
 
 
 class Sizes(NamedTuple):
-    """The parts of scratch memory, in cells."""
+    """Lengths in scratch memory, in cells."""
 
     pitch: Index
-    """A padded input row."""
-    staged_rows: Index
+    """From one plane to the next, in a row of planes that stand abreast."""
+    padded: Index
+    """A row of input with its padding, and room for stores that spill."""
     line: Index
-    """A row of windows at every column, whatever the stride."""
-    block_rows: Index
+    """A row of windows, one at every column whatever the stride."""
 
-    @property
-    def parts(self) -> tuple[Index, ...]:
-        """The block; the best of its start; the stage, with room for stores that spill; and two rows of labels.
-
-        With the stage first, stores would run just ahead of loads, modulo 4096, which stalls x86 at round widths.
-        """
-        return self.block_rows * self.line, self.line, (self.staged_rows + 1) * self.pitch, self.pitch, self.pitch
+    @staticmethod
+    def of(job: Job, planes: Index, lanes: int) -> Sizes:
+        columns = job.columns
+        starts = (columns.size - 1) * columns.stride + 1
+        padded = largest(starts + columns.span - 1, columns.before + columns.length)
+        # The padding before one plane is also the padding after another.
+        pitch = largest(columns.before + columns.length, largest(padded - columns.before, starts)) * job.channels
+        lengths = (ceil_div((planes - 1) * pitch + last * job.channels, lanes) * lanes for last in (padded, starts))
+        return Sizes(pitch, next(lengths) + lanes, next(lengths))
 
 
 @dataclass(frozen=True)
 class Wide(Kernel):
     spacings: tuple[Spacing, ...]
+    is_strided: bool
     label: Kind | None
     lanes: int
     input_lanes: int
     output_lanes: int
 
     def specialise(self, job: Job) -> Job:
-        return job.spaced(self.spacings)
+        job = job.spaced(self.spacings)
+        return job if self.is_strided else job._replace(columns=job.columns._replace(stride=1))
 
     def cut(self, job: Job) -> Cut:
-        return super().cut(job)._replace(band=ceil_div(4 * (job.rows.span - 1), job.rows.stride))
+        band = ceil_div(4 * (job.rows.span - 1), job.rows.stride)
+        return super().cut(job)._replace(band=band, group=self.abreast(job))
 
-    def sizes(self, job: Job) -> Sizes:
-        columns = job.columns
-        starts = (columns.size - 1) * columns.stride + 1
-        padded = largest(starts + columns.span - 1, columns.before + columns.length)
-        pitch, line = (ceil_div(pixels * job.channels, self.lanes) * self.lanes for pixels in (padded, starts))
-        staged_rows = largest(STAGE_BYTES // self.element.kind.size // pitch, 1)
-        return Sizes(pitch, staged_rows, line, least(job.rows.kernel, job.rows.length))
+    def abreast(self, job: Job) -> Index:
+        return largest(ABREAST_BYTES // self.element.kind.size // Sizes.of(job, 1, 1).pitch, 1)
+
+    def parts(self, job: Job) -> tuple[Index, ...]:
+        """Scratch memory: the block, the best of its start, the runs, the padded input, and its labels' origins.
+
+        In this order stores do not run just ahead of loads, modulo 4096, which stalls x86 at round widths.
+        """
+        _, padded, line = Sizes.of(job, self.abreast(job), self.lanes)
+        return least(job.rows.kernel, job.rows.length) * line, line, padded, padded, padded
 
     def scratch_bytes(self, job: Job) -> Index:
-        return Shelf.size(self.element, self.label, sum(self.sizes(job).parts))
+        return Shelf.size(self.element, self.label, sum(self.parts(job)))
 
     def write(self, job: Job, task: Task, arrays: Arrays) -> None:
-        work = _Work(self, job, task, arrays)
-        depth, rows = job.depth, job.rows
-        for input_plane, pooled_plane in task.planes():
-            source = arrays.source + input_plane + depth.start(task.slice) * depth.input_step
+        work, abreast = _Work(self, job, task, arrays), self.abreast(job)
+        for first_plane in loop(0, task.plane_count, abreast):
+            planes = task.part(first_plane, abreast)
             # Windows that are `dilation` apart read rows of one lattice.
-            for first in loop(task.first_row, least(task.first_row + rows.dilation, task.stop_row)):
-                work.pool_lattice(source, pooled_plane + task.slice * depth.pooled_step, first)
+            for first in loop(task.first_row, least(task.first_row + job.rows.dilation, task.stop_row)):
+                work.pool_lattice(planes, first)
 
 
 class _Work:
     """Writes one task's code. Labels count from the plane's corner, and become taps, if wanted, at the very end."""
 
     def __init__(self, kernel: Wide, job: Job, task: Task, arrays: Arrays) -> None:
-        self.kernel, self.job, self.task, self.arrays = kernel, job, task, arrays
-        self.lanes, self.sizes = kernel.lanes, kernel.sizes(job)
-        self.order: Order = order_of(kernel.element, exact=kernel.exact, lanes=kernel.input_lanes)
-        parts = self.sizes.parts
+        self.kernel, self.job, self.task, self.arrays, self.lanes = kernel, job, task, arrays, kernel.lanes
+        self.order = order_of(kernel.element, exact=kernel.exact, lanes=kernel.input_lanes)
+        self.sizes = Sizes.of(job, least(kernel.abreast(job), task.plane_count), kernel.lanes)
+        parts = kernel.parts(job)
         shelf = Shelf.at(arrays.scratch, kernel.element, kernel.label, sum(parts))
-        self.block, self.prefix, self.stage, *tables = (shelf.moved(sum(parts[:part])) for part in range(len(parts)))
-        self.column_labels, self.column_origins = (table.labels for table in tables)
+        self.block, self.prefix, self.runs, self.padded, origins = (shelf.moved(sum(parts[:n])) for n in range(5))
+        self.origins = origins.labels
+        for at in self._vectors(self.sizes.padded):
+            (self.padded.keys + at).store(self.order.lowest(self.lanes))
         self._label_columns()
-        self.tap_step = job.columns.dilation * job.channels
         run = Variable(1)
         for _ in repeat(lambda: run.value * RADIX < job.columns.kernel):
             run.value *= RADIX
         self.longest_run = run.value
 
-    def pool_lattice(self, source: Pointer, pooled: Index, first_window: Index) -> None:
-        rows, sizes, step = self.job.rows, self.sizes, self.job.rows.dilation
-        last_window = first_window + (self.task.stop_row - 1 - first_window) // step * step
-        stop = self._rows_of(last_window)[1] + step
+    def pool_lattice(self, planes: Task, first_window: Index) -> None:
+        rows = self.job.rows
         next_row, slot = Variable(self._rows_of(first_window)[0]), Variable(-1)
-        staged, unused = Variable(0), Variable(0)
-        for window in loop(first_window, self.task.stop_row, step):
+        for window in loop(first_window, planes.stop_row, rows.dilation):
             top, bottom = self._rows_of(window)
-            for _ in repeat(lambda: next_row.value <= bottom):  # noqa: B023
-                with when(unused.value < 1):
-                    staged.value = unused.value = least(sizes.staged_rows, (stop - next_row.value) // step)
-                    self._stage(source, next_row.value, staged.value)
+            for y in loop(next_row.value, bottom + 1, rows.dilation):
                 slot.value = choose(slot.value + 1 < rows.kernel, slot.value + 1, 0)
-                self._add_to_block(self.stage.moved((staged.value - unused.value) * sizes.pitch), slot.value)
-                unused.value -= 1
-                next_row.value += step
-                with when((slot.value + 1 >= rows.kernel) | (next_row.value >= rows.length)):
+                self._read(planes, y)
+                self._add_to_block(self._longest_runs(), y, slot.value)
+                with when((slot.value + 1 >= rows.kernel) | (y + rows.dilation >= rows.length)):
                     self._close_block(slot.value)
-            self._store(pooled + window * rows.pooled_step, window, slot.value - (bottom - top) // step)
+            next_row.value = bottom + rows.dilation
+            self._store(planes, window, slot.value - (bottom - top) // rows.dilation)
 
     def _rows_of(self, window: Index) -> tuple[Index, Index]:
         """A window's first and last real rows."""
@@ -134,40 +136,38 @@ class _Work:
         start, (first, stop) = rows.start(window), rows.taps(window)
         return start + first * rows.dilation, start + (stop - 1) * rows.dilation
 
-    def _stage(self, source: Pointer, first_row: Index, count: Index) -> None:
-        """Copy rows between padding, and leave in each cell the best of the longest run that starts there."""
-        job, order, pitch, lanes = self.job, self.order, self.sizes.pitch, self.kernel.input_lanes
-        left, width = job.columns.before * job.channels, job.columns.length * job.channels
-        for number in loop(0, count):
-            y, row = first_row + number * job.rows.dilation, self.stage.moved(number * pitch)
-            for start, stop in ((0, left), (left + width, pitch)):
-                for at in loop(start, stop, self.lanes):
-                    (row.keys + at).store(order.lowest(self.lanes))
-            for at in vector_starts(width, lanes):
-                address = source + y * job.rows.input_step + at
-                (address + job.ahead).prefetch()
-                order.watch([cells := address.load(lanes)])
-                (row.keys + left + at).store(order.key(cells))
-            if row.labels is not None and self.column_labels is not None:
-                row_label = self._row_label(y)
-                for at in self._vectors(pitch):
-                    (row.labels + at).store((self.column_labels + at).load(self.lanes) + row_label)
-        self.task.give_up_if(order.doubt())
+    def _read(self, planes: Task, y: Index) -> None:
+        (depth, rows, columns), channels, lanes = self.job.lines, self.job.channels, self.kernel.input_lanes
+        source = self.arrays.source + depth.start(planes.slice) * depth.input_step + y * rows.input_step
+        place = Variable(self.padded.keys + columns.before * channels)
+        for input_plane, _ in planes.planes():
+            row = source + input_plane
+            for at in vector_starts(columns.length * channels, lanes):
+                (row + self.job.ahead + at).prefetch()
+                self.order.watch([cells := (row + at).load(lanes)])
+                (place.value + at).store(self.order.key(cells))
+            place.value += self.sizes.pitch
+        planes.give_up_if(self.order.doubt())
+
+    def _longest_runs(self) -> Shelf:
+        """For each cell, the best of the longest run that starts there."""
         run = Variable(1)
         for _ in repeat(lambda: run.value < self.longest_run):
-            offsets = [part * run.value * self.tap_step for part in range(RADIX)]
-            for at in self._vectors(count * pitch - offsets[-1]):
-                self.stage.store(at, self._best_at(self.stage, at, offsets))
+            shorter = _either(run.value > 1, self.runs, self.padded)
+            starts = [part * run.value for part in range(RADIX)]
+            for at in self._vectors(self.sizes.padded - self.lanes - starts[-1] * self._tap_step):
+                self.runs.store(at, self._across(shorter, at, starts))
             run.value *= RADIX
+        return _either(self.longest_run > 1, self.runs, self.padded)
 
-    def _add_to_block(self, row: Shelf, slot: Index) -> None:
-        """Finish a staged row across, keep it in the block, and extend the best of the block's start."""
+    def _add_to_block(self, runs: Shelf, y: Index, slot: Index) -> None:
+        """Finish a row across, keep it in the block, and extend the best of the block's start."""
         last_run = self.job.columns.kernel - self.longest_run
-        offsets = [least(part * self.longest_run, last_run) * self.tap_step for part in range(1, RADIX)]
+        starts = [0, *(least(part * self.longest_run, last_run) for part in range(1, RADIX))]
         kept = self.block.moved(slot * self.sizes.line)
         earlier = _either(slot > 0, self.prefix, kept)
         for at in self._vectors(self.sizes.line):
-            best = self._best_at(row, at, [0, *offsets])
+            best = self._across(runs, at, starts).moved(self._row_label(y))
             kept.store(at, best)
             self.prefix.store(at, self.order.pick(earlier.load(at, self.lanes), best))
 
@@ -177,27 +177,34 @@ class _Work:
         for back in loop(1, last_slot):
             row = self.block.moved((last_slot - back) * line)
             for at in self._vectors(line):
-                row.store(at, self._best_at(row, at, [0, line]))
+                row.store(at, self.order.pick(row.load(at, self.lanes), row.moved(line).load(at, self.lanes)))
 
-    def _store(self, pooled: Index, window: Index, top_slot: Index) -> None:
+    def _store(self, planes: Task, window: Index, top_slot: Index) -> None:
         """`top_slot` is where the window's first row is in this block: negative in the block before."""
-        job, arrays, lanes = self.job, self.arrays, self.kernel.output_lanes
-        columns = job.columns
-        suffix = self.block.moved(choose(top_slot < 0, top_slot + job.rows.kernel, top_slot) * self.sizes.line)
+        (depth, rows, _), arrays, lanes = self.job.lines, self.arrays, self.kernel.output_lanes
+        suffix = self.block.moved(choose(top_slot < 0, top_slot + rows.kernel, top_slot) * self.sizes.line)
         earlier = _either((top_slot < 0) | (top_slot > 0), suffix, self.prefix)
         later = _either(top_slot > 0, suffix, self.prefix)
+        for at, out in self._outputs(planes, planes.slice * depth.pooled_step + window * rows.pooled_step):
+            key, label = self.order.pick(earlier.load(at, lanes), later.load(at, lanes))
+            (arrays.target + out).store(self.order.cells(key))
+            if label is not None and self.origins is not None:
+                if self.kernel.winners is Winners.TAPS:
+                    label -= (self.origins + at).load(lanes) + self._row_label(rows.start(window))
+                (arrays.winners + out).store(label.to(arrays.winners.kind))
+
+    def _outputs(self, planes: Task, row: Index) -> Iterator[tuple[Index, Index]]:
+        """Where each vector of an output row lies, in scratch memory and in the result."""
+        columns, channels = self.job.columns, self.job.channels
         # With a stride of 1 a whole row is one run of cells, and else each pixel is.
-        is_one_run = columns.stride < 2
-        cells = choose(is_one_run, columns.size, 1) * job.channels
-        for pixel in loop(0, choose(is_one_run, 1, columns.size)):
-            for cell in vector_starts(cells, lanes):
-                at, out = pixel * columns.stride * job.channels + cell, pooled + pixel * job.channels + cell
-                key, label = self.order.pick(earlier.load(at, lanes), later.load(at, lanes))
-                (arrays.target + out).store(self.order.cells(key))
-                if label is not None and self.column_origins is not None:
-                    if self.kernel.winners is Winners.TAPS:
-                        label -= (self.column_origins + at).load(lanes) + self._row_label(job.rows.start(window))
-                    (arrays.winners + out).store(label.to(arrays.winners.kind))
+        is_dense = columns.stride < 2
+        place = Variable(0)
+        for _, pooled_plane in planes.planes():
+            for pixel in loop(0, choose(is_dense, 1, columns.size)):
+                first, out = place.value + pixel * (columns.stride * channels), pooled_plane + row + pixel * channels
+                for cell in vector_starts(choose(is_dense, columns.size, 1) * channels, self.kernel.output_lanes):
+                    yield first + cell, out + cell
+            place.value += self.sizes.pitch
 
     def _row_label(self, y: Index) -> Index:
         job = self.job
@@ -207,22 +214,28 @@ class _Work:
 
     def _label_columns(self) -> None:
         """Padding wins only a window that holds nothing higher, so it bears the label of the first real tap."""
-        if self.column_labels is None or self.column_origins is None:
+        if self.padded.labels is None or self.origins is None:
             return
         columns, channels = self.job.columns, self.job.channels
         tap_width = columns.dilation if self.kernel.winners is Winners.TAPS else 1
-        for pixel in loop(0, self.sizes.pitch // channels):
-            x = pixel - columns.before
-            real_x = choose(x < 0, x % columns.dilation, x)
+        x = Variable(-columns.before)
+        for pixel in loop(0, self.sizes.padded // channels):
+            real_x = choose(x.value < 0, x.value % columns.dilation, x.value)
             for channel in loop(0, channels):
-                for table, column in ((self.column_labels, real_x), (self.column_origins, x)):
+                for table, column in ((self.padded.labels, real_x), (self.origins, x.value)):
                     (table + pixel * channels + channel).store(Vector.filled(table.kind, 1, column // tap_width))
+            is_last = x.value + columns.before + 1 >= self.sizes.pitch // channels
+            x.value = choose(is_last, -columns.before, x.value + 1)
+
+    @property
+    def _tap_step(self) -> Index:
+        return self.job.columns.dilation * self.job.channels
 
     def _vectors(self, cells: Index) -> Iterator[Index]:
         return loop(0, cells, self.lanes)
 
-    def _best_at(self, shelf: Shelf, at: Index, offsets: list[Index]) -> Best:
-        return self.order.best_of(shelf.load(at + offset, self.lanes) for offset in offsets)
+    def _across(self, runs: Shelf, at: Index, taps: list[Index]) -> Best:
+        return self.order.best_of(runs.moved(tap * self._tap_step).load(at, self.lanes) for tap in taps)
 
 
 def _either(flag: Flag | bool, yes: Shelf, no: Shelf) -> Shelf:

@@ -160,6 +160,18 @@ class Pointer(Value):
     def store(self, vector: Vector) -> None:
         do(f"store {vector}, {self}, align 1")
 
+    def gather(self, offsets: Sequence[Index]) -> Vector:
+        """A lane from each of these cells."""
+        vector = Vector(self.kind, len(offsets), "undef")
+        for lane, offset in enumerate(offsets):
+            cell = fetch(f"load {self.kind.ir}, {self + offset}, align 1")
+            vector = vector.renamed(compute(f"insertelement {vector}, {self.kind.ir} {cell}, i32 {lane}"))
+        return vector
+
+    def scatter(self, offsets: Sequence[Index], vector: Vector) -> None:
+        for lane, offset in enumerate(offsets):
+            (self + offset).store(vector.part(lane, 1))
+
     def prefetch(self) -> None:
         """Ask for this cell's cache line. Any address is safe."""
         declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)")
