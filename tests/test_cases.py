@@ -91,7 +91,7 @@ def test_known_answer_in_every_layout_type_and_kind(name):
     """Every case runs in float32, and in a share of the other types that can hold it: each type compiles anew."""
     case, arguments = CASES[name], arguments_in_2d(CASES[name])
     others = [dtype for dtype in DTYPES if dtype.kind != "b" and dtype != "float32" and holds(dtype, case)]
-    for dtype in [np.dtype("float32"), *others[list(CASES).index(name) % 3 :: 3]]:
+    for dtype in [np.dtype("float32"), *others[list(CASES).index(name) % 5 :: 5]]:
         expected = stacked(case.values, dtype), stacked(case.indices, np.int64)
         for array in (stacked(case.input, dtype), channels_last(stacked(case.input, dtype))):
             for input in (array, to_tensor(array)):

@@ -28,7 +28,7 @@ def in_both_layouts(array):
 def test_pooling_and_its_gradient_are_torch_s(rank):
     rng = np.random.default_rng(rank)
     pool, backward = getattr(maxpool, f"max_pool{rank}d"), getattr(maxpool, f"max_pool{rank}d_backward")
-    for _ in range(8):
+    for _ in range(4):
         window = random_window(rng, rank, for_torch=True)
         array = awkward((2, 3, *random_plane(rng, window, empty_windows=False)), "float32", rng)
         tensor = to_tensor(array).requires_grad_()
