@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
@@ -59,6 +60,11 @@ def unchunked_part(axis: Axis, windows: range) -> Part:
 
 def whole_plane_indices(indices: NDArray[np.int64], parts: Sequence[Part]) -> NDArray[np.int64]:
     """Turn indices into gathered cells into indices into the input. There is one part for each pooled axis."""
+    first, *inner = parts
+    if first.local.dilation == first.whole.dilation and all(part.local.length == part.whole.length for part in inner):
+        # Whole rows in one run need no division: every index moves by the cells before the run.
+        rows_before = first.whole.start(0) - first.local.start(0)
+        return np.where(indices < 0, -1, indices + rows_before * math.prod(part.whole.length for part in inner))
     whole, remaining, cells_per_step = np.zeros_like(indices), indices, 1
     for part in reversed(parts):
         remaining, cell = np.divmod(remaining, part.local.length)
