@@ -16,6 +16,7 @@ from .._errors import PoolingError
 from .._geometry import Shape
 
 DEEPEST_NESTING = 32
+_SCALARS = int | float | complex | str | bytes | np.generic | None
 
 # How to turn another library's object into an array, by the package that defines it.
 _CONVERSIONS = {
@@ -127,9 +128,7 @@ def _leaves(lists: list[Any] | tuple[Any, ...], name: str, depth: int) -> Iterat
     for entry in lists:
         if isinstance(entry, list | tuple | range):
             yield from _leaves(list(entry), name, depth + 1)
-        elif isinstance(entry, int | float | complex | str | bytes | np.generic | None):
-            yield entry
-        elif type(entry) in (np.ndarray, np.memmap):
+        elif isinstance(entry, _SCALARS) or type(entry) in (np.ndarray, np.memmap):
             yield entry
         else:
             raise TypeError(f"in the lists of {name}, {_foreign(entry, 'entry')}")

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _twin
-from .._cpu import OUR_POOL, Plan, Pool, Winners, can_compile, plan_forward, plan_spread
-from .._errors import PoolingError, index_outside
+from .._cpu import OUR_POOL, Plan, Pool, Winners, can_compile, dense_strides, plan_forward, plan_spread
+from .._errors import PoolingError
 from .._geometry import Bins, Pooling, Shape, Spreading, Window
 from .intake import accept as accept
 from .intake import check_element as check_element
@@ -56,7 +56,7 @@ def spread(values: Array, indices: Array, spreading: Spreading, *, add: bool) ->
         raise TypeError("grad_output holds bool, which cannot be summed; convert it with grad_output.astype(float)")
     # The kernel checks each index, but would read the largest uint64 as -1.
     if indices.dtype.kind == "u" or not can_compile():
-        _check_indices(indices, spreading)
+        _twin.check_indices(indices, spreading.plane)
     order, dtype = _axis_order(values.shape, values.strides), values.dtype.newbyteorder("=")
     pooled, whole = Form.dense(values.shape, order), Form.dense(spreading.result_shape, order)
     if not can_compile():
@@ -64,7 +64,7 @@ def spread(values: Array, indices: Array, spreading: Spreading, *, add: bool) ->
     source, winners, result = pooled.holding(values, dtype), pooled.holding(indices, INDEX), whole.new(dtype)
     plan = _spread(spreading, dtype, pooled.steps, whole.steps, add)
     if not plan.run(_address(source), _address(result), _address(winners), OUR_POOL):
-        _check_indices(indices, spreading)
+        _twin.check_indices(indices, spreading.plane)
     return result
 
 
@@ -76,11 +76,7 @@ class Form(NamedTuple):
 
     @staticmethod
     def dense(shape: Shape, order: list[int]) -> Form:
-        steps, step = [0] * len(shape), 1
-        for dim in reversed(order):
-            steps[dim] = step
-            step *= max(shape[dim], 1)
-        return Form(shape, tuple(steps))
+        return Form(shape, dense_strides(shape, order))
 
     def new(self, dtype: np.dtype[Any]) -> Array:
         try:
@@ -166,11 +162,3 @@ def _check_out(out: Any, array: Array, shape: Shape) -> None:
     if not out.flags.writeable:
         raise PoolingError("out is read-only; pass a writable array")
     check_apart(out, array)
-
-
-def _check_indices(indices: Array, spreading: Spreading) -> None:
-    cells = math.prod(spreading.plane)
-    outside = np.argwhere((indices < -1) | (indices >= cells))
-    if len(outside):
-        position = tuple(outside[0].tolist())
-        raise index_outside(int(indices[position]), position, spreading.plane, cells)

@@ -5,6 +5,7 @@ count elements, an element type goes by its NumPy name, and winners are laid out
 """
 
 from .elements import ELEMENTS
+from .layout import dense_strides
 from .machine import can_compile
 from .plan import plan_backward, plan_forward, plan_spread
 from .run import Plan
@@ -20,6 +21,7 @@ __all__ = [
     "Pool",
     "Winners",
     "can_compile",
+    "dense_strides",
     "get_num_threads",
     "plan_backward",
     "plan_forward",

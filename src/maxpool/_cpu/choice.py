@@ -17,7 +17,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._geometry import Axis, ceil_div
+from .._geometry import AnyAxis, Axis, ceil_div
 from .elements import Element
 from .job import Line, Spacing
 from .kernels.blocks import ChannelCutter, Cutter, FlatCutter
@@ -30,7 +30,7 @@ from .kernels.scatter import Scatter
 from .kernels.sliding import Sliding, Sweep, Taps, Walk
 from .kernels.sums import sum_kind
 from .kernels.wide import Wide
-from .layout import Layout
+from .layout import SINGLE_CELL, Layout
 from .machine import Kind
 from .winners import Winners
 
@@ -42,10 +42,7 @@ LONGEST_SPAN = 40
 MOST_GRADIENT_TERMS = 27
 
 LEAST_READS_FOR_WIDE = 3
-
-
 PLANES_ABREAST = 8
-
 FIRST_CACHE, SECOND_CACHE = 1 << 15, 1 << 20
 
 
@@ -86,9 +83,22 @@ def backward_kernels(problem: Problem) -> Iterator[Kernel]:
     return filter(None, (_gather(problem), scatter(problem, adds=True)))
 
 
+def needs_two_passes(problem: Problem) -> bool:
+    """Whether the values are far quicker to get axis by axis: in transposed planes, or in deep windows that overlap."""
+    depth, rows, columns = problem.layout.depth, problem.layout.rows, problem.layout.columns
+    if depth.axis == SINGLE_CELL:
+        is_transposed = rows.input_step == rows.pooled_step == 1 and columns.input_step != 1
+        return is_transposed and rows.axis.size > 1 and rows.axis.length >= problem.lanes and columns.axis.kernel > 1
+    return _reads_per_cell(depth.axis) >= 2 and not small_axes(problem)
+
+
+def _reads_per_cell(axis: AnyAxis) -> float:
+    return axis.size * min(axis.kernel, axis.length) / axis.length
+
+
 def _sliding(problem: Problem) -> Kernel | None:
     layout, element, winners, _ = problem
-    if not (axes := _small_axes(problem)):
+    if not (axes := small_axes(problem)):
         return None
     depth, rows, columns = axes
     channels, lanes = layout.channels, problem.lanes
@@ -117,10 +127,13 @@ def _wide(problem: Problem) -> Kernel | None:
     if not (axes := problem.even_axes) or not layout.has_dense_rows:
         return None
     depth, rows, columns = axes
-    reads = math.prod(axis.size * min(axis.kernel, axis.length) / axis.length for axis in (rows, columns))
+    reads = _reads_per_cell(rows) * _reads_per_cell(columns)
     mostly_padding = columns.start(columns.size - 1) + columns.span + columns.before > 8 * (
         columns.length + columns.size
     )
+    # Window by window, a few channels would leave most lanes idle.
+    if 1 < layout.channels <= problem.lanes // 4:
+        reads *= problem.lanes // layout.channels
     if depth.kernel > 1 or reads < LEAST_READS_FOR_WIDE or mostly_padding:
         return None
     output_run = columns.size if columns.stride == 1 else 1
@@ -163,7 +176,7 @@ def _general(problem: Problem) -> Kernel:
 
 def _gather(problem: Problem) -> Kernel | None:
     layout, element, winners, vector_bits = problem
-    if not (axes := _small_axes(problem)):
+    if not (axes := small_axes(problem)):
         return None
     depth, rows, columns = axes
     if math.prod(Holders(Line.of(axis)).terms for axis in axes) > MOST_GRADIENT_TERMS:
@@ -188,7 +201,7 @@ def scatter(problem: Problem, adds: bool) -> Kernel:
     return Scatter(element, winners, problem.spacings, adds, layout.channels > 1, skips, lanes, exact=True)
 
 
-def _small_axes(problem: Problem) -> list[Axis] | None:
+def small_axes(problem: Problem) -> list[Axis] | None:
     if not (axes := problem.even_axes):
         return None
     is_small = (

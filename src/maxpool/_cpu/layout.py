@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .._geometry import AnyAxis, Axis, Shape
 
 SINGLE_CELL = Axis(length=1, size=1)
+SMALL_PLANE, MOST_FOLDED = 256, 64
 
 
 class Batch(NamedTuple):
@@ -92,6 +93,33 @@ def lay_out(
         pooled[-2:] = [joined]
     depth, rows, columns = [Pooled(SINGLE_CELL, channels, channels)] * (3 - len(pooled)) + pooled
     return Layout(tuple(batch) or (Batch(1, 0, 0),), depth, rows, columns, channels)
+
+
+def dense_strides(shape: Shape, order: Sequence[int]) -> Shape:
+    """The strides of an array without gaps, whose axes lie in this order from the outermost to the innermost."""
+    strides, stride = [0] * len(shape), 1
+    for dim in reversed(order):
+        strides[dim] = stride
+        stride *= max(shape[dim], 1)
+    return tuple(strides)
+
+
+def folded(layout: Layout) -> Layout:
+    """Several small planes as one, if they follow each other and windows tile them. Indices would not be the same."""
+    pooled = [layout.depth, layout.rows, layout.columns]
+    first = next((at for at in (0, 1) if pooled[at].axis != SINGLE_CELL), 2)
+    (axis, input_step, pooled_step), (*outer, planes) = pooled[first], layout.batch
+    if not isinstance(axis, Axis) or axis.before or axis.span > axis.stride or axis.length != axis.size * axis.stride:
+        return layout
+    if axis.size == 1:
+        pooled_step = planes.pooled_step
+    if planes[1:] != (axis.length * input_step, axis.size * pooled_step) or layout.plane_cells > SMALL_PLANE:
+        return layout
+    count = math.gcd(planes.size, MOST_FOLDED)
+    pooled[first] = Pooled(axis._replace(length=axis.length * count, size=axis.size * count), input_step, pooled_step)
+    fewer = Batch(planes.size // count, planes.input_step * count, planes.pooled_step * count)
+    depth, rows, columns = pooled
+    return Layout((*outer, fewer), depth, rows, columns, layout.channels)
 
 
 def _merged(batch: list[Batch]) -> list[Batch]:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 
 from .._geometry import AnyAxis, Axis, Pooling, Shape, Spreading
-from .choice import Problem, backward_kernels, forward_kernels, scatter
+from .choice import Problem, backward_kernels, forward_kernels, needs_two_passes, scatter, small_axes
 from .elements import ELEMENTS
 from .job import Job
 from .kernels.kernel import Kernel
-from .layout import Layout, lay_out
+from .layout import Layout, dense_strides, folded, lay_out
 from .machine import host, known
-from .run import KernelPlan, Plan, compiled_kernels
+from .run import KernelPlan, Plan, TwoPasses, compiled_kernels
 from .winners import Winners
 
 TASK_BYTES = 1 << 16
 CACHED_BYTES = 1 << 20
 PREFETCH_BYTES = 1 << 13
+LARGEST_INTERIM = 1 << 30
 MOST_KERNELS = 2048
 """Machine code is never freed. Past this many kernels, new problems get those that are not tied to a size."""
 
@@ -29,14 +31,20 @@ def plan_forward(
     # Trimming changes the taps' numbers.
     axes = pooling.axes if winners is Winners.TAPS else tuple(map(_trimmed, pooling.axes))
     layout = lay_out(pooling.input_shape, pooling.dims, axes, source_strides, target_strides)
-    return _plan(forward_kernels(_problem(layout, element, winners)), layout)
+    problem = _problem(layout, element, winners)
+    if winners is Winners.NONE and needs_two_passes(problem):
+        interim = Pooling(pooling.input_shape, pooling.dims[1:], axes[1:]).output_shape
+        if math.prod(interim) * problem.element.kind.size <= LARGEST_INTERIM:
+            return _two_passes(pooling, element, source_strides, target_strides)
+    return _plan(forward_kernels(problem), problem.layout)
 
 
 def plan_backward(pooling: Pooling, element: str, pooled_strides: Shape, input_strides: Shape) -> Plan:
     if 0 in pooling.input_shape:
         return Plan()
     layout = lay_out(pooling.input_shape, pooling.dims, pooling.axes, input_strides, pooled_strides)
-    return _plan(backward_kernels(_problem(layout, element, Winners.TAPS)), layout)
+    problem = _problem(layout, element, Winners.TAPS)
+    return _plan(backward_kernels(problem), problem.layout)
 
 
 def plan_spread(spreading: Spreading, element: str, source_strides: Shape, target_strides: Shape, add: bool) -> Plan:
@@ -54,7 +62,25 @@ def _trimmed(axis: AnyAxis) -> AnyAxis:
 
 
 def _problem(layout: Layout, element: str, winners: Winners) -> Problem:
-    return Problem(layout, ELEMENTS[element], winners, host().vector_bits)
+    problem = Problem(layout, ELEMENTS[element], winners, host().vector_bits)
+    may_fold = winners is not Winners.INDICES and small_axes(problem)
+    return problem._replace(layout=folded(layout)) if may_fold else problem
+
+
+def _two_passes(pooling: Pooling, element: str, source_strides: Shape, target_strides: Shape) -> Plan:
+    """Pool the later axes and then the first, which keeps the order of ties and NaNs."""
+    shape, dims, axes = pooling
+    first = Pooling(shape, dims[1:], axes[1:])
+    interim = first.output_shape
+    strides = dense_strides(interim, sorted(range(len(shape)), key=lambda dim: -abs(target_strides[dim])))
+    # In a volume the depth takes the place of the rows, over columns that stay as they are.
+    kept = [Axis(axis.size, axis.size) for axis in axes[2:]]
+    second = Pooling(interim, (dims[0], *dims[2:]), (axes[0], *kept))
+    return TwoPasses(
+        plan_forward(first, element, source_strides, strides, Winners.NONE),
+        plan_forward(second, element, strides, target_strides, Winners.NONE),
+        math.prod(interim) * ELEMENTS[element].kind.size,
+    )
 
 
 def _plan(candidates: Iterable[Kernel], layout: Layout) -> Plan:

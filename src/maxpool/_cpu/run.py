@@ -55,7 +55,7 @@ class KernelPlan(Plan):
     def __init__(self, kernel: Kernel, job: Job, layout: Layout, work: int) -> None:
         self.kernel, self.kernel_name = kernel, type(kernel).__name__.lower()
         numbers = pack(job, layout)
-        self._table = (ctypes.c_int64 * len(numbers))(*numbers)
+        self._table = (ctypes.c_int64 * len(numbers))(*map(known, numbers))
         self._table_address = ctypes.addressof(self._table)
         self._job, self._work, self._tasks = job, work, known(count_tasks(job.cut, layout))
         self._first = self._prepare(kernel)
@@ -85,6 +85,18 @@ class KernelPlan(Plan):
         board = Board(Orders(address, self._table_address, *arrays, scratch_bytes, begin, self._tasks), threads)
         pool.run(board)
         return board.first_not_done
+
+
+class TwoPasses(Plan):
+    """Values alone, through an array that holds the first pass's result."""
+
+    def __init__(self, first: Plan, second: Plan, interim_bytes: int) -> None:
+        self._first, self._second, self._interim_bytes = first, second, interim_bytes
+        self.kernel_name = f"{first.kernel_name}, then {second.kernel_name}"
+
+    def run(self, source: int, target: int, winners: int, pool: Pool) -> bool:
+        interim = _Scratch(self._interim_bytes)
+        return self._first.run(source, interim.address, 0, pool) and self._second.run(interim.address, target, 0, pool)
 
 
 class _Scratch:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..job import Cut, Job, Line, Task
-from ..machine import BYTE, Index, Pointer, Vector, ceil_div, choose, clamp, known, largest
+from ..machine import BYTE, Index, Vector, ceil_div, choose, clamp, known, largest
 from .blocks import Block, Cutter
 from .kernel import Arrays, Kernel
 from .sliding import Sweep

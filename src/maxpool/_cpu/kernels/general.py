@@ -30,12 +30,12 @@ class Along(enum.Enum):
 class Lanes(NamedTuple):
     """Where a vector's lanes lie in an array: side by side from `first`, or each at its own offset from there."""
 
-    count: int
+    lanes: int
     first: Index
     offsets: list[Index] | None = None
 
     def load(self, at: Pointer) -> Vector:
-        return at.load(self.count) if self.offsets is None else at.gather(self.offsets)
+        return at.load(self.lanes) if self.offsets is None else at.gather(self.offsets)
 
     def store(self, at: Pointer, vector: Vector) -> None:
         at.store(vector) if self.offsets is None else at.scatter(self.offsets, vector)

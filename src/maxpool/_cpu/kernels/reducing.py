@@ -62,10 +62,7 @@ def _fold(order: Order, best: Best) -> Best:
     while (half := best.key.lanes // 2) > 0:
         low, high = (Best(*(part.part(at, half) for part in best if part is not None)) for at in (0, half))
         if low.label is not None and high.label is not None:
-            swap = high.label < low.label
-            low, high = (
-                Best(swap.choose(high.key, low.key), low.label.min(high.label)),
-                Best(swap.choose(low.key, high.key), low.label.max(high.label)),
-            )
+            swap, first, last = high.label < low.label, low.label.min(high.label), low.label.max(high.label)
+            low, high = Best(swap.choose(high.key, low.key), first), Best(swap.choose(low.key, high.key), last)
         best = order.pick(low, high)
     return best

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, overload
 
 from .listing import Listing, Value, current, do, fetch
 from .scalars import Flag, Index, Int, as_flag, as_int, least
@@ -20,8 +20,8 @@ class Variable(Generic[Held]):
     def __init__(self: Variable[Index], value: Index) -> None: ...
     @overload
     def __init__(self, value: Held) -> None: ...
-    def __init__(self, value: Held) -> None:
-        self.value = value
+    def __init__(self, value: Any) -> None:
+        self.value: Held = value
         current.get().variables.append(self)
 
 

@@ -33,7 +33,8 @@ class Listing:
 
     def reserve(self) -> list[str]:
         """A place for lines that are written later."""
-        self.lines.append(place := [])
+        place: list[str] = []
+        self.lines.append(place)
         return place
 
     def text(self) -> str:

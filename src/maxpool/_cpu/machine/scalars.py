@@ -57,6 +57,9 @@ class Int(Value):
     def __mod__(self, divisor: Index) -> Index:
         return 0 if divisor == 1 else self - self // divisor * divisor
 
+    def __rmod__(self, other: int) -> Index:
+        return as_int(other) % self
+
     def __lt__(self, other: Index) -> Flag:
         return self._is("slt", other)
 
@@ -109,7 +112,7 @@ def known(index: Index) -> int:
 
 
 @overload
-def choose(flag: Flag | bool, yes: Index, no: Index) -> Index: ...
+def choose(flag: Flag | bool, yes: Index, no: Index) -> Index: ...  # type: ignore[overload-overlap]
 @overload
 def choose(flag: Flag | bool, yes: Chosen, no: Chosen) -> Chosen: ...
 def choose(flag: Flag | bool, yes: Value | int, no: Value | int) -> Value | int:
