@@ -73,7 +73,7 @@ def scratch(options: Options) -> list[Target]:
         for channels_last in (False, True):
             for kernel, stride in ((2, 2), (3, 1), (9, 1), (49, 1)):
                 low = Workload(
-                    "", (1, 16, 200, 1000), (kernel,), (stride,), (kernel // 2,), channels_last=channels_last
+                    "", (1, 16, 200, 1000), (kernel,), (stride,), ((kernel - 1) // 2,), channels_last=channels_last
                 )
                 high = low._replace(shape=(1, 16, 2000, 1000))
                 less, more = (
@@ -135,7 +135,7 @@ def _time_tiny_call(seconds: float) -> tuple[float, float]:
     import torch
 
     input = torch.rand(1, 1, 5, 5)
-    calls = {
+    calls: dict[str, Callable[[], object]] = {
         "ours": partial(maxpool.max_pool2d, input, 3, ceil_mode=True),
         "theirs": partial(torch.nn.functional.max_pool2d, input, 3, ceil_mode=True),
     }

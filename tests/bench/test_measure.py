@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+import maxpool
 from maxpool._bench import peers
 from maxpool._bench.measure import COPY, OURS, WRONG, Settings, measure
 from maxpool._bench.problem import Problem, Setup
@@ -72,6 +73,19 @@ def test_a_wrong_peer_is_not_timed():
 def test_no_figure_is_given_if_maxpool_and_torch_disagree():
     with pytest.raises(RuntimeError, match="maxpool and torch disagree"):
         measure(RESNET, QUICK._replace(peers=[Mistaken("torch", "", "", "")]))
+
+
+@pytest.mark.parametrize(("first_call", "stands"), [(2.0, False), (60.0, True)])
+def test_a_slow_first_call_stands_for_a_peer_only_if_it_is_too_slow_to_repeat(monkeypatch, first_call, stands):
+    calls = []
+
+    class Slow(peers.Peer):
+        def set_up(self, problem):
+            return [Setup(lambda: calls.append(1), lambda _: [maxpool.max_pool2d(*problem.inputs, 3, 2, 1)])]
+
+    monkeypatch.setattr("maxpool._bench.measure.perf_counter", iter([0.0, first_call]).__next__)
+    result = measure(RESNET, QUICK._replace(peers=[Slow("other", "", "", "")]))
+    assert (result.seconds["other"] == first_call) == (len(calls) == 1) == stands
 
 
 def test_channels_last_data_has_its_channels_innermost_and_starts_on_a_cache_line():

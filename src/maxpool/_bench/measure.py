@@ -15,13 +15,13 @@ from .calls import maxpool_on_numpy, maxpool_on_tensors
 from .copying import copies
 from .peers import Peer
 from .problem import Array, Problem, Setup
-from .timing import race, using_threads
+from .timing import race, time_calls, using_threads
 from .workloads import Mode, Workload
 
 OURS, COPY = "maxpool", "copy"
 WRONG = "its answer differs"
-# In seconds. A peer whose checked call took longer is not called again: some take seconds on a wide window.
-TIMED_ONCE_ABOVE = 1.0
+# In seconds. Some peers take that long on a wide window, and the best of one or two calls then stands for them.
+TOO_SLOW_TO_RACE, TOO_SLOW_TO_REPEAT = 0.5, 4.0
 
 
 class Settings(NamedTuple):
@@ -99,9 +99,9 @@ def _qualify(peer: Peer, problem: Problem, expected: Sequence[Array], result: Re
             raise RuntimeError(f"maxpool and torch disagree on {problem.workload}; please report this as a bug")
         result.absent[peer.name] = WRONG
     for _, seconds in right:
-        if seconds > TIMED_ONCE_ABOVE:
+        if seconds > TOO_SLOW_TO_RACE:
             result.record(peer.name, seconds)
-    return [setup.call for setup, seconds in right if seconds <= TIMED_ONCE_ABOVE]
+    return [setup.call for setup, seconds in right if seconds <= TOO_SLOW_TO_RACE]
 
 
 def _try(setup: Setup, expected: Sequence[Array]) -> tuple[float, bool]:
@@ -109,4 +109,7 @@ def _try(setup: Setup, expected: Sequence[Array]) -> tuple[float, bool]:
     returned = setup.call()
     seconds = perf_counter() - start
     pairs = zip(setup.read(returned), expected, strict=True)
-    return seconds, all(theirs.dtype == ours.dtype and np.array_equal(theirs, ours) for theirs, ours in pairs)
+    is_right = all(theirs.dtype == ours.dtype and np.array_equal(theirs, ours) for theirs, ours in pairs)
+    if is_right and TOO_SLOW_TO_RACE < seconds < TOO_SLOW_TO_REPEAT:
+        seconds = min(seconds, time_calls(setup.call))  # the first call may have spent its time on imports
+    return seconds, is_right
