@@ -93,7 +93,8 @@ def unpool_spreading(
     dims = pooled_dims(pooled_shape, window.rank, channel_axis)
     if output_size is None:
         return Spreading(pooled_shape, dims, _smallest_plane(window, pooled_shape, dims))
-    sizes = parse_shape("output_size", _entries(output_size) or (output_size,) * window.rank)
+    entries: tuple[Any, ...] = _entries(output_size) or (output_size,) * window.rank
+    sizes = parse_shape("output_size", entries)
     if len(sizes) == window.rank:
         return Spreading(pooled_shape, dims, sizes)
     if len(sizes) == len(pooled_shape):

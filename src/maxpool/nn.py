@@ -4,8 +4,8 @@ The import path and the attributes of these classes are in users' pickles, so th
 """
 
 # TorchScript would take `-> Any` at its word, so a `forward` whose result depends on `return_indices` has no return
-# type. It compiles only the branch for scripting, where torch's functions take an integer for a list.
-# mypy: disable-error-code="no-untyped-def, arg-type"
+# type. It compiles only the branch for scripting, where the attributes are constants that choose among the overloads.
+# mypy: disable-error-code="no-untyped-def, call-overload, attr-defined"
 
 from typing import Any, Self
 

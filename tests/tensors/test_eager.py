@@ -130,6 +130,19 @@ def test_other_element_types_are_refused(dtype):
         maxpool.max_pool2d(torch.zeros(4, 4, dtype=dtype), 2)
 
 
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
+def test_sparse_and_nested_tensors_are_refused():
+    with pytest.raises(TypeError, match=r"input.to_dense\(\)"):
+        maxpool.max_pool2d(torch.ones(2, 2).to_sparse(), 2)
+    with pytest.raises(TypeError, match=r"input.unbind\(\)"):
+        maxpool.max_pool2d(torch.nested.nested_tensor([torch.ones(2, 2)]), 2)
+
+
+def test_a_result_that_no_tensor_can_hold_is_refused():
+    with pytest.raises(PoolingError, match="more than a tensor can hold"):
+        maxpool.adaptive_max_pool3d(torch.ones(1, 1, 1), 2**31 - 1)
+
+
 def test_a_freed_storage_is_refused():
     input = torch.zeros(4, 4)
     input.untyped_storage().resize_(0)

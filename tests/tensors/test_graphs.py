@@ -20,9 +20,10 @@ class Family(torch.nn.Module):
 
     def __init__(self):
         super().__init__()
-        rows = torch.nn.Flatten(0, 1)
-        self.pools = Sequential(nn.MaxPool3d((2, 1, 1)), nn.MaxPool2d(3, 1, 1, 2), rows, nn.MaxPool1d(2))
-        self.bins = Sequential(nn.AdaptiveMaxPool3d(4), nn.AdaptiveMaxPool2d((3, 4)), rows, nn.AdaptiveMaxPool1d(2))
+        # torch's export fixes the length of any 1-D pooling, so these get rows of a fixed length.
+        rows = Sequential(torch.nn.Flatten(0, 1), nn.MaxPool1d(2, 1), nn.AdaptiveMaxPool1d(2))
+        self.pools = Sequential(nn.MaxPool3d((2, 1, 1)), nn.MaxPool2d(3, 1, 1, 2))
+        self.bins = Sequential(nn.AdaptiveMaxPool3d(4), nn.AdaptiveMaxPool2d((3, 4)), rows)
         self.down, self.up = nn.MaxPool2d(2, return_indices=True), nn.MaxUnpool2d(2)
 
     def forward(self, input):

@@ -51,6 +51,18 @@ def test_every_way_of_calling_is_taken(input, runs):
         assert (patch.taken, patch.left, len(runs)) == (3, {}, 4)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_scripted_model_keeps_our_kernels_after_warming_up(input):
+    model = torch.jit.script(torch.nn.Sequential(torch.nn.ReLU(), torch.nn.MaxPool2d(2), torch.nn.Tanh()))
+    with maxpool.patch() as patch:
+        for _ in range(4):
+            model(input)
+        with torch.jit.optimized_execution(False):
+            for _ in range(4):
+                with_gradient(model, input)
+    assert patch.taken == 8
+
+
 @pytest.mark.parametrize("last", [False, True])
 def test_results_and_gradients_stay_the_same(last, rng):
     for _ in range(4):

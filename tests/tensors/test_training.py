@@ -42,7 +42,8 @@ def test_gradients_are_torchs(rank, last, rng, runs):
 @pytest.mark.parametrize("create_graph", [False, True])
 def test_gradients_are_the_references_for_any_window(dtype, create_graph, rng):
     empty_windows = {"kernel_size": (2, 2), "stride": (1, 1), "padding": (3, 1), "dilation": (4, 1)}
-    for window, plane in [(empty_windows, (2, 5)), (window := random_window(rng, 2), random_plane(rng, window))]:
+    drawn = random_window(rng, 2)
+    for window, plane in [(empty_windows, (2, 5)), (drawn, random_plane(rng, drawn))]:
         input = awkward_tensor((2, 3, *plane), dtype, rng, last=True).requires_grad_()
         _, indices = reference.max_pool2d(to_array(input), **window, return_indices=True, channel_axis=1)
         values = maxpool.max_pool2d(input, **window)

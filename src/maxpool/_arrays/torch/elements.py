@@ -1,4 +1,4 @@
-"""The element types that can be pooled."""
+"""The tensors and element types that can be pooled."""
 
 from __future__ import annotations
 
@@ -16,6 +16,15 @@ def check_element(tensor: Tensor, name: str) -> None:
     if tensor.dtype not in ELEMENTS and not tensor.is_quantized:
         way_out = f"{name}.abs() or {name}.real" if tensor.dtype.is_complex else f"{name}.float()"
         raise TypeError(f"{name} holds {tensor.dtype}, which cannot be pooled; convert it, as with {way_out}")
+
+
+def check_dense(tensor: Tensor, name: str) -> None:
+    if tensor.is_nested:
+        raise TypeError(f"{name} is a nested tensor; pass each of {name}.unbind() by itself")
+    if tensor.is_quantized:
+        raise TypeError(f"{name} is quantised; use {name}.dequantize()")
+    if tensor.layout != torch.strided:
+        raise TypeError(f"{name} has the layout {tensor.layout}; use {name}.to_dense()")
 
 
 def name_of(dtype: torch.dtype) -> str:

@@ -53,6 +53,10 @@ def watcher(tensor: Tensor) -> str | None:
     """Who needs this eager call to be made of torch's operators; None if nobody."""
     if reason := transformer(tensor):
         return reason
+    if has_torch_function_unary(tensor):
+        for mode in _get_current_function_mode_stack():  # type: ignore[no-untyped-call]
+            if not isinstance(mode, DeviceContext):
+                return "function mode"
     if _len_torch_dispatch_stack():
         return "dispatch mode"
     if _is_tracing():
@@ -70,10 +74,6 @@ def transformer(tensor: Tensor) -> str | None:
         return "torch.func"
     if forward_ad._current_level >= 0:
         return "forward-mode AD"
-    if has_torch_function_unary(tensor):
-        for mode in _get_current_function_mode_stack():  # type: ignore[no-untyped-call]
-            if not isinstance(mode, DeviceContext):
-                return "function mode"
     return None
 
 

@@ -12,6 +12,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ..._errors import PoolingError
 from ..._geometry import Shape
 from .internals import empty_on_cpu
 
@@ -34,10 +35,12 @@ else:
 
 def allocator(shape: Shape, strides: Shape, dtype: torch.dtype, gpu: torch.device | None) -> Callable[[], Tensor]:
     """A function that gives a new dense tensor at each call: on `gpu`, or on the CPU for None."""
+    size = math.prod(shape) * dtype.itemsize
+    if max(size, *strides) > sys.maxsize:
+        raise PoolingError(f"a result of shape {shape} is more than a tensor can hold; ask for less")
     if gpu is not None:
         return partial(torch.empty_strided, shape, strides, dtype=dtype, device=gpu)
-    large = math.prod(shape) * dtype.itemsize >= HUGE_PAGES_FROM
-    return partial(_empty_on_huge_pages if large else empty_on_cpu, shape, strides, dtype)
+    return partial(_empty_on_huge_pages if size >= HUGE_PAGES_FROM else empty_on_cpu, shape, strides, dtype)
 
 
 def _empty_on_huge_pages(shape: Shape, strides: Shape, dtype: torch.dtype) -> Tensor:

@@ -10,8 +10,8 @@ import os
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import torch
 from torch import Tensor
@@ -21,6 +21,8 @@ from ..._errors import PoolingError
 from ..._geometry import Bins, Window
 from . import autograd, router, stock
 from .internals import hide_from_dynamo
+
+Sizes: TypeAlias = Sequence[int]
 
 
 class Patch:
@@ -83,7 +85,11 @@ class _Operator(NamedTuple):
         """The dispatcher hands over lists, and leaves out the last arguments where they have their defaults."""
         if self.adaptive:
             return parse_bins(self.rank, *arguments)
-        kernel, stride, padding, dilation, ceil_mode = (*arguments, *((), (0,), (1,), False)[len(arguments) - 1 :])
+        return self._window(*arguments)
+
+    def _window(
+        self, kernel: Sizes, stride: Sizes = (), padding: Sizes = (0,), dilation: Sizes = (1,), ceil_mode: bool = False
+    ) -> Window:
         return parse_window(self.rank, tuple(kernel), tuple(stride), tuple(padding), tuple(dilation), ceil_mode)
 
 
@@ -101,7 +107,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def _install() -> torch.library.Library:
-    library = torch.library.Library("aten", "IMPL")
+    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
     # A new kernel changes what other keys resolve to, so all of torch's are fetched before any of ours goes in.
     kernels = {
         (operator.name, key): _kernel(operator, key) for operator in _OPERATORS for key in ("AutogradCPU", "CPU")

@@ -12,7 +12,7 @@ from ... import _cpu, _gpu
 from ..._errors import PoolingError
 from ..._geometry import Bins, Shape, Spreading, Window
 from . import autograd, indexing, kernels, stock
-from .elements import ELEMENTS, INTEGERS, WIDE_UNSIGNED, check_element
+from .elements import ELEMENTS, INTEGERS, WIDE_UNSIGNED, check_dense, check_element
 from .internals import transformer, watcher
 from .layout import is_channels_last, pooled_shape
 from .out import check_out, check_out_memory
@@ -24,6 +24,7 @@ def accept(array: Any, name: str) -> Tensor:
             f"{name} must be a tensor, like the other array, not {type(array).__name__}; use torch.as_tensor({name})"
         )
     check_element(array, name)
+    check_dense(array, name)
     return array
 
 

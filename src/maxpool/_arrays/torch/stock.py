@@ -15,20 +15,18 @@ from torch.nn import functional
 
 from ..._errors import PoolingError
 from ..._geometry import Axis, Bins, Shape, Window, pooled_dims
-from .elements import FLOATS, INTEGERS, lowest, signed
+from .elements import FLOATS, INTEGERS, check_dense, lowest, signed
 from .indexing import along, planes_back, planes_last, take
 from .layout import is_channels_last, laid_out, pooled_shape
 from .scripted import steps_over
 
-_POOLS = (functional.max_pool1d, functional.max_pool2d, functional.max_pool3d)
-_ADAPTIVE_POOLS = (functional.adaptive_max_pool1d, functional.adaptive_max_pool2d, functional.adaptive_max_pool3d)
-
 
 def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axis: int | None) -> Any:
-    if input.layout != torch.strided or input.is_quantized or input.is_nested:
-        return call_or_refuse(input, window, return_indices, channel_axis, "a tensor that is not plain and dense")
+    if input.is_mkldnn or input.is_quantized:
+        return call_or_refuse(input, window, return_indices, channel_axis, "an mkldnn or quantised tensor")
+    check_dense(input, "input")
     # `torch.jit.trace` gives sizes as tensors, and warns of each one that is compared.
-    shape = tuple([operator.index(size) for size in input.shape]) if torch.jit.is_tracing() else tuple(input.shape)
+    shape = tuple([operator.index(size) if isinstance(size, Tensor) else size for size in input.shape])
     pooled_shape(shape, window, channel_axis)
     if channel_axis is None and accepts(input, shape, window, return_indices) and not _has_empty_window(shape, window):
         return _call(input, window, return_indices)
@@ -99,9 +97,9 @@ def _has_empty_window(shape: Shape, window: Window | Bins) -> bool:
 def _call(input: Tensor, window: Window | Bins, return_indices: bool) -> Any:
     if isinstance(window, Bins):
         sizes = [input.shape[axis - window.rank] if size is None else size for axis, size in enumerate(window.sizes)]
-        return _ADAPTIVE_POOLS[window.rank - 1](input, sizes, return_indices=return_indices)
+        return getattr(functional, f"adaptive_max_pool{window.rank}d")(input, sizes, return_indices=return_indices)
     padding = tuple([sides[0] for sides in window.padding])
-    return _POOLS[window.rank - 1](
+    return getattr(functional, f"max_pool{window.rank}d")(
         input,
         window.kernel,
         window.stride,
