@@ -1,6 +1,8 @@
 """What the tests share: inputs that expose faults, comparison by bits, and random geometry."""
 
+import subprocess
 import sys
+import textwrap
 
 import ml_dtypes
 import numpy as np
@@ -151,3 +153,10 @@ def random_plane(rng, window, *, slack=12, empty_windows=True):
         least = max(span - padded, 1 if empty_windows else dilation)
         plane.append(least + int(rng.integers(slack, endpoint=True)))
     return tuple(plane)
+
+
+def run_python(program, *arguments):
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr

@@ -1,9 +1,5 @@
 """What the tests of tensors share."""
 
-import subprocess
-import sys
-import textwrap
-
 import numpy as np
 import torch
 
@@ -44,10 +40,3 @@ def saved_by(function):
     with torch.autograd.graph.saved_tensors_hooks(lambda tensor: saved.append(tensor) or tensor, lambda tensor: tensor):
         function()
     return saved
-
-
-def run_python(program, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr

@@ -8,8 +8,8 @@ from torch._dynamo.testing import CompileCounterWithBackend
 
 import maxpool
 from maxpool._arrays.torch import operators
-from tests.support import assert_same_bits
-from tests.tensors.helpers import assert_same, awkward_tensor, run_python, saved_by, with_gradient
+from tests.support import assert_same_bits, run_python
+from tests.tensors.helpers import assert_same, awkward_tensor, saved_by, with_gradient
 
 
 @pytest.fixture(autouse=True)

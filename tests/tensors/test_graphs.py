@@ -9,8 +9,8 @@ from torch.nn import Sequential
 
 import maxpool
 from maxpool import PoolingError, nn
-from tests.support import assert_same_bits
-from tests.tensors.helpers import awkward_tensor, run_python
+from tests.support import assert_same_bits, run_python
+from tests.tensors.helpers import awkward_tensor
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 

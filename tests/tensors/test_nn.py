@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import maxpool
-from tests.tensors.helpers import assert_same, awkward_tensor, run_python
+from tests.support import run_python
+from tests.tensors.helpers import assert_same, awkward_tensor
 
 
 @pytest.mark.parametrize("name", maxpool.nn.__all__)

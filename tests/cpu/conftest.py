@@ -1,0 +1,29 @@
+from types import SimpleNamespace
+
+import pytest
+
+from maxpool._cpu import plan, run
+from tests.cpu.harness import WIDTHS, guarded_bytes
+
+
+@pytest.fixture
+def use_width(monkeypatch):
+    """Plans for this many bits, whatever the host: LLVM splits the vectors that the processor lacks."""
+    return lambda bits: monkeypatch.setattr(plan, "host", lambda: SimpleNamespace(vector_bits=bits))
+
+
+@pytest.fixture(params=WIDTHS)
+def width(request, use_width):
+    use_width(request.param)
+    return request.param
+
+
+@pytest.fixture
+def guarded_scratch(monkeypatch):
+    """Every call gets just the scratch memory that it asked for, poisoned, and ending at a guard page."""
+
+    def scratch(size):
+        memory = guarded_bytes(size, at_end=True)
+        return SimpleNamespace(address=memory.ctypes.data, memory=memory)
+
+    monkeypatch.setattr(run, "_scratch", scratch)

@@ -1,0 +1,59 @@
+"""Random problems, by the kernel that most of them are for."""
+
+import numpy as np
+
+from tests.cpu.harness import Case, Memory
+from tests.support import DTYPES, FLOATS, random_plane, random_window
+
+
+def small_windows(rng):
+    window = random_window(rng, rank := int(rng.choice([1, 2, 2, 2, 3])), largest=3 if rank == 3 else 4)
+    *outer, width = random_plane(rng, window, slack=4 if rank == 3 else 9)
+    return _case(rng, "planar", rng.choice([1, 3, 8]), (*outer, width + rng.choice([0, 20, 70, 150])), window)
+
+
+def network_windows(rng):
+    """The windows that models use, on planes of every small size."""
+    kernel, stride, padding = [(2, 2, 0), (3, 2, 1), (3, 2, 0), (3, 1, 1), (5, 1, 2), (2, 1, 0)][rng.integers(6)]
+    window = {"kernel_size": kernel, "stride": stride, "padding": padding, "ceil_mode": bool(rng.integers(2))}
+    plane = rng.choice([4, 6, 7, 8, 13, 14, 20, 28, 55], 2)
+    return _case(rng, rng.choice(["planar", "planar", "channels_last"]), rng.choice([1, 3, 6, 16, 40]), plane, window)
+
+
+def channels(rng):
+    window = random_window(rng, rank := int(rng.choice([1, 2, 2, 3])), largest=3)
+    plane = random_plane(rng, window, slack=3 if rank == 3 else 20)
+    return _case(rng, "channels_last", rng.choice([2, 3, 4, 5, 7, 12, 16, 17, 33, 70]), plane, window)
+
+
+def wide_windows(rng):
+    kernel = rng.choice([1, 2, 6, 7, 9, 13, 17, 24, 70], 2)
+    window = {
+        "kernel_size": tuple(kernel.tolist()),
+        "stride": tuple(rng.choice([1, 1, 1, 2, 3], 2).tolist()),
+        "padding": tuple(tuple(rng.integers(size, size=2).tolist()) for size in kernel),
+        "dilation": tuple(rng.choice([1, 1, 1, 2], 2).tolist()),
+        "ceil_mode": bool(rng.integers(2)),
+    }
+    if rng.random() < 0.5:
+        window |= {"stride": (1, 1), "padding": "same"}
+    layout = rng.choice(["planar", "planar", "channels_last"])
+    return _case(rng, layout, rng.choice([1, 2, 3, 19]), random_plane(rng, window, slack=45), window)
+
+
+def bins(rng):
+    plane = rng.integers(1, [[200], [40, 70], [9, 9, 30]][rng.integers(3)])
+    sizes = tuple(rng.choice([1, 1, 2, 3, 4, 7, None]) for _ in plane)
+    layout = rng.choice(["planar", "planar", "channels_last"])
+    return _case(rng, layout, rng.choice([1, 5, 18]), plane, {"output_size": sizes})
+
+
+def any_strides(rng):
+    window = random_window(rng, int(rng.integers(1, 4)), largest=5)
+    return _case(rng, "shuffled", rng.choice([1, 2, 9, 20]), random_plane(rng, window, slack=18), window)
+
+
+def _case(rng, layout, channel_count, plane, arguments):
+    dtypes = FLOATS if rng.random() < 0.6 else DTYPES
+    shape = tuple(int(size) for size in (rng.integers(1, 3), channel_count, *plane))
+    return Case(shape, np.dtype(dtypes[rng.integers(len(dtypes))]), arguments, Memory.drawn(layout, len(shape), rng))

@@ -1,0 +1,155 @@
+"""Runs plans on arrays that lie against unreadable pages, and holds them to the reference by bits."""
+
+import ctypes
+import math
+import mmap
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from maxpool import reference
+from maxpool._arguments import parse_bins, parse_window
+from maxpool._cpu import THIS_THREAD, Winners, plan_backward, plan_forward, plan_spread
+from maxpool._geometry import MOST_TAPS_IN_A_BYTE, Spreading
+from tests.support import FLOATS, assert_same_bits, awkward, bits
+
+POISON = 0xA5
+WIDTHS = [128, 256, 512]
+
+
+def guarded_bytes(count, at_end):
+    """Poisoned memory that starts, or ends, at a page which kills the process if touched."""
+    inner = count + -count % mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, inner + 2 * mmap.PAGESIZE), np.uint8)
+    memory.fill(POISON)
+    if os.name == "posix":
+        for guard in (memory.ctypes.data, memory.ctypes.data + mmap.PAGESIZE + inner):
+            assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    start = mmap.PAGESIZE + (inner - count) * at_end
+    return memory[start : start + count]
+
+
+class Memory(NamedTuple):
+    """How an (N, C, ...) array lies: the order of its axes, and the gaps that it leaves along each."""
+
+    order: tuple
+    gaps: tuple
+    at_end: bool
+
+    @staticmethod
+    def drawn(layout, ndim, rng):
+        order = {
+            "planar": range(ndim),
+            "channels_last": [0, *range(2, ndim), 1],
+            "shuffled": rng.permutation(ndim).tolist(),
+        }[layout]
+        gaps = rng.choice([0, 0, 3], ndim) * (rng.random() < 0.25)
+        return Memory(tuple(order), tuple(gaps.tolist()), bool(rng.integers(2)))
+
+    def dense(self):
+        return self._replace(gaps=(0,) * len(self.gaps))
+
+    def new(self, shape, dtype):
+        """A poisoned array whose first or last cell touches a guard page, and all the memory that it spans."""
+        dtype, strides, step = np.dtype(dtype), [0] * len(shape), np.dtype(dtype).itemsize
+        for dim in reversed(self.order):
+            strides[dim] = step
+            step *= shape[dim] + self.gaps[dim]
+        span = dtype.itemsize + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+        memory = guarded_bytes(span, self.at_end)
+        return np.ndarray(shape, dtype, memory, strides=strides), memory
+
+    def holding(self, values):
+        array, _ = self.new(values.shape, values.dtype)
+        array[...] = values
+        return array
+
+
+class Case(NamedTuple):
+    shape: tuple
+    dtype: np.dtype
+    arguments: dict
+    memory: Memory
+
+    @property
+    def rank(self):
+        return len(self.shape) - 2
+
+    @property
+    def is_adaptive(self):
+        return "output_size" in self.arguments
+
+    @property
+    def pooling(self):
+        if self.is_adaptive:
+            return parse_bins(self.rank, self.arguments["output_size"]).fit(self.shape)
+        defaults = {"kernel_size": None, "stride": None, "padding": 0, "dilation": 1, "ceil_mode": False}
+        return parse_window(self.rank, *(defaults | self.arguments).values()).fit(self.shape)
+
+    def expected(self, input):
+        twin = getattr(reference, f"{'adaptive_' * self.is_adaptive}max_pool{self.rank}d")
+        return twin(input, **self.arguments, return_indices=True, channel_axis=1)
+
+
+def steps(array):
+    return tuple(stride // array.itemsize for stride in array.strides)
+
+
+def contents(case, rng):
+    """Numbers that the quick comparison can finish; the same with one late doubt; and all that is awkward."""
+    if case.dtype not in FLOATS:
+        return [awkward(case.shape, case.dtype, rng), rng.integers(0, 128, case.shape).astype(case.dtype)]
+    plain = rng.integers(-20, 20, case.shape).astype(case.dtype)
+    doubtful = plain.copy()
+    doubtful[tuple(rng.integers(case.shape))] = np.nan
+    return [plain, doubtful, awkward(case.shape, case.dtype, rng, nan=False), awkward(case.shape, case.dtype, rng)]
+
+
+def check(case, winners, rng, pool=THIS_THREAD):
+    """Check a forward plan and, if it records winners, the way back. Returns the plans."""
+    pooling, plans = case.pooling, []
+    if winners is Winners.TAPS and pooling.taps > MOST_TAPS_IN_A_BYTE:
+        winners = Winners.INDICES
+    pooled_memory = case.memory if winners is Winners.NONE else case.memory.dense()
+    for cells in contents(case, rng):
+        input, (expected, indices) = case.memory.holding(cells), case.expected(cells)
+        values, around = pooled_memory.new(expected.shape, case.dtype)
+        won, _ = pooled_memory.new(expected.shape, np.uint8 if winners is Winners.TAPS else np.int64)
+        plans = plans or [plan_forward(pooling, case.dtype.name, steps(input), steps(values), winners)]
+        assert plans[0].run(input.ctypes.data, values.ctypes.data, won.ctypes.data, pool)
+        assert_same_bits(values, expected)
+        if winners is not Winners.NONE:
+            found = won if winners is Winners.INDICES else np.where(indices < 0, -1, _indices_of(won, pooling))
+            assert_same_bits(found, indices)
+        bits(values)[...] = int.from_bytes([POISON] * values.itemsize)
+        assert (around == POISON).all(), "the kernel wrote between the result's cells"
+    if winners is not Winners.NONE and case.dtype in FLOATS:
+        plans.append(_check_backward(case, won, indices, rng, pool))
+    return plans
+
+
+def _check_backward(case, won, indices, rng, pool):
+    pooling, memory = case.pooling, case.memory.dense()
+    # Of very different sizes, so that a sum in another order has other bits.
+    cells = (rng.standard_normal(won.shape) * 10.0 ** rng.integers(-3, 3, won.shape)).astype(case.dtype)
+    cells[rng.random(won.shape) < 0.05] = rng.choice([-0.0, np.inf, np.nan])
+    gradient, (result, _) = memory.holding(cells), memory.new(case.shape, case.dtype)
+    if won.dtype == np.uint8:
+        plan = plan_backward(pooling, case.dtype.name, steps(gradient), steps(result))
+    else:
+        spreading = Spreading(won.shape, pooling.dims, case.shape[2:])
+        plan = plan_spread(spreading, case.dtype.name, steps(gradient), steps(result), add=True)
+    assert plan.run(gradient.ctypes.data, result.ctypes.data, won.ctypes.data, pool)
+    expected = getattr(reference, f"max_pool{case.rank}d_backward")(cells, indices, case.shape, channel_axis=1)
+    assert_same_bits(result, expected, any_nan=True)
+    return plan
+
+
+def _indices_of(taps, pooling):
+    indices = np.zeros(taps.shape, np.int64)
+    numbers = np.unravel_index(np.minimum(taps, pooling.taps - 1), [axis.kernel for axis in pooling.axes])
+    for dim, axis, tap in zip(pooling.dims, pooling.axes, numbers, strict=True):
+        starts = axis.start(np.arange(axis.size)).reshape([-1] + [1] * (taps.ndim - 1 - dim))
+        indices = indices * axis.length + starts + tap * axis.dilation
+    return np.where(taps < math.prod(axis.kernel for axis in pooling.axes), indices, -2)
