@@ -20,6 +20,16 @@ def network_windows(rng):
     return _case(rng, rng.choice(["planar", "planar", "channels_last"]), rng.choice([1, 3, 6, 16, 40]), plane, window)
 
 
+def tiny_planes(rng):
+    window = random_window(rng, rank := int(rng.choice([1, 2, 2, 3])), largest=3)
+    plane = random_plane(rng, window, slack=[40, 6, 1][rank - 1])
+    if rng.random() < 0.3:
+        window = {"output_size": tuple(rng.integers(1, 6, rank).tolist())}
+    if rng.random() < 0.2:
+        return _case(rng, "channels_last", rng.choice([2, 3]), plane, window, batch=rng.integers(64, 80))
+    return _case(rng, "planar", rng.integers(64, 80), plane, window)
+
+
 def channels(rng):
     window = random_window(rng, rank := int(rng.choice([1, 2, 2, 3])), largest=3)
     plane = random_plane(rng, window, slack=3 if rank == 3 else 20)
@@ -53,7 +63,7 @@ def any_strides(rng):
     return _case(rng, "shuffled", rng.choice([1, 2, 9, 20]), random_plane(rng, window, slack=18), window)
 
 
-def _case(rng, layout, channel_count, plane, arguments):
+def _case(rng, layout, channel_count, plane, arguments, batch=None):
     dtypes = FLOATS if rng.random() < 0.6 else DTYPES
-    shape = tuple(int(size) for size in (rng.integers(1, 3), channel_count, *plane))
+    shape = tuple(int(size) for size in (batch or rng.integers(1, 3), channel_count, *plane))
     return Case(shape, np.dtype(dtypes[rng.integers(len(dtypes))]), arguments, Memory.drawn(layout, len(shape), rng))

@@ -18,6 +18,7 @@ CASES_PER_SEED = 18
 KERNELS_REACHED = {
     draws.small_windows: {"sliding", "gather"},
     draws.network_windows: {"sliding", "gather"},
+    draws.tiny_planes: {"packed"},
     draws.channels: {"sliding", "gather"},
     draws.wide_windows: {"wide", "scatter"},
     draws.bins: {"reducing", "general", "scatter"},

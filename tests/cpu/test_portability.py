@@ -22,6 +22,7 @@ TARGETS = {
 }
 # Among them the longest unrolled code, which has the largest stack frames.
 PROBLEMS = [
+    ((1, 64, 9, 9), "float32", {"output_size": 4}, "planar", Winners.INDICES),
     ((1, 2, 9, 150), "float32", {"kernel_size": 5, "stride": 1, "padding": 2}, "planar", Winners.TAPS),
     ((1, 1, 16, 300), "float64", {"kernel_size": 8}, "planar", Winners.NONE),
     ((1, 3, 9, 90), "uint8", {"kernel_size": 3, "stride": 2}, "channels_last", Winners.INDICES),
@@ -52,7 +53,7 @@ def test_no_kernel_needs_an_outside_symbol(target, use_width):
             names.add(plan.kernel_name)
             for kernel in {plan.kernel, dataclasses.replace(plan.kernel, exact=True)}:
                 assert not CALL.findall(assembly(kernel.source(), target)), kernel
-    assert names == {"sliding", "wide", "reducing", "general", "gather", "scatter"}
+    assert names == {"packed", "sliding", "wide", "reducing", "general", "gather", "scatter"}
 
 
 @pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)

@@ -1,6 +1,7 @@
 """Which kernel takes which problem. The first that fits, in each of these tables, is the one.
 
 forward     fits
+packed      small windows or bins, on many planes that each fit the registers
 sliding     small windows, over dense rows or over channels
 wide        dense rows, whose cells are each read by several windows
 reducing    planar windows whose taps lie side by side
@@ -17,7 +18,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._geometry import AnyAxis, Axis, ceil_div
+from .._geometry import AdaptiveAxis, AnyAxis, Axis, ceil_div
 from .elements import Element
 from .job import Line, Spacing
 from .kernels.blocks import ChannelCutter, Cutter, FlatCutter
@@ -25,6 +26,7 @@ from .kernels.gather import MOST_TAPS, Gather, Holders
 from .kernels.general import Along, General
 from .kernels.kernel import Kernel, lanes_within
 from .kernels.labels import label_kind
+from .kernels.packed import Packed
 from .kernels.reducing import Reducing
 from .kernels.scatter import Scatter
 from .kernels.sliding import Sliding, Sweep, Taps, Walk
@@ -41,6 +43,8 @@ LONGEST_STRIDE = 8
 LONGEST_SPAN = 40
 MOST_GRADIENT_TERMS = 27
 
+LEAST_PLANES_TO_PACK = 64
+"""Each size of plane compiles anew, which fewer planes would never repay."""
 LEAST_READS_FOR_WIDE = 3
 PLANES_ABREAST = 8
 FIRST_CACHE, SECOND_CACHE = 1 << 15, 1 << 20
@@ -76,7 +80,7 @@ class Problem(NamedTuple):
 
 
 def forward_kernels(problem: Problem) -> Iterator[Kernel]:
-    return filter(None, (choice(problem) for choice in (_sliding, _wide, _reducing, _general)))
+    return filter(None, (choice(problem) for choice in (_packed, _sliding, _wide, _reducing, _general)))
 
 
 def backward_kernels(problem: Problem) -> Iterator[Kernel]:
@@ -89,16 +93,40 @@ def needs_two_passes(problem: Problem) -> bool:
     if depth.axis == SINGLE_CELL:
         is_transposed = rows.input_step == rows.pooled_step == 1 and columns.input_step != 1
         return is_transposed and rows.axis.size > 1 and rows.axis.length >= problem.lanes and columns.axis.kernel > 1
-    return _reads_per_cell(depth.axis) >= 2 and not small_axes(problem)
+    return _reads_per_cell(depth.axis) >= 2 and not _small_axes(problem)
 
 
 def _reads_per_cell(axis: AnyAxis) -> float:
     return axis.size * min(axis.kernel, axis.length) / axis.length
 
 
+def _packed(problem: Problem) -> Kernel | None:
+    layout, element, winners, vector_bits = problem
+    if layout.batch[-1].size < LEAST_PLANES_TO_PACK or layout.channels >= problem.lanes or not layout.has_dense_batch:
+        return None
+    axes = tuple(axis for axis in layout.axes if axis != SINGLE_CELL)
+    if _small_axes(problem):
+        # Only AVX-512 shuffles two vectors in one instruction, and has the registers for many.
+        most_vectors = (28 if vector_bits == 512 else 8) // (1 if winners is Winners.NONE else 2)
+    elif any(isinstance(axis, AdaptiveAxis) for axis in axes) and max(axis.kernel for axis in axes) <= LONGEST_STRIDE:
+        most_vectors = 48  # The other kernels take small uneven bins one by one.
+    else:
+        return None
+    cells, windows = layout.plane_cells * layout.channels, layout.plane_windows * layout.channels
+    if not axes or max(cells, windows) > most_vectors * problem.lanes:
+        return None
+
+    def vectors_per_plane(planes: int) -> float:
+        return (ceil_div(planes * cells, problem.lanes) + 2 * ceil_div(planes * windows, problem.lanes)) / planes
+
+    most_planes = min(8 * problem.lanes // max(cells, windows), LEAST_PLANES_TO_PACK)
+    planes = min(range(1, most_planes + 1), key=vectors_per_plane, default=1)
+    return Packed(element, winners, axes, layout.channels, planes, problem.label, problem.lanes)
+
+
 def _sliding(problem: Problem) -> Kernel | None:
     layout, element, winners, _ = problem
-    if not (axes := small_axes(problem)):
+    if not (axes := _small_axes(problem)):
         return None
     depth, rows, columns = axes
     channels, lanes = layout.channels, problem.lanes
@@ -109,7 +137,9 @@ def _sliding(problem: Problem) -> Kernel | None:
         cutter = FlatCutter.of(Taps(Line.of(columns)), channels, pixels)
         shuffles = columns.stride > 1 and pixels > 1
     elif channels > 1:
-        cutter, shuffles = _channel_cutter(columns, channels, lanes), False
+        # Without labels, and where reads are shared, there are registers for two vectors of channels.
+        doubles = winners is Winners.NONE and columns.stride == 1 and -channels % (2 * lanes) <= channels // 8
+        cutter, shuffles = _channel_cutter(columns, channels, lanes * (2 if doubles else 1)), False
     else:
         return None
     shuffles_are_dear = element.kind.bits < 32 or columns.stride > 2
@@ -176,7 +206,7 @@ def _general(problem: Problem) -> Kernel:
 
 def _gather(problem: Problem) -> Kernel | None:
     layout, element, winners, vector_bits = problem
-    if not (axes := small_axes(problem)):
+    if not (axes := _small_axes(problem)):
         return None
     depth, rows, columns = axes
     if math.prod(Holders(Line.of(axis)).terms for axis in axes) > MOST_GRADIENT_TERMS:
@@ -201,7 +231,7 @@ def scatter(problem: Problem, adds: bool) -> Kernel:
     return Scatter(element, winners, problem.spacings, adds, layout.channels > 1, skips, lanes, exact=True)
 
 
-def small_axes(problem: Problem) -> list[Axis] | None:
+def _small_axes(problem: Problem) -> list[Axis] | None:
     if not (axes := problem.even_axes):
         return None
     is_small = (
@@ -217,4 +247,6 @@ def _sweep(axis: Axis) -> Sweep:
 
 
 def _channel_cutter(columns: Axis, channels: int, lanes: int) -> Cutter:
-    return ChannelCutter(lanes_within(channels, lanes), columns.kernel, columns.stride, columns.dilation)
+    shares_reads = columns.stride == columns.dilation == 1 and min(columns.kernel, columns.length, columns.size) > 1
+    pixels = 2 if shares_reads else 1
+    return ChannelCutter(lanes_within(channels, lanes), pixels, columns.kernel, columns.stride, columns.dilation)

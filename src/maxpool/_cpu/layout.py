@@ -9,7 +9,6 @@ from typing import NamedTuple
 from .._geometry import AnyAxis, Axis, Shape
 
 SINGLE_CELL = Axis(length=1, size=1)
-SMALL_PLANE, MOST_FOLDED = 256, 64
 
 
 class Batch(NamedTuple):
@@ -66,6 +65,16 @@ class Layout(NamedTuple):
             step *= axis.length
         return True
 
+    @property
+    def has_dense_batch(self) -> bool:
+        """Whether the innermost batch of planes is one run of cells in both arrays."""
+        cells, windows = self.channels, self.channels
+        for axis, input_step, pooled_step in (self.columns, self.rows, self.depth):
+            if (axis.length > 1 and input_step != cells) or (axis.size > 1 and pooled_step != windows):
+                return False
+            cells, windows = cells * axis.length, windows * axis.size
+        return self.batch[-1][1:] == (cells, windows)
+
 
 def lay_out(
     shape: Shape, dims: Sequence[int], axes: Sequence[AnyAxis], input_strides: Shape, pooled_strides: Shape
@@ -102,24 +111,6 @@ def dense_strides(shape: Shape, order: Sequence[int]) -> Shape:
         strides[dim] = stride
         stride *= max(shape[dim], 1)
     return tuple(strides)
-
-
-def folded(layout: Layout) -> Layout:
-    """Several small planes as one, if they follow each other and windows tile them. Indices would not be the same."""
-    pooled = [layout.depth, layout.rows, layout.columns]
-    first = next((at for at in (0, 1) if pooled[at].axis != SINGLE_CELL), 2)
-    (axis, input_step, pooled_step), (*outer, planes) = pooled[first], layout.batch
-    if not isinstance(axis, Axis) or axis.before or axis.span > axis.stride or axis.length != axis.size * axis.stride:
-        return layout
-    if axis.size == 1:
-        pooled_step = planes.pooled_step
-    if planes[1:] != (axis.length * input_step, axis.size * pooled_step) or layout.plane_cells > SMALL_PLANE:
-        return layout
-    count = math.gcd(planes.size, MOST_FOLDED)
-    pooled[first] = Pooled(axis._replace(length=axis.length * count, size=axis.size * count), input_step, pooled_step)
-    fewer = Batch(planes.size // count, planes.input_step * count, planes.pooled_step * count)
-    depth, rows, columns = pooled
-    return Layout((*outer, fewer), depth, rows, columns, layout.channels)
 
 
 def _merged(batch: list[Batch]) -> list[Batch]:

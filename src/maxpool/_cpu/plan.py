@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterable
 
 from .._geometry import AnyAxis, Axis, Pooling, Shape, Spreading
-from .choice import Problem, backward_kernels, forward_kernels, needs_two_passes, scatter, small_axes
+from .choice import Problem, backward_kernels, forward_kernels, needs_two_passes, scatter
 from .elements import ELEMENTS
 from .job import Job
 from .kernels.kernel import Kernel
-from .layout import Layout, dense_strides, folded, lay_out
+from .layout import Layout, dense_strides, lay_out
 from .machine import host, known
 from .run import KernelPlan, Plan, TwoPasses, compiled_kernels
 from .winners import Winners
@@ -36,7 +36,7 @@ def plan_forward(
         interim = Pooling(pooling.input_shape, pooling.dims[1:], axes[1:]).output_shape
         if math.prod(interim) * problem.element.kind.size <= LARGEST_INTERIM:
             return _two_passes(pooling, element, source_strides, target_strides)
-    return _plan(forward_kernels(problem), problem.layout)
+    return _plan(forward_kernels(problem), layout)
 
 
 def plan_backward(pooling: Pooling, element: str, pooled_strides: Shape, input_strides: Shape) -> Plan:
@@ -44,7 +44,7 @@ def plan_backward(pooling: Pooling, element: str, pooled_strides: Shape, input_s
         return Plan()
     layout = lay_out(pooling.input_shape, pooling.dims, pooling.axes, input_strides, pooled_strides)
     problem = _problem(layout, element, Winners.TAPS)
-    return _plan(backward_kernels(problem), problem.layout)
+    return _plan(backward_kernels(problem), layout)
 
 
 def plan_spread(spreading: Spreading, element: str, source_strides: Shape, target_strides: Shape, add: bool) -> Plan:
@@ -62,9 +62,7 @@ def _trimmed(axis: AnyAxis) -> AnyAxis:
 
 
 def _problem(layout: Layout, element: str, winners: Winners) -> Problem:
-    problem = Problem(layout, ELEMENTS[element], winners, host().vector_bits)
-    may_fold = winners is not Winners.INDICES and small_axes(problem)
-    return problem._replace(layout=folded(layout)) if may_fold else problem
+    return Problem(layout, ELEMENTS[element], winners, host().vector_bits)
 
 
 def _two_passes(pooling: Pooling, element: str, source_strides: Shape, target_strides: Shape) -> Plan:

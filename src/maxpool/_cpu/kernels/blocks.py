@@ -72,9 +72,11 @@ class Block(Protocol):
 
 @dataclass(frozen=True)
 class ChannelCutter:
-    """A block is some of one pixel's channels, so a term is a plain load."""
+    """A block is the same few channels of one pixel, or of several that share their reads. A term is plain loads."""
 
-    lanes: int
+    channels: int
+    pixels: int
+    """More than one only where the stride and the dilation are 1."""
     kernel: int
     stride: int
     dilation: int
@@ -85,51 +87,61 @@ class ChannelCutter:
         )
 
     def slots(self, pixels: Index, channels: Index) -> Index:
-        return pixels * ceil_div(channels, self.lanes) * self.lanes
+        return ceil_div(pixels, self.pixels) * ceil_div(channels, self.channels) * (self.pixels * self.channels)
 
     def blocks(self, reach: Reach, channels: Index, read_step: Index, write_step: Index) -> Iterator[Block]:
         slot = Variable(0)
-        for pixel in loop(0, reach.written):
-            sources = [reach.source(pixel, term) for term in range(reach.terms)]
-            reads, write = [source * read_step for source, _ in sources], pixel * write_step
-            for channel in vector_starts(channels, self.lanes):
-                taps = [tap for _, tap in sources]
-                yield _ChannelBlock(self.lanes, self.stride, slot.value, pixel, channel, reads, taps, write)
-                slot.value += self.lanes
+        for first in vector_starts(reach.written, self.pixels):
+            pixels = [first + ahead for ahead in range(self.pixels)]
+            sources = [[reach.source(pixel, term) for pixel in pixels] for term in range(reach.terms)]
+            for channel in vector_starts(channels, self.channels):
+                yield _ChannelBlock(self, pixels, sources, channel, read_step, write_step, slot.value)
+                slot.value += self.pixels * self.channels
 
 
 @dataclass
 class _ChannelBlock:
-    lanes: int
-    stride: int
-    slot: Index
-    pixel: Index
+    cutter: ChannelCutter
+    written: list[Index]
+    sources: list[list[tuple[Index, Index]]]
+    """What `Reach.source` gives for each term and pixel."""
     channel: Index
-    reads: list[Index]
-    tap_numbers: list[Index]
-    write: Index
+    read_step: Index
+    write_step: Index
+    slot: Index
+
+    def __post_init__(self) -> None:
+        self.lanes = self.cutter.pixels * self.cutter.channels
+        # A later pixel's terms are the next terms of the one before it, so only its last is new.
+        sources = [term[0] for term in self.sources] + self.sources[-1][1:]
+        self._reads = [pixel * self.read_step for pixel, _ in sources]
 
     def load(self, row: Pointer) -> list[Vector]:
-        return [(row + read + self.channel).load(self.lanes) for read in self.reads]
+        return [(row + self.channel + read).load(self.cutter.channels) for read in self._reads]
 
     def covering(self, loaded: list[Vector]) -> list[Vector]:
         return loaded
 
     def arrange(self, loaded: list[Vector]) -> list[Vector]:
-        return loaded
+        return [Vector.joined(loaded[term : term + self.cutter.pixels]) for term in range(len(self.sources))]
 
     def taps(self, term: int, kind: Kind) -> Vector:
-        return Vector.filled(kind, self.lanes, self.tap_numbers[term])
+        return self._for_each_pixel([tap for _, tap in self.sources[term]], kind)
 
     def pixels(self, kind: Kind) -> Vector:
-        return Vector.filled(kind, self.lanes, self.pixel)
+        return self._for_each_pixel(self.written, kind)
 
     def store(self, row: Pointer, vector: Vector) -> None:
-        (row + self.write + self.channel).store(vector)
+        channels = self.cutter.channels
+        for ahead, pixel in enumerate(self.written):
+            (row + self.channel + pixel * self.write_step).store(vector.part(ahead * channels, channels))
 
     def prefetch(self, row: Pointer) -> None:
-        for read in self.reads[-self.stride :]:
-            (row + read + self.channel).prefetch()
+        for read in self._reads[-self.cutter.pixels * self.cutter.stride :]:
+            (row + self.channel + read).prefetch()
+
+    def _for_each_pixel(self, numbers: list[Index], kind: Kind) -> Vector:
+        return Vector.joined([Vector.filled(kind, self.cutter.channels, number) for number in numbers])
 
 
 @dataclass(frozen=True)

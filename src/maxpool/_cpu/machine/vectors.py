@@ -49,6 +49,14 @@ class Vector(Value):
         single = Vector(INT64, 1, compute(f"bitcast {bits} to <1 x i64>"))
         return single.to(whole).shuffle([0] * lanes).view(kind)
 
+    @staticmethod
+    def joined(parts: Sequence[Vector]) -> Vector:
+        """One, two, four... vectors of one length, end to end."""
+        if (half := len(parts) // 2) == 0:
+            return parts[0]
+        first = Vector.joined(parts[:half])
+        return first.shuffle(range(2 * first.lanes), Vector.joined(parts[half:]))
+
     def __add__(self, other: Vector | Index) -> Vector:
         return self._with("fadd" if self.kind.family == "float" else "add", other)
 
