@@ -187,7 +187,9 @@ def _reducing(problem: Problem) -> Kernel | None:
     most = vector_bits // (element.kind if winners is Winners.NONE else position).bits
     lanes = lanes_within(narrowest, most)
     loads = ceil_div(columns.kernel, lanes)
-    return Reducing(element, winners, problem.spacings, position, lanes, loads if loads <= 2 else 0)
+    # Large windows are quickest as one stream from memory.
+    planes = lanes_within(layout.batch[-1].size, 4 if loads <= 32 and layout.rows.axis.kernel == 1 else 1)
+    return Reducing(element, winners, problem.spacings, position, lanes, planes, loads if loads <= 2 else 0)
 
 
 def _general(problem: Problem) -> Kernel:
@@ -228,7 +230,8 @@ def scatter(problem: Problem, adds: bool) -> Kernel:
     cells = layout.plane_cells * layout.channels
     lanes = lanes_within(cells, vector_bits // sum_kind(element).bits) if layout.has_dense_planes and cells else 0
     skips = winners is Winners.TAPS and layout.plane_windows > 0 and problem.has_empty_window
-    return Scatter(element, winners, problem.spacings, adds, layout.channels > 1, skips, lanes, exact=True)
+    in_runs = winners is Winners.INDICES and layout.channels == layout.columns.pooled_step == 1
+    return Scatter(element, winners, problem.spacings, adds, layout.channels > 1, in_runs, skips, lanes, exact=True)
 
 
 def _small_axes(problem: Problem) -> list[Axis] | None:

@@ -13,7 +13,22 @@ from typing import NamedTuple
 
 from .._geometry import AnyAxis, Axis
 from .layout import Layout
-from .machine import Flag, Index, Int, Pointer, Variable, ceil_div, clamp, largest, least, leave, loop, repeat, when
+from .machine import (
+    Flag,
+    Index,
+    Int,
+    Pointer,
+    Variable,
+    ceil_div,
+    clamp,
+    largest,
+    least,
+    leave,
+    loop,
+    repeat,
+    vector_starts,
+    when,
+)
 
 # Bands of one plane are worked as one, to spare their overlap, but not so many that a NaN wastes much work.
 MOST_BANDS_AT_ONCE = 8
@@ -142,6 +157,11 @@ class Task(NamedTuple):
         """Each plane's offset in the input and in the pooled array."""
         for plane in loop(0, self.plane_count):
             yield self.offsets(plane)
+
+    def groups(self, planes: int) -> Iterator[tuple[Index, Index]]:
+        """The offsets of the first of every so many planes. The last group steps back, be it into the task before."""
+        for first in vector_starts(self.plane_count, planes):
+            yield self.offsets(first)
 
     def offsets(self, plane: Index) -> tuple[Index, Index]:
         return self.first_plane[0] + plane * self.plane_step[0], self.first_plane[1] + plane * self.plane_step[1]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..._geometry import AnyAxis
 from ..job import Cut, Job, Task
-from ..machine import Kind, Vector, vector_starts
+from ..machine import Kind, Vector
 from ..winners import Winners
 from .kernel import Arrays, Kernel, lanes_within
 from .labels import CACHE_LINE
@@ -63,9 +63,7 @@ class Packed(Kernel):
     def write(self, job: Job, task: Task, arrays: Arrays) -> None:
         whole = Run.of(self.planes * self.channels * math.prod(axis.length for axis in self.axes), self.lanes)
         order = order_of(self.element, exact=self.exact, lanes=whole.lanes)
-        # A short last task steps back over planes of the one before it, and writes the same values again.
-        for first in vector_starts(task.plane_count, self.planes):
-            input_offset, pooled_offset = task.offsets(first)
+        for input_offset, pooled_offset in task.groups(self.planes):
             source = arrays.source + input_offset
             order.watch(loaded := [(source + start).load(whole.lanes) for start in whole.starts])
             for cell in range(0, whole.cells, CACHE_LINE // self.element.kind.size):

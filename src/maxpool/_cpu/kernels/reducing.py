@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..job import Job, Spacing, Task
+from ..job import Cut, Job, Spacing, Task
 from ..machine import Index, Kind, Vector, vector_starts
 from ..winners import Winners
 from .kernel import Arrays, Kernel
@@ -19,28 +19,34 @@ class Reducing(Kernel):
     position: Kind
     """Wide enough for the label of any cell."""
     lanes: int
+    planes: int
+    """Worked side by side, so that comparisons need not wait for each other, and are folded together."""
     loads_per_row: int
     """1 or 2 where that is enough for every window, or 0 for a loop."""
 
     def specialise(self, job: Job) -> Job:
         return job.spaced(self.spacings)
 
+    def cut(self, job: Job) -> Cut:
+        return super().cut(job)._replace(group=self.planes)
+
     def write(self, job: Job, task: Task, arrays: Arrays) -> None:
         order = order_of(self.element, exact=self.exact, lanes=self.lanes, reordered=not self._keeps_positions)
+        input_steps, pooled_steps = ([plane * step for plane in range(self.planes)] for step in task.plane_step)
         for window in windows(job, self.winners, task):
-            input_offset, pooled_offset = window.input_offset, window.pooled_offset
-            for input_plane, pooled_plane in task.planes():
-                running = Running(self._placed(order.lowest(self.lanes), window.label))
-                for row, label in window.rows(arrays.source + (input_plane + input_offset)):
+            for input_plane, pooled_plane in task.groups(self.planes):
+                runners = [Running(self._placed(order.lowest(self.lanes), window.label)) for _ in input_steps]
+                for row, label in window.rows(arrays.source + (input_plane + window.input_offset)):
                     for start in self._starts(window.width):
-                        cells = (row + start).load(self.lanes)
-                        (row + start + job.ahead).prefetch()
-                        order.watch([cells])
-                        running.best = order.pick(running.best, self._placed(order.key(cells), label + start))
-                key, position = _fold(order, running.best)
-                (arrays.target + (pooled_plane + pooled_offset)).store(order.cells(key))
+                        order.watch(loaded := [(row + start + step).load(self.lanes) for step in input_steps])
+                        for running, cells, step in zip(runners, loaded, input_steps, strict=True):
+                            (row + start + (step + job.ahead)).prefetch()
+                            running.best = order.pick(running.best, self._placed(order.key(cells), label + start))
+                key, position = _fold(order, [running.best for running in runners])
+                at = pooled_plane + window.pooled_offset
+                (arrays.target + at).scatter(pooled_steps, order.cells(key))
                 if position is not None and self.winners is not Winners.NONE:
-                    (arrays.winners + (pooled_plane + pooled_offset)).store(position.to(arrays.winners.kind))
+                    (arrays.winners + at).scatter(pooled_steps, position.to(arrays.winners.kind))
         task.give_up_if(order.doubt())
 
     def _starts(self, width: Index) -> Iterable[Index]:
@@ -57,10 +63,12 @@ class Reducing(Kernel):
         return Best(key, Vector.of(self.position, range(self.lanes)) + label)
 
 
-def _fold(order: Order, best: Best) -> Best:
-    """The winner among a vector's lanes."""
-    while (half := best.key.lanes // 2) > 0:
-        low, high = (Best(*(part.part(at, half) for part in best if part is not None)) for at in (0, half))
+def _fold(order: Order, bests: list[Best]) -> Best:
+    """The winner among each vector's lanes, as one lane for each vector."""
+    best = Best(*(Vector.joined(parts) for parts in zip(*bests, strict=True) if parts[0] is not None))
+    while half := best.key.lanes // len(bests) // 2:
+        halves = ([lane for lane in range(best.key.lanes) if lane // half % 2 == side] for side in (0, 1))
+        low, high = (Best(*(part.shuffle(picks) for part in best if part is not None)) for picks in halves)
         if low.label is not None and high.label is not None:
             swap, first, last = high.label < low.label, low.label.min(high.label), low.label.max(high.label)
             low, high = Best(swap.choose(high.key, low.key), first), Best(swap.choose(low.key, high.key), last)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ..._geometry import MOST_TAPS_IN_A_BYTE
 from ..job import Cut, Job, Spacing, Task
-from ..machine import INT64, Index, Int, Kind, Pointer, Variable, Vector, loop, vector_starts, when
+from ..machine import INT64, Index, Int, Kind, Pointer, Variable, Vector, choose, loop, repeat, vector_starts, when
 from ..winners import Winners
 from .kernel import Arrays, Kernel
 from .labels import tap_weights
@@ -18,6 +18,7 @@ from .sums import rounded, sum_kind, widened
 from .windows import windows_of_row
 
 TABLE_BYTES = MOST_TAPS_IN_A_BYTE * INT64.size
+RUN = 8
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Scatter(Kernel):
     spacings: tuple[Spacing, ...]
     adds: bool
     has_channels: bool
+    in_runs: bool
+    """Whether a row's indices lie side by side."""
     skips_empty_windows: bool
     """Their taps mean nothing. Their indices are -1, which needs no such care."""
     lanes: int
@@ -50,10 +53,15 @@ class Scatter(Kernel):
             sums = target if self._in_place else (arrays.scratch + TABLE_BYTES).view(self._kind)
             for at in vector_starts(cells * job.channels, lanes):
                 (sums + at).store(Vector.filled(self._kind, lanes, 0))
-            for at, channel, index in self._indices(job, arrays.winners + pooled_plane, table):
-                task.give_up_if((index + 1).is_outside(cells + 1))
-                with when(index >= 0):
-                    self._deliver((arrays.source + pooled_plane + at).load(1), sums + (index * job.channels + channel))
+            values, winners = arrays.source + pooled_plane, arrays.winners + pooled_plane
+            for slice in loop(0, job.depth.size):
+                for row in loop(0, job.rows.size):
+                    start = slice * job.depth.pooled_step + row * job.rows.pooled_step
+                    done = self._deliver_runs(job, values + start, winners + start, sums) if self.in_runs else 0
+                    for at, channel, index in self._indices(job, winners, table, slice, row, done):
+                        task.give_up_if((index + 1).is_outside(cells + 1))
+                        with when(index >= 0):
+                            self._deliver((values + at).load(1), sums + (index * job.channels + channel))
             if not self._in_place:
                 self._copy_out(job, sums, target)
 
@@ -65,17 +73,32 @@ class Scatter(Kernel):
     def _in_place(self) -> bool:
         return self.lanes > 0 and self._kind == self.element.kind
 
-    def _indices(self, job: Job, winners: Pointer, table: Pointer) -> Iterator[tuple[Index, Index, Int]]:
-        """Each pooled cell of a plane, in row-major order: its offset, its channel and its winner's index."""
-        for slice in loop(0, job.depth.size):
-            for row in loop(0, job.rows.size):
-                for window in windows_of_row(job, Winners.INDICES, slice, row, loop(0, job.columns.size)):
-                    offset = window.pooled_offset
-                    with when(not self.skips_empty_windows or window.has_cells):
-                        for channel in loop(0, job.channels):
-                            winner = (winners + offset + channel).load(1).item()
-                            index = table[winner] + window.origin if self.winners is Winners.TAPS else winner
-                            yield offset + channel, channel, index
+    def _deliver_runs(self, job: Job, values: Pointer, winners: Pointer, sums: Pointer) -> Index:
+        """Deliver a row's values several at a time, while their indices are in the plane. Returns how many."""
+        done, stop = Variable(0), Variable(job.columns.size)
+        for _ in repeat(lambda: done.value + RUN <= stop.value):
+            (values + job.ahead + done.value).prefetch()
+            (winners + job.ahead + done.value).prefetch()
+            indices = [(winners + done.value)[at] for at in range(RUN)]
+            for index in indices:
+                stop.value = choose(index.is_outside(_cells(job)), 0, stop.value)
+            with when(stop.value > 0):
+                for at, index in enumerate(indices):
+                    self._deliver((values + done.value + at).load(1), sums + index)
+                done.value += RUN
+        return done.value
+
+    def _indices(
+        self, job: Job, winners: Pointer, table: Pointer, slice: Index, row: Index, first: Index
+    ) -> Iterator[tuple[Index, Index, Int]]:
+        """Each pooled cell of a row from `first` on: its offset, its channel and its winner's index."""
+        for window in windows_of_row(job, Winners.INDICES, slice, row, loop(first, job.columns.size)):
+            offset = window.pooled_offset
+            with when(not self.skips_empty_windows or window.has_cells):
+                for channel in loop(0, job.channels):
+                    winner = (winners + offset + channel).load(1).item()
+                    index = table[winner] + window.origin if self.winners is Winners.TAPS else winner
+                    yield offset + channel, channel, index
 
     def _deliver(self, value: Vector, cell: Pointer) -> None:
         cell.store(cell.load(1) + widened(self.element, value) if self.adds else value)
