@@ -37,7 +37,7 @@ from .machine import Kind
 from .winners import Winners
 
 # What "small" means: beyond these, unrolled code grows long and is no faster.
-MOST_WINDOWS_OVER_A_CELL = 11
+MOST_WINDOWS_OVER_A_CELL = {"planar": 15, "channels": 11, "dilated": 9}
 """Summed over depth, rows and columns: 5x5 with a stride of 1 makes 1 + 5 + 5."""
 LONGEST_STRIDE = 8
 LONGEST_SPAN = 40
@@ -237,9 +237,10 @@ def scatter(problem: Problem, adds: bool) -> Kernel:
 def _small_axes(problem: Problem) -> list[Axis] | None:
     if not (axes := problem.even_axes):
         return None
+    form = "dilated" if axes[1].dilation > 1 else "channels" if problem.layout.channels > 1 else "planar"
     is_small = (
         math.prod(axis.kernel for axis in axes) <= MOST_TAPS
-        and sum(ceil_div(axis.kernel, axis.stride) for axis in axes) <= MOST_WINDOWS_OVER_A_CELL
+        and sum(ceil_div(axis.kernel, axis.stride) for axis in axes) <= MOST_WINDOWS_OVER_A_CELL[form]
         and all(axis.stride <= LONGEST_STRIDE and axis.span <= LONGEST_SPAN for axis in axes)
     )
     return axes if is_small else None
