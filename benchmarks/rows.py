@@ -14,7 +14,7 @@ from maxpool._bench.workloads import TABLE_GROUPS, Mode, Operation
 from . import charts
 from .section import Options, Target, on_average, on_every_row, show
 
-SECONDS_PER_ROW = 0.7
+SECONDS_PER_ROW = 2.0
 FIRST_PEERS = ("torch", "onnxruntime", "OpenVINO")
 
 

@@ -22,7 +22,7 @@ def network_windows(rng):
 
 def tiny_planes(rng):
     window = random_window(rng, rank := int(rng.choice([1, 2, 2, 3])), largest=3)
-    plane = random_plane(rng, window, slack=[40, 6, 1][rank - 1])
+    plane = random_plane(rng, window, slack=[24, 6, 1][rank - 1])
     if rng.random() < 0.3:
         window = {"output_size": tuple(rng.integers(1, 6, rank).tolist())}
     if rng.random() < 0.2:

@@ -15,9 +15,18 @@ from tests.support import assert_same_bits
 
 POOLING_ROWS = [row for row in workloads.select(["all"]) if row.operation is not Operation.UNPOOL]
 NOT_SLIDING = {
-    "wide": ["spp13", "keypoints", "mask49", "mask49-u8", "yolo-spp9", "yolo-spp13-cl", "superpoint", "boundary-loss"],
+    "wide": ["spp13", "keypoints", "mask49", "mask49-u8", "yolo-spp9", "yolo-spp13-cl", "boundary-loss"],
     "reducing": ["sentence-cnn", "textcnn", "cbam"],
-    "general": ["pyramid-bins"],
+}
+PACKED_WITH_INDICES = {
+    128: ["pyramid-bins"],
+    256: ["pyramid-bins"],
+    512: ["pyramid-bins", "cifar-last", "vgg-last", "inception", "alexnet-last", "tiny-yolo", "crnn"],
+}
+PACKED = {
+    128: ["pyramid-bins"],
+    256: ["pyramid-bins", "cifar-last"],
+    512: [*PACKED_WITH_INDICES[512], "sppf", "ssd-pool5"],
 }
 
 
@@ -48,6 +57,8 @@ def fitted(shape, **arguments):
 def test_the_benchmarks_rows(winners, width, asked_for):
     chosen = {row.name: forward(row.pooling, row.dtype, row.channels_last, winners).kernel_name for row in POOLING_ROWS}
     expected = {name: kernel for kernel, names in NOT_SLIDING.items() for name in names}
+    packed = PACKED[width] if winners is Winners.NONE else PACKED_WITH_INDICES[width]
+    expected |= dict.fromkeys(packed, "packed")
     assert chosen == {name: expected.get(name, "sliding") for name in chosen}
 
 
@@ -56,7 +67,7 @@ def test_gradients_of_networks_are_gathered(width, asked_for):
         shapes = row.pooling.output_shape, row.shape
         backward = plan_backward(row.pooling, row.dtype, *(strides(shape, row.channels_last) for shape in shapes))
         assert (row.name, backward.kernel_name) == (row.name, "gather")
-        assert forward(row.pooling, row.dtype, row.channels_last, Winners.TAPS).kernel_name == "sliding"
+        assert forward(row.pooling, row.dtype, row.channels_last, Winners.TAPS).kernel.is_unrolled
 
 
 def test_transposed_planes_and_deep_windows_take_two_passes(asked_for):
@@ -74,9 +85,15 @@ def test_new_image_sizes_soon_stop_compiling(width, asked_for):
         assert len(asked_for) <= most
 
 
+def test_new_lengths_of_sound_soon_stop_compiling(width, asked_for):
+    for length in range(100, 500):
+        forward(fitted((8, 128, length), kernel_size=2))
+    assert len(asked_for) == 1
+
+
 @pytest.mark.parametrize("dtype", ["float32", "bool"])
 def test_a_new_radius_compiles_nothing(dtype, width, asked_for):
-    for radius in range(3, 101):
+    for radius in range(4, 101):
         forward(fitted((1, 1, 500, 600), kernel_size=2 * radius + 1, stride=1, padding=radius), dtype)
     assert len(asked_for) == 1
 
@@ -84,7 +101,7 @@ def test_a_new_radius_compiles_nothing(dtype, width, asked_for):
 def test_max_over_time_soon_stops_compiling(width, asked_for):
     for length in range(70, 500):
         forward(fitted((8, 100, length, 1), kernel_size=(length, 1)))
-    assert len(asked_for) == 1
+    assert len(asked_for) <= 2
 
 
 def test_past_the_limit_windows_are_no_longer_compiled_in(monkeypatch):

@@ -16,6 +16,8 @@ Name = TypeVar("Name", bound=Hashable)
 
 ROUNDS = 7
 LEAST_ROUNDS = 3
+# torch's allocator gives each of the first several results memory that was never touched, which is slow.
+SETTLING_CALLS = 12
 # The part of a turn that brings the contender's own data into the cache and wakes its threads.
 WARM_UP = 0.2
 # In seconds: a call that is too long for its first moments to matter, and so gets no warm-up.
@@ -47,7 +49,7 @@ def race(
         estimates = {}
         for name, call in calls.items():
             with context(name):
-                estimates[name] = time_calls(call, 1, synchronize)
+                estimates[name] = _settle(call, share, synchronize)
         for round in range(ROUNDS):
             for name, call in calls.items():
                 if round >= LEAST_ROUNDS and spent[name] >= share:
@@ -96,6 +98,16 @@ def using_threads(count: int) -> Iterator[None]:
     finally:
         for before, set_threads in settings:
             set_threads(before)
+
+
+def _settle(call: Callable[[], object], share: float, synchronize: Callable[[], object] | None) -> float:
+    """The time of the last of a few calls that do not count."""
+    deadline = perf_counter() + 2 * share
+    for _ in range(SETTLING_CALLS):
+        seconds = time_calls(call, 1, synchronize)
+        if perf_counter() > deadline:
+            break
+    return seconds
 
 
 def _turn(

@@ -43,8 +43,8 @@ LONGEST_STRIDE = 8
 LONGEST_SPAN = 40
 MOST_GRADIENT_TERMS = 27
 
-LEAST_PLANES_TO_PACK = 64
-"""Each size of plane compiles anew, which fewer planes would never repay."""
+LEAST_PLANES_TO_PACK, WIDEST_TO_PACK = 64, 32
+"""Each size of plane compiles anew, which fewer planes or wider rows would never repay."""
 LEAST_READS_FOR_WIDE = 3
 PLANES_ABREAST = 8
 FIRST_CACHE, SECOND_CACHE = 1 << 15, 1 << 20
@@ -102,7 +102,8 @@ def _reads_per_cell(axis: AnyAxis) -> float:
 
 def _packed(problem: Problem) -> Kernel | None:
     layout, element, winners, vector_bits = problem
-    if layout.batch[-1].size < LEAST_PLANES_TO_PACK or layout.channels >= problem.lanes or not layout.has_dense_batch:
+    is_narrow = layout.columns.axis.length <= WIDEST_TO_PACK and layout.channels < problem.lanes
+    if not (is_narrow and layout.batch[-1].size >= LEAST_PLANES_TO_PACK and layout.has_dense_batch):
         return None
     axes = tuple(axis for axis in layout.axes if axis != SINGLE_CELL)
     if _small_axes(problem):

@@ -133,6 +133,11 @@ class Job(NamedTuple):
         return Job(depth, rows, columns, layout.channels, Cut(depth.size, rows.size, rows.size, 1), 0)
 
     @property
+    def write_ahead(self) -> Index:
+        """A fresh result is seldom in the cache, but if it is, prefetching it far ahead only crowds out the input."""
+        return self.ahead // 4
+
+    @property
     def lines(self) -> tuple[Line, Line, Line]:
         return self.depth, self.rows, self.columns
 

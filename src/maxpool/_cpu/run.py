@@ -12,9 +12,8 @@ import numpy as np
 
 from .job import Job, count_tasks, pack
 from .kernels.kernel import Kernel
-from .kernels.labels import CACHE_LINE
 from .layout import Layout
-from .machine import compile_function, compile_lock, known
+from .machine import CACHE_LINE, compile_function, compile_lock, known
 from .threads import BorrowedPool, Pool
 from .worker import Board, Orders
 

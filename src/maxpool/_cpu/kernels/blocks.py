@@ -13,7 +13,6 @@ from typing import NamedTuple, Protocol, Self
 from ..job import Job, Line
 from ..machine import Index, Kind, Pointer, Variable, Vector, ceil_div, known, least, loop, vector_starts
 from .kernel import lanes_around, lanes_within
-from .labels import CACHE_LINE
 
 
 class Reach(Protocol):
@@ -64,7 +63,8 @@ class Block(Protocol):
 
     def pixels(self, kind: Kind) -> Vector: ...
 
-    def store(self, row: Pointer, vector: Vector) -> None: ...
+    def store(self, row: Pointer, vector: Vector, ahead: Index) -> None:
+        """Also prefetches that many cells further on."""
 
     def prefetch(self, row: Pointer) -> None:
         """Ask for the cells that this block is the first to read."""
@@ -131,14 +131,16 @@ class _ChannelBlock:
     def pixels(self, kind: Kind) -> Vector:
         return self._for_each_pixel(self.written, kind)
 
-    def store(self, row: Pointer, vector: Vector) -> None:
+    def store(self, row: Pointer, vector: Vector, ahead: Index) -> None:
         channels = self.cutter.channels
-        for ahead, pixel in enumerate(self.written):
-            (row + self.channel + pixel * self.write_step).store(vector.part(ahead * channels, channels))
+        for number, pixel in enumerate(self.written):
+            place = row + self.channel + pixel * self.write_step
+            (place + ahead).prefetch(channels)
+            place.store(vector.part(number * channels, channels))
 
     def prefetch(self, row: Pointer) -> None:
         for read in self._reads[-self.cutter.pixels * self.cutter.stride :]:
-            (row + self.channel + read).prefetch()
+            (row + self.channel + read).prefetch(self.cutter.channels)
 
     def _for_each_pixel(self, numbers: list[Index], kind: Kind) -> Vector:
         return Vector.joined([Vector.filled(kind, self.cutter.channels, number) for number in numbers])
@@ -288,14 +290,14 @@ class _FlatBlock:
     def pixels(self, kind: Kind) -> Vector:
         return Vector.of(kind, self._pixels) + self._moved
 
-    def store(self, row: Pointer, vector: Vector) -> None:
+    def store(self, row: Pointer, vector: Vector, ahead: Index) -> None:
+        (row + ahead + self._write).prefetch(self._stored)
         width = lanes_within(self._stored, self.lanes)
         for at in sorted({0, self._stored - width}):
             (row + self._write + at).store(vector.part(at, width))
 
     def prefetch(self, row: Pointer) -> None:
-        for cell in range(0, self._advance, CACHE_LINE // row.kind.size):
-            (row + self._read + self._first + cell).prefetch()
+        (row + self._read + self._first).prefetch(self._advance)
 
 
 Cutter = ChannelCutter | FlatCutter

@@ -104,7 +104,7 @@ class Gather(Kernel):
                     Holders(columns), job.channels, columns.pooled_step, columns.input_step
                 ):
                     for target, total in zip(targets, self._sums(block, pooled, arrays), strict=True):
-                        block.store(target, rounded(self.element, total))
+                        block.store(target, rounded(self.element, total), job.write_ahead)
 
     def _pooled_rows(self, job: Job, plane: Index, slice: tuple[Index, Index], group: Index) -> list[PooledRow]:
         depth, rows, columns = job.lines

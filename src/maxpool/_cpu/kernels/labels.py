@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 from ..elements import Element
 from ..job import Job
-from ..machine import Index, Kind, Pointer, ceil_div
+from ..machine import CACHE_LINE, Index, Kind, Pointer, ceil_div
 from ..winners import Winners
 from .order import Best
-
-CACHE_LINE = 64
 
 
 def tap_weights(job: Job, winners: Winners) -> tuple[Index, Index, Index]:

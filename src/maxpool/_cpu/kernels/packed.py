@@ -15,7 +15,6 @@ from ..job import Cut, Job, Task
 from ..machine import Kind, Vector
 from ..winners import Winners
 from .kernel import Arrays, Kernel, lanes_within
-from .labels import CACHE_LINE
 from .order import Best, Order, order_of
 
 
@@ -66,11 +65,11 @@ class Packed(Kernel):
         for input_offset, pooled_offset in task.groups(self.planes):
             source = arrays.source + input_offset
             order.watch(loaded := [(source + start).load(whole.lanes) for start in whole.starts])
-            for cell in range(0, whole.cells, CACHE_LINE // self.element.kind.size):
-                (source + job.ahead + cell).prefetch()
+            (source + job.ahead).prefetch(whole.cells)
             run, bests = whole, [Best(order.key(cells)) for cells in loaded]
             for number in reversed(range(len(self.axes))):
                 run, bests = self._pool_axis(order, number, run, bests)
+            (arrays.target + job.write_ahead + pooled_offset).prefetch(run.cells)
             for start, (key, label) in zip(run.starts, bests, strict=True):
                 (arrays.target + pooled_offset + start).store(order.cells(key))
                 if label is not None:

@@ -238,13 +238,13 @@ class _Plane:
     def _store(self, block: Block, row: Index, best: Best) -> None:
         (depth, rows, columns), (key, label), arrays = self.job.lines, best, self.arrays
         at = self.pooled_offset + self.task.slice * depth.pooled_step + row * rows.pooled_step
-        block.store(arrays.target + at, self.order.cells(key))
+        block.store(arrays.target + at, self.order.cells(key), self.job.write_ahead)
         if label is None:
             return
         if self.kernel.winners is Winners.INDICES:
             corner = depth.start(self.task.slice), rows.start(row), columns.start(0)
             label += block.pixels(label.kind) * columns.stride + first_label(self.job, Winners.INDICES, corner)
-        block.store(arrays.winners + at, label.to(arrays.winners.kind))
+        block.store(arrays.winners + at, label.to(arrays.winners.kind), self.job.write_ahead)
 
 
 def _locate(line: Line, window: Index, tap: int, may_stray: bool) -> tuple[Index, Index]:

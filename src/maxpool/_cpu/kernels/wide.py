@@ -187,6 +187,7 @@ class _Work:
         later = _either(top_slot > 0, suffix, self.prefix)
         for at, out in self._outputs(planes, planes.slice * depth.pooled_step + window * rows.pooled_step):
             key, label = self.order.pick(earlier.load(at, lanes), later.load(at, lanes))
+            (arrays.target + self.job.write_ahead + out).prefetch()
             (arrays.target + out).store(self.order.cells(key))
             if label is not None and self.origins is not None:
                 if self.kernel.winners is Winners.TAPS:

@@ -8,10 +8,11 @@ is known now and for one that is known only at run time.
 from .compiler import Target, can_compile, compile_function, compile_lock, host
 from .flow import Variable, leave, loop, repeat, vector_starts, when, write_function
 from .scalars import Flag, Index, Int, ceil_div, choose, clamp, known, largest, least
-from .vectors import BYTE, INT64, Kind, Pointer, Vector
+from .vectors import BYTE, CACHE_LINE, INT64, Kind, Pointer, Vector
 
 __all__ = [
     "BYTE",
+    "CACHE_LINE",
     "INT64",
     "Flag",
     "Index",

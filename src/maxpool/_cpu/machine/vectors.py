@@ -25,6 +25,7 @@ class Kind(NamedTuple):
 
 
 BIT, BYTE, INT64 = Kind("uint", 1), Kind("uint", 8), Kind("int", 64)
+CACHE_LINE = 64
 
 
 class Vector(Value):
@@ -180,10 +181,11 @@ class Pointer(Value):
         for lane, offset in enumerate(offsets):
             (self + offset).store(vector.part(lane, 1))
 
-    def prefetch(self) -> None:
-        """Ask for this cell's cache line. Any address is safe."""
+    def prefetch(self, cells: int = 1) -> None:
+        """Ask for the cache lines of this many cells. Any address is safe."""
         declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)")
-        do(f"call void @llvm.prefetch.p0({self}, i32 0, i32 3, i32 1)")
+        for cell in range(0, cells, CACHE_LINE // self.kind.size):
+            do(f"call void @llvm.prefetch.p0({self + cell}, i32 0, i32 3, i32 1)")
 
     def __getitem__(self, at: Index) -> Int:
         """An entry of a table of 64-bit integers."""
