@@ -6,7 +6,7 @@ DEMO := .venv-demo/bin
 # onnxruntime would otherwise report home when the tests or the benchmark import it.
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test bench
+.PHONY: demo test test-oldest bench
 
 demo: .venv-demo/installed
 	$(DEMO)/python examples/demo.py
@@ -17,6 +17,12 @@ test: .venv/installed
 	$(DEV)/ruff format --check
 	$(DEV)/mypy
 	$(DEV)/pytest -n auto --maxprocesses 8 --dist loadfile
+
+# The kernels, with the oldest releases that pyproject.toml allows. Those need Python 3.11 or 3.12.
+test-oldest:
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/pip install --quiet "llvmlite==0.45.*" "numpy==1.26.*" pytest ml_dtypes --editable .
+	.venv-oldest/bin/pytest tests/cpu/test_kernels.py tests/cpu/test_portability.py
 
 bench: .venv/installed
 	$(DEV)/python -m benchmarks $(SECTIONS)

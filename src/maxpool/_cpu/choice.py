@@ -16,11 +16,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from .._geometry import AdaptiveAxis, AnyAxis, Axis, ceil_div
-from .elements import Element
-from .job import Line, Spacing
+from .job import Line
 from .kernels.blocks import ChannelCutter, Cutter, FlatCutter
 from .kernels.gather import MOST_TAPS, Gather, Holders
 from .kernels.general import Along, General
@@ -33,7 +31,7 @@ from .kernels.sliding import Sliding, Sweep, Taps, Walk
 from .kernels.sums import sum_kind
 from .kernels.wide import Wide
 from .layout import SINGLE_CELL, Layout
-from .machine import Kind
+from .problem import Problem
 from .winners import Winners
 
 # What "small" means: beyond these, unrolled code grows long and is no faster.
@@ -48,35 +46,6 @@ LEAST_PLANES_TO_PACK, WIDEST_TO_PACK = 64, 32
 LEAST_READS_FOR_WIDE = 3
 PLANES_ABREAST = 8
 FIRST_CACHE, SECOND_CACHE = 1 << 15, 1 << 20
-
-
-class Problem(NamedTuple):
-    layout: Layout
-    element: Element
-    winners: Winners
-    vector_bits: int
-
-    @property
-    def label(self) -> Kind | None:
-        return label_kind(self.element, self.winners, self.layout.plane_cells)
-
-    @property
-    def lanes(self) -> int:
-        return self.vector_bits // (self.label or self.element.kind).bits
-
-    @property
-    def spacings(self) -> tuple[Spacing, ...]:
-        return tuple(map(Spacing.of, self.layout.axes))
-
-    @property
-    def has_empty_window(self) -> bool:
-        return any(axis.has_empty_window for axis in self.layout.axes)
-
-    @property
-    def even_axes(self) -> list[Axis] | None:
-        """The axes, if their windows are evenly spaced, start no later than the input, and all have a cell in it."""
-        axes = [axis for axis in self.layout.axes if isinstance(axis, Axis) and axis.before >= 0]
-        return axes if len(axes) == 3 and not self.has_empty_window else None
 
 
 def forward_kernels(problem: Problem) -> Iterator[Kernel]:
@@ -116,13 +85,18 @@ def _packed(problem: Problem) -> Kernel | None:
     cells, windows = layout.plane_cells * layout.channels, layout.plane_windows * layout.channels
     if not axes or max(cells, windows) > most_vectors * problem.lanes:
         return None
-
-    def vectors_per_plane(planes: int) -> float:
-        return (ceil_div(planes * cells, problem.lanes) + 2 * ceil_div(planes * windows, problem.lanes)) / planes
-
-    most_planes = min(8 * problem.lanes // max(cells, windows), LEAST_PLANES_TO_PACK)
-    planes = min(range(1, most_planes + 1), key=vectors_per_plane, default=1)
+    planes = _planes_to_pack(cells, windows, problem.lanes)
     return Packed(element, winners, axes, layout.channels, planes, problem.label, problem.lanes)
+
+
+def _planes_to_pack(cells: int, windows: int, lanes: int) -> int:
+    """As many as leave the fewest lanes idle, within eight vectors. A vector of windows costs about two of cells."""
+
+    def cost_per_plane(planes: int) -> float:
+        return (ceil_div(planes * cells, lanes) + 2 * ceil_div(planes * windows, lanes)) / planes
+
+    most = min(8 * lanes // max(cells, windows), LEAST_PLANES_TO_PACK)
+    return min(range(1, most + 1), key=cost_per_plane, default=1)
 
 
 def _sliding(problem: Problem) -> Kernel | None:
@@ -136,21 +110,26 @@ def _sliding(problem: Problem) -> Kernel | None:
         # As many pixels as fit one vector, and whose cells for one tap fit two.
         pixels = min(lanes // channels, (2 * lanes // channels - 1) // columns.stride + 1)
         cutter = FlatCutter.of(Taps(Line.of(columns)), channels, pixels)
-        shuffles = columns.stride > 1 and pixels > 1
     elif channels > 1:
         # Without labels, and where reads are shared, there are registers for two vectors of channels.
         doubles = winners is Winners.NONE and columns.stride == 1 and -channels % (2 * lanes) <= channels // 8
-        cutter, shuffles = _channel_cutter(columns, channels, lanes * (2 if doubles else 1)), False
+        cutter = _channel_cutter(columns, channels, lanes * (2 if doubles else 1))
     else:
         return None
-    shuffles_are_dear = element.kind.bits < 32 or columns.stride > 2
-    down_first = shuffles and shuffles_are_dear and winners is Winners.NONE and rows.kernel <= 2 * rows.stride
-    overlaps = rows.dilation == 1 and rows.kernel > rows.stride
+    walk = _walk(problem, rows, columns, cutter)
+    return Sliding(element, winners, _sweep(depth), _sweep(rows), cutter, problem.label, lanes, walk)
+
+
+def _walk(problem: Problem, rows: Axis, columns: Axis, cutter: Cutter) -> Walk:
+    kind = problem.element.kind
+    shuffles = isinstance(cutter, FlatCutter) and cutter.pixels > 1 and columns.stride > 1
+    shuffles_are_dear = kind.bits < 32 or columns.stride > 2
+    if shuffles and shuffles_are_dear and problem.winners is Winners.NONE and rows.kernel <= 2 * rows.stride:
+        return Walk.DOWN_FIRST
     # With many channels and a stride of 1 the shelf itself would outgrow the first cache.
     cache = SECOND_CACHE if isinstance(cutter, ChannelCutter) and rows.stride == 1 else FIRST_CACHE
-    fits_cache = rows.length * columns.length * channels * element.kind.size <= cache
-    walk = Walk.DOWN_FIRST if down_first else Walk.STRIPS if overlaps and fits_cache else Walk.ROWS
-    return Sliding(element, winners, _sweep(depth), _sweep(rows), cutter, problem.label, lanes, walk)
+    fits_cache = rows.length * columns.length * problem.layout.channels * kind.size <= cache
+    return Walk.STRIPS if fits_cache and rows.dilation == 1 and rows.kernel > rows.stride else Walk.ROWS
 
 
 def _wide(problem: Problem) -> Kernel | None:
@@ -159,9 +138,8 @@ def _wide(problem: Problem) -> Kernel | None:
         return None
     depth, rows, columns = axes
     reads = _reads_per_cell(rows) * _reads_per_cell(columns)
-    mostly_padding = columns.start(columns.size - 1) + columns.span + columns.before > 8 * (
-        columns.length + columns.size
-    )
+    padded_width = columns.before + columns.length + columns.overhang
+    mostly_padding = padded_width > 8 * (columns.length + columns.size)
     # Window by window, a few channels would leave most lanes idle.
     if 1 < layout.channels <= problem.lanes // 4:
         reads *= problem.lanes // layout.channels

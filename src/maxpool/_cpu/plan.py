@@ -6,12 +6,13 @@ import math
 from collections.abc import Iterable
 
 from .._geometry import AnyAxis, Axis, Pooling, Shape, Spreading
-from .choice import Problem, backward_kernels, forward_kernels, needs_two_passes, scatter
+from .choice import backward_kernels, forward_kernels, needs_two_passes, scatter
 from .elements import ELEMENTS
 from .job import Job
 from .kernels.kernel import Kernel
 from .layout import Layout, dense_strides, lay_out
 from .machine import host, known
+from .problem import Problem
 from .run import KernelPlan, Plan, TwoPasses, compiled_kernels
 from .winners import Winners
 
