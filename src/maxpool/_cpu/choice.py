@@ -30,7 +30,7 @@ from .kernels.scatter import Scatter
 from .kernels.sliding import Sliding, Sweep, Taps, Walk
 from .kernels.sums import sum_kind
 from .kernels.wide import Wide
-from .layout import SINGLE_CELL, Layout
+from .layout import SINGLE_CELL
 from .problem import Problem
 from .winners import Winners
 
