@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
@@ -21,6 +22,10 @@ class Line(NamedTuple):
     number: int
     text: str
 
+    @property
+    def indent(self) -> int:
+        return len(self.text) - len(self.text.lstrip())
+
 
 class Row(NamedTuple):
     """The cells of one line. The first stands in column `column` of the file."""
@@ -39,6 +44,10 @@ class Row(NamedTuple):
 def quoted(text: str) -> str:
     """A short piece of the file, fit for a message: control characters are escaped."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def skipped_headings(lines: Iterable[Line]) -> list[str]:
+    return [f"skipped the heading on line {line.number}: {quoted(line.text)}" for line in lines]
 
 
 def counted(count: int, noun: str) -> str:

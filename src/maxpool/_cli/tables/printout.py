@@ -17,12 +17,15 @@ from .splitting import has_word
 
 DEEPEST_NESTING = 32
 
-_LABEL = r"(?:Out\[[0-9]+\]:|[^\[\]]{0,200}[=:])?\s*+"
-_CALL = r"(?:\w{1,20}\.)?(?:array|asarray|matrix|[A-Za-z]{0,6}[Tt]ensor)\("
+_CALL = r"(?:\w{1,20}\.)?(?:[Aa]rray|asarray|matrix|[A-Za-z]{0,6}[Tt]ensor)\("
+# What print("input", x) and print(x.shape, x) put first. Before a single bracket, it could be a header's start.
+_CAPTION = rf"(?:[^\W\d][^\[\]()]{{0,200}}|(?:torch\.Size)?\([\[\]0-9, ]++\)) (?={_CALL}|\[\[)"
+_LABEL = rf"(?:Out\[[0-9]+\]:|{_CAPTION}|[^\[\]]{{0,200}}[=:])?\s*+"
 _OPENING = re.compile(
     rf"(?P<label>{_LABEL})(?P<calls>(?:{_CALL}\s*+)*+)(?:$|(?=\[\s*+(?:$|[-+.0-9\[\]]|nan|inf|True|False|np\.)))"
 )
-_PRINTED_SHAPE = re.compile(r"\([0-9, ]++\)|.{0,40}(?:shape|size)\W{1,4}[0-9, ]++[)\]]+", re.IGNORECASE)
+_PRINTED_SHAPE = re.compile(r"\([0-9, ]++\)|[^\[\]]{0,40}(?:shape|size)\W{1,4}[0-9, ]++[)\]]+", re.IGNORECASE)
+_PROMPT = re.compile(r">>>|In \[[0-9 ]*+\]:")
 # NumPy 2 prints the members of a list as np.float32(1.5).
 _TOKEN = re.compile(r"np\.\w++\((?P<scalar>[^()]*+)\)|[\[\],()]|[^\s\[\],()]++")
 _KEYWORD = r",\s*+\w++\s*+=\s*+(?:\([0-9,\s]*+\)|[^,()]++)\s*+"
@@ -48,8 +51,7 @@ def read_printout(lines: Sequence[Line], notes: list[str]) -> NDArray[Any]:
     cells, shape, end = printout.scan()
     if not cells:
         raise PoolingError(f"line {lines[0].number}: the printed array holds no numbers")
-    if dtype := printout.check_closing(end):
-        notes.append(f"skipped {quoted(dtype)}: the numbers are read as they are printed")
+    printout.check_closing(end, notes)
     array = to_array(cells, printout.place_of_cell, ".", notes, point_is_usual=True)
     return array.reshape(shape if len(shape) > 1 else (1, -1))
 
@@ -125,20 +127,22 @@ class _Printout:
             raise self._refusal(at, "some members of this list have a comma between them and some have none")
         owner.length += 1
 
-    def check_closing(self, end: int) -> str | None:
-        """Refuse all but `, dtype=..., device=...)` after the last bracket, and return the dtype's words."""
+    def check_closing(self, end: int, notes: list[str]) -> None:
+        """After the last bracket, refuse all but `, dtype=..., device=...)`, printed shapes and a console's prompts."""
         closing = _CLOSING.match(self.text, end)
         assert closing is not None, "the pattern matches an empty text too"
         missing = self.calls - (closing[0].count(")") - closing[0].count("("))
         rest = self.text[closing.end() :]
         if missing > 0 and ")" not in rest:
             raise self._refusal(len(self.text), "a ')' is missing; the printout is cut short")
-        if rest.strip(", \n"):
+        trailers = [line.strip() for line in rest.split("\n") if line.strip(", ")]
+        if not all(_PRINTED_SHAPE.fullmatch(line) or _PROMPT.match(line) for line in trailers):
             raise self._refusal(
                 closing.end(), f"{quoted(rest)} follows the array; give one printed array, as nothing is evaluated"
             )
-        dtype = re.search(r"dtype\s*=\s*[^,()\s]+", closing[0])
-        return dtype[0] if dtype else None
+        if dtype := re.search(r"dtype\s*=\s*[^,()\s]+", closing[0]):
+            notes.append(f"skipped {quoted(dtype[0])}: the numbers are read as they are printed")
+        notes += [f"skipped {quoted(line)} after the array" for line in trailers]
 
     def place_of_cell(self, cell: int) -> str:
         starts = (token.start() for token in self._tokens() if token[0] not in ("[", "]", ","))

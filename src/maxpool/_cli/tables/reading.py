@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..._errors import PoolingError
 from .decoding import decode
 from .delimited import read_delimited
-from .dialect import Dialect, Line, quoted
+from .dialect import Dialect, Line, quoted, skipped_headings
 from .printout import find_printout, read_printout
 
 MOST_BYTES = 32 * 2**20
@@ -35,7 +35,7 @@ def read_table(data: bytes, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
         raise PoolingError("no row of numbers was found" if data.strip() else "it is empty")
     if (start := find_printout(lines)) is None:
         return read_delimited(lines, dialect, notes)
-    notes += [f"skipped the heading on line {line.number}: {quoted(line.text)}" for line in lines[:start]]
+    notes += skipped_headings(lines[:start])
     return read_printout(lines[start:], notes)
 
 

@@ -12,14 +12,15 @@ from .numbers import is_number
 
 _QUOTED = re.compile(r'"[^"]*+"')
 _LETTERS = re.compile(r"[^\W\d_]++")
-_LETTERS_OF_NUMBERS = {"e", "nan", "inf", "infinity", "true", "false"}
+_EXPONENT = re.compile(r"(?<=[0-9.])[eE]")
+_LETTERS_OF_NUMBERS = {"nan", "inf", "infinity", "true", "false"}
 _GAP = re.compile(r"[\w.]\s++[-+.\w]")
 _LOOSE_COMMA = re.compile(r"\s,|,\s")
 _SAMPLED_LINES = 200
 
 
 def has_word(text: str) -> bool:
-    return any(letters.lower() not in _LETTERS_OF_NUMBERS for letters in _LETTERS.findall(text))
+    return any(letters.lower() not in _LETTERS_OF_NUMBERS for letters in _LETTERS.findall(_EXPONENT.sub("", text)))
 
 
 def find_delimiter(lines: Sequence[Line], decimal: str | None) -> str:
