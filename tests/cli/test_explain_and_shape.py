@@ -63,3 +63,8 @@ def test_shape_shows_both_modes(maxpool, shape):
     assert outcome.status == 0
     assert "(1, 64, 55, 55)" in outcome.out
     assert "(1, 64, 56, 56)" in outcome.out
+
+
+def test_shape_warns_of_a_photo_as_apply_does(maxpool):
+    assert "--channel-axis -1" in maxpool("shape 224x224x3 -k 2").err
+    assert maxpool("shape 224x224x3 -k 2 --channel-axis -1").err == ""

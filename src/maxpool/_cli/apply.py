@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from .._arrays.numpy import warn_if_photo
+from .._arrays.intake import warn_if_photo
 from .._errors import PoolingError
 from .._geometry import Pooling
 from .console import progress

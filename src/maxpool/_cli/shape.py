@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from .._arguments import parse_shape
+from .._arrays.intake import warn_if_photo
 from .._teaching import size_working
 from .flags import add_window_flags, in_flag_words, integers, window_of
 from .language import add_language_flag, printable
@@ -20,4 +21,5 @@ def run(arguments: argparse.Namespace) -> None:
     window = window_of(arguments)
     with in_flag_words():
         shape = parse_shape("SHAPE", arguments.shape)
+        warn_if_photo(shape, window.rank, arguments.channel_axis)
         print("\n".join(size_working(window, shape, arguments.channel_axis, printable(arguments.lang))))
