@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from .._errors import PoolingError
+from .._gpu import ELEMENTS, SWITCH
 from .workloads import Operation, Workload
 
-SWITCH = "MAXPOOL_GPU"
 LARGEST_BATCH = 256
 ENOUGH_BYTES = 100_000_000
 
@@ -18,7 +18,7 @@ def at_training_size(workloads: Iterable[Workload]) -> list[Workload]:
     """The rows that our GPU kernels take, each batch doubled until it is large. Of rows made equal the first stays."""
     rows: dict[Workload, Workload] = {}
     for row in workloads:
-        if row.operation is Operation.POOL and row.rank <= 2 and row.dtype in ("float32", "float16", "bfloat16"):
+        if row.operation is Operation.POOL and row.rank <= 2 and row.dtype in ELEMENTS:
             while row.shape[0] < LARGEST_BATCH and row.input_bytes < ENOUGH_BYTES:
                 row = row._replace(shape=(2 * row.shape[0], *row.shape[1:]))
             rows.setdefault(row._replace(name=""), row)

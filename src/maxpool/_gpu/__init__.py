@@ -16,7 +16,8 @@ from .._geometry import Pooling
 if TYPE_CHECKING:
     from torch import Tensor
 
-_ELEMENTS = ("torch.float32", "torch.float16", "torch.bfloat16")
+SWITCH = "MAXPOOL_GPU"
+ELEMENTS = ("float32", "float16", "bfloat16")
 
 
 def on_gpu(tensor: Tensor) -> bool:
@@ -25,7 +26,7 @@ def on_gpu(tensor: Tensor) -> bool:
 
 def wants(tensor: Tensor) -> bool:
     """Whether the switch is on and the kernels can read this tensor."""
-    return on_gpu(tensor) and os.environ.get("MAXPOOL_GPU") == "1" and str(tensor.dtype) in _ELEMENTS
+    return on_gpu(tensor) and os.environ.get(SWITCH) == "1" and str(tensor.dtype).removeprefix("torch.") in ELEMENTS
 
 
 def forward(source: Tensor, target: Tensor, winners: Tensor | None, pooling: Pooling) -> None:
@@ -44,5 +45,5 @@ def _launcher() -> ModuleType:
     except ModuleNotFoundError as error:
         if error.name != "triton":
             raise
-        raise missing_extra("MAXPOOL_GPU=1", "triton", "gpu") from error
+        raise missing_extra(f"{SWITCH}=1", "triton", "gpu") from error
     return launch
