@@ -150,6 +150,20 @@ def test_unpooling_undoes_ceil_mode_and_same_padding_given_the_size():
         assert_same_bits(unpooled, np.where(np.isin(array, values), array, 0))
 
 
+def test_unpooling_undoes_padding_that_only_dilation_allows():
+    values, indices = maxpool.max_pool1d([1, 5, 2], 2, 1, 2, 3, return_indices=True)
+    for module in (maxpool, reference):
+        assert module.max_unpool1d(values, indices, 2, 1, 2, output_size=[3]).tolist() == [1, 5, 2]
+
+
+@pytest.mark.parametrize("size", [5, [5], (5, 5), (2, 3, 5, 5), (2, 64, 5, 5)])
+def test_only_the_pooled_axes_of_an_output_size_count(size):
+    tensor = to_tensor(awkward((2, 3, 5, 5), "float32", np.random.default_rng(0)))
+    values, indices = F.max_pool2d(tensor, 2, return_indices=True)
+    expected = F.max_unpool2d(values, indices, 2, output_size=(2, 64, 5, 5))
+    assert_same_bits(maxpool.max_unpool2d(values, indices, 2, output_size=size), expected)
+
+
 def test_empty_batches():
     for module in (maxpool, reference):
         values, indices = module.max_pool3d(np.zeros((0, 2, 4, 4, 4), "float32"), 2, return_indices=True)

@@ -33,6 +33,7 @@ BAD_WINDOWS = [
     ({"kernel_size": 2.0}, TypeError, "kernel_size=2.0 holds a float; use integers"),
     ({"kernel_size": True}, TypeError, "kernel_size=True holds a bool; use integers"),
     ({"kernel_size": (2, np.True_)}, TypeError, "kernel_size=(2, ...) holds a bool"),
+    ({"kernel_size": to_tensor(np.array([True]))[0]}, TypeError, "kernel_size=tensor(True) holds a bool"),
     ({"kernel_size": None}, TypeError, "kernel_size=None holds a NoneType"),
     ({"kernel_size": "2"}, TypeError, "kernel_size='2' holds a str"),
     ({"kernel_size": [[2, 2]]}, TypeError, "kernel_size=[[2, 2]] holds a list"),
@@ -152,6 +153,10 @@ def test_bad_shapes(shape, error, message):
         (
             lambda values, indices: maxpool.max_unpool2d(values, indices, 2, output_size=(4, 4, 4)),
             "output_size=(4, 4, 4) does not suit input (1, 2, 2, 2)",
+        ),
+        (
+            lambda values, indices: maxpool.max_unpool2d(values, indices, 2, output_size=()),
+            "output_size=() does not suit input (1, 2, 2, 2)",
         ),
         (
             lambda values, indices: maxpool.max_unpool2d(values, indices, 2, padding="same"),

@@ -10,12 +10,13 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, cast
 import numpy as np
 
 from ._errors import PoolingError
-from ._geometry import Bins, SamePadding, Shape, Sides, Spreading, Window, pooled_dims, span_of, with_plane
+from ._geometry import Bins, SamePadding, Shape, Sides, Spreading, Window, pooled_dims, span_of
 from ._tracers import is_compiling, is_symbolic
 
 Size: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Padding: TypeAlias = SupportsIndex | Sequence[Size] | Literal["valid", "same", "same_lower"]
 OutputSize: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None] | None
+UnpoolSizes: TypeAlias = tuple[Size, Size | None, Padding, Size | None]  # kernel_size, stride, padding, output_size
 
 LARGEST_SIZE = 2**31 - 1
 _PLAIN = frozenset({int, str, type(None)})
@@ -41,9 +42,15 @@ def _window(
     rank: int, kernel_size: Size, stride: Size | None, padding: Padding, dilation: Size, ceil_mode: bool
 ) -> Window:
     kernel = _sizes("kernel_size", kernel_size, rank)
-    strides = kernel if stride is None or _entries(stride) == () else _sizes("stride", stride, rank)
-    dilations = _sizes("dilation", dilation, rank)
-    return Window(kernel, strides, _padding(padding, kernel, dilations), dilations, parse_flag("ceil_mode", ceil_mode))
+    strides, dilations, sides = _strides(stride, kernel), _sizes("dilation", dilation, rank), _padding(padding, rank)
+    if not isinstance(sides, str):
+        for (before, after), taps, step in zip(sides, kernel, dilations, strict=True):
+            if max(before, after) >= (span := span_of(taps, step)):
+                raise PoolingError(
+                    f"padding={padding!r} is too much for kernel_size={kernel} with dilation={dilations}: a window "
+                    f"would lie wholly in the padding; use at most {span - 1} on that axis, or a larger kernel_size"
+                )
+    return Window(kernel, strides, sides, dilations, parse_flag("ceil_mode", ceil_mode))
 
 
 _remembered_window: Callable[..., Window] = lru_cache(1024)(_window)
@@ -87,42 +94,48 @@ def gradient_spreading(rank: int, pooled_shape: Shape, input_shape: Shape, chann
     return spreading
 
 
-def unpool_spreading(
-    window: Window, pooled_shape: Shape, output_size: Size | None, channel_axis: int | None
-) -> Spreading:
-    dims = pooled_dims(pooled_shape, window.rank, channel_axis)
-    if output_size is None:
-        return Spreading(pooled_shape, dims, _smallest_plane(window, pooled_shape, dims))
-    entries: tuple[Any, ...] = _entries(output_size) or (output_size,) * window.rank
-    sizes = parse_shape("output_size", entries)
-    if len(sizes) == window.rank:
-        return Spreading(pooled_shape, dims, sizes)
-    if len(sizes) == len(pooled_shape):
-        plane = tuple(sizes[dim] for dim in dims)
-        if with_plane(pooled_shape, dims, plane) == sizes:
-            return Spreading(pooled_shape, dims, plane)
-    elif len(sizes) == window.rank + 2 and channel_axis is None:
-        # torch takes a batch's shape for a single image too.
-        return Spreading(pooled_shape, dims, sizes[2:])
-    raise PoolingError(
-        f"output_size={output_size!r} does not suit input {pooled_shape}; give the {window.rank} pooled "
-        f"{'sizes' if window.rank > 1 else 'size'}, or the whole shape of the array that was pooled"
-    )
-
-
-def _smallest_plane(window: Window, pooled_shape: Shape, dims: tuple[int, ...]) -> Shape:
-    if isinstance(window.padding, str):
-        raise PoolingError(f"padding={window.padding!r} does not tell the unpooled size; give output_size")
+def unpool_spreading(rank: int, sizes: UnpoolSizes, pooled_shape: Shape, channel_axis: int | None) -> Spreading:
+    kernel_size, stride, padding, output_size = sizes
+    # The padding has no limit here, as the dilation that allowed it is not among the arguments.
+    kernel = _sizes("kernel_size", kernel_size, rank)
+    strides, sides = _strides(stride, kernel), _padding(padding, rank)
+    dims = pooled_dims(pooled_shape, rank, channel_axis)
+    if output_size is not None:
+        return Spreading(pooled_shape, dims, _given_plane(output_size, pooled_shape, dims, channel_axis))
+    if isinstance(sides, str):
+        raise PoolingError(f"padding={padding!r} does not tell the unpooled size; give output_size")
     plane = tuple(
-        (pooled_shape[dim] - 1) * stride + kernel - before - after
-        for dim, kernel, stride, (before, after) in zip(dims, window.kernel, window.stride, window.padding, strict=True)
+        (pooled_shape[dim] - 1) * step + taps - before - after
+        for dim, taps, step, (before, after) in zip(dims, kernel, strides, sides, strict=True)
     )
     if min(plane) < 1:
         raise PoolingError(f"input {pooled_shape} would unpool to the sizes {plane}; use less padding, or output_size")
-    return plane
+    return Spreading(pooled_shape, dims, plane)
 
 
-def _padding(padding: Padding, kernel: Shape, dilation: Shape) -> tuple[Sides, ...] | SamePadding:
+def _given_plane(output_size: Size, pooled_shape: Shape, dims: tuple[int, ...], channel_axis: int | None) -> Shape:
+    """As in torch, only the pooled axes of a whole shape count: SegNet gives that of a layer with other channels."""
+    rank, entries = len(dims), _entries(output_size)
+    sizes = parse_shape("output_size", (output_size,) if entries is None else entries)
+    if len(sizes) == rank:
+        return sizes
+    if len(sizes) == 1:
+        return sizes * rank
+    if len(sizes) == len(pooled_shape):
+        return tuple(sizes[dim] for dim in dims)
+    if len(sizes) == rank + 2 and channel_axis is None:
+        return sizes[2:]  # Torch takes a batch's shape for a single image too.
+    raise PoolingError(
+        f"output_size={output_size!r} does not suit input {pooled_shape}; give the {rank} pooled "
+        f"{'sizes' if rank > 1 else 'size'}, or the whole shape of the array that was pooled"
+    )
+
+
+def _strides(stride: Size | None, kernel: Shape) -> Shape:
+    return kernel if stride is None or _entries(stride) == () else _sizes("stride", stride, len(kernel))
+
+
+def _padding(padding: Padding, rank: int) -> tuple[Sides, ...] | SamePadding:
     if isinstance(padding, str):
         if padding == "same":
             return "same"
@@ -131,16 +144,9 @@ def _padding(padding: Padding, kernel: Shape, dilation: Shape) -> tuple[Sides, .
         if padding != "valid":
             raise PoolingError(f"padding={padding!r} is unknown; use 'valid', 'same', 'same_lower' or integers")
         padding = 0
-    if type(padding) is int and 0 <= padding < min(kernel):
-        return ((padding, padding),) * len(kernel)
-    sides = tuple(_sides(entry, padding) for entry in _per_axis("padding", padding, len(kernel)))
-    for (before, after), taps, step in zip(sides, kernel, dilation, strict=True):
-        if max(before, after) >= (span := span_of(taps, step)):
-            raise PoolingError(
-                f"padding={padding!r} is too much for kernel_size={kernel} with dilation={dilation}: a window would "
-                f"lie wholly in the padding; use at most {span - 1} on that axis, or a larger kernel_size"
-            )
-    return sides
+    if type(padding) is int and 0 <= padding <= LARGEST_SIZE:
+        return ((padding, padding),) * rank
+    return tuple(_sides(entry, padding) for entry in _per_axis("padding", padding, rank))
 
 
 def _sides(entry: object, padding: Padding) -> Sides:
@@ -193,9 +199,10 @@ def _integer(name: str, entry: Any, argument: object) -> int:
         return entry
     if is_symbolic(entry):
         return cast(int, entry)
-    if not isinstance(entry, bool | np.bool_):
-        try:
-            return operator.index(entry)
-        except TypeError:
-            pass
-    raise TypeError(f"{name}={argument!r} holds a {type(entry).__name__}; use integers")
+    # A bool would pass for an index, be it Python's, NumPy's or torch's.
+    if isinstance(entry, bool) or str(getattr(entry, "dtype", "")).endswith("bool"):
+        raise TypeError(f"{name}={argument!r} holds a bool; use integers")
+    try:
+        return operator.index(entry)
+    except TypeError:
+        raise TypeError(f"{name}={argument!r} holds a {type(entry).__name__}; use integers") from None

@@ -12,6 +12,7 @@ from ._arguments import (
     OutputSize,
     Padding,
     Size,
+    UnpoolSizes,
     gradient_spreading,
     parse_bins,
     parse_channel_axis,
@@ -265,23 +266,15 @@ def _backward(
     return adapter.spread(values, indices, spreading, add=True)
 
 
-def _unpool(
-    rank: int,
-    input: Any,
-    indices: Any,
-    sizes: tuple[Size, Size | None, Padding, Size | None],
-    channel_axis: SupportsIndex | None,
-) -> Any:
+def _unpool(rank: int, input: Any, indices: Any, sizes: UnpoolSizes, channel_axis: SupportsIndex | None) -> Any:
     if is_recorded(input):
         from ._arrays.torch import recorded
 
         return recorded.max_unpool(rank, input, indices, sizes, channel_axis=channel_axis)
-    kernel_size, stride, padding, output_size = sizes
-    window = parse_window(rank, kernel_size, stride, padding, 1, False)
     adapter = adapter_for(input)
     values, indices = adapter.accept(input, "input"), adapter.accept(indices, "indices")
     shape = _common_shape("input", values, indices)
-    spreading = unpool_spreading(window, shape, output_size, parse_channel_axis(channel_axis))
+    spreading = unpool_spreading(rank, sizes, shape, parse_channel_axis(channel_axis))
     return adapter.spread(values, indices, spreading, add=False)
 
 

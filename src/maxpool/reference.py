@@ -13,7 +13,7 @@ from typing import Any, SupportsIndex
 from numpy.typing import ArrayLike, NDArray
 
 from . import _arguments, _twin
-from ._arguments import OutputSize, Padding, Size
+from ._arguments import OutputSize, Padding, Size, UnpoolSizes
 from ._arrays.numpy import accept
 from ._errors import PoolingError
 from ._geometry import Shape, Spreading, Window, pooled_dims
@@ -160,8 +160,7 @@ def max_unpool1d(
     channel_axis: SupportsIndex | None = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_unpool1d`."""
-    window = _arguments.parse_window(1, kernel_size, stride, padding, 1, False)
-    return _unpool(input, indices, window, output_size, channel_axis)
+    return _unpool(1, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
 
 
 def max_unpool2d(
@@ -175,8 +174,7 @@ def max_unpool2d(
     channel_axis: SupportsIndex | None = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_unpool2d`."""
-    window = _arguments.parse_window(2, kernel_size, stride, padding, 1, False)
-    return _unpool(input, indices, window, output_size, channel_axis)
+    return _unpool(2, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
 
 
 def max_unpool3d(
@@ -190,8 +188,7 @@ def max_unpool3d(
     channel_axis: SupportsIndex | None = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_unpool3d`."""
-    window = _arguments.parse_window(3, kernel_size, stride, padding, 1, False)
-    return _unpool(input, indices, window, output_size, channel_axis)
+    return _unpool(3, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
 
 
 def output_shape(
@@ -284,12 +281,10 @@ def _backward(
 
 
 def _unpool(
-    input: ArrayLike, indices: ArrayLike, window: Window, output_size: Size | None, channel_axis: SupportsIndex | None
+    rank: int, input: ArrayLike, indices: ArrayLike, sizes: UnpoolSizes, channel_axis: SupportsIndex | None
 ) -> NDArray[Any]:
     values = accept(input, "input")
-    spreading = _arguments.unpool_spreading(
-        window, values.shape, output_size, _arguments.parse_channel_axis(channel_axis)
-    )
+    spreading = _arguments.unpool_spreading(rank, sizes, values.shape, _arguments.parse_channel_axis(channel_axis))
     return _spread(values, indices, spreading, add=False)
 
 
