@@ -1,5 +1,6 @@
 """Dask arrays give the in-memory result for any chunking, from a graph that follows the chunks."""
 
+import gc
 import math
 import subprocess
 import sys
@@ -198,6 +199,20 @@ def test_a_photo_gets_the_warning_once():
     with pytest.warns(UserWarning, match="channel_axis=-1") as caught:
         maxpool.max_pool2d(da.zeros((32, 32, 3), chunks=16), 2).compute()
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_an_error_about_a_photo_suggests_channel_axis():
+    with pytest.raises(PoolingError, match="does not fit.*channel_axis=-1"):
+        maxpool.max_pool2d(da.zeros((32, 32, 3)), 5)
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_planning_leaves_the_garbage_collector_as_it_was(enabled, request):
+    request.addfinalizer(gc.enable)
+    if not enabled:
+        gc.disable()
+    maxpool.max_pool2d(da.zeros((8, 8), chunks=4), 2)
+    assert gc.isenabled() == enabled
 
 
 def test_unknown_chunk_sizes_are_refused():

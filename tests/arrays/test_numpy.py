@@ -295,10 +295,11 @@ def test_other_arrays_get_no_warning(shape, channel_axis):
         maxpool.max_pool2d(np.zeros(shape, "uint8"), 2, channel_axis=channel_axis)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_an_error_about_a_photo_suggests_channel_axis():
     with pytest.raises(PoolingError, match="does not fit.*channel_axis=-1"):
         maxpool.max_pool2d(np.zeros((32, 32, 3), "uint8"), 5)
+    with pytest.raises(PoolingError, match="out has the shape.*channel_axis=-1"):
+        maxpool.max_pool2d(np.zeros((32, 32, 3)), 2, out=np.zeros((16, 16, 3)))
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from itertools import product
 from typing import Any, NoReturn
 
@@ -18,6 +22,7 @@ from .._cpu import THIS_THREAD
 from .._errors import PoolingError
 from .._geometry import Bins, Pooling, Spreading, Window
 from . import numpy
+from .intake import warn_if_photo, with_photo_hint
 from .parts import Part, Piece, pooled_parts, unpooled_parts, whole_plane_indices
 
 
@@ -42,15 +47,19 @@ def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: 
             "call input.compute_chunk_sizes() first"
         )
     shape = tuple(map(int, input.shape))
-    numpy.warn_if_photo(shape, window.rank, channel_axis)
-    dims = window.fit(shape, channel_axis).dims
+    try:
+        dims = window.fit(shape, channel_axis).dims
+    except PoolingError as error:
+        raise with_photo_hint(error, shape, window.rank, channel_axis) from None
+    warn_if_photo(shape, window.rank, channel_axis)
     axes = {dim: window.axis(axis, shape[dim]) for axis, dim in enumerate(dims)}
-    parts = [
-        pooled_parts(axes[dim], chunks) if dim in axes else unpooled_parts(chunks)
-        for dim, chunks in enumerate(input.chunks)
-    ]
     name = f"max_pool{window.rank}d-{tokenize(input.name, input.chunks, repr(axes), return_indices)}"
-    graph = HighLevelGraph.from_collections(name, _tasks(name, input.name, parts, dims, return_indices), [input])
+    with _collector_paused():
+        parts = [
+            pooled_parts(axes[dim], chunks) if dim in axes else unpooled_parts(chunks)
+            for dim, chunks in enumerate(input.chunks)
+        ]
+        graph = HighLevelGraph.from_collections(name, _tasks(name, input.name, parts, dims, return_indices), [input])
     chunks = tuple(tuple(part.local.size for part in along) for along in parts)
     meta = np.empty((0,) * input.ndim, input.dtype.newbyteorder("="))
     pooled = Array(graph, name, chunks, meta=meta)  # type: ignore[no-untyped-call]
@@ -63,6 +72,18 @@ def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: 
     )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A graph is many small objects and no garbage. Searching it as it grows takes twice as long as building it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _tasks(
     name: str, source: str, parts: list[list[Part]], dims: tuple[int, ...], return_indices: bool
 ) -> dict[Any, Task]:
@@ -70,7 +91,7 @@ def _tasks(
 
     A slab is cut along one axis only. The blocks across a chunk's corners share it with the block across its face.
     """
-    tasks = {}
+    tasks, reference = {}, cache(TaskRef)  # Many tasks read each chunk, and can share one reference to it.
     slab_name = f"halo-{name}"
     for block, block_parts in zip(product(*(range(len(along)) for along in parts)), product(*parts), strict=True):
         inputs = []
@@ -80,8 +101,8 @@ def _tasks(
                 chunk, cut = key, pieces[dim].source
                 key = (slab_name, *chunk[1:], dim, cut.start, cut.stop)
                 if key not in tasks:
-                    tasks[key] = Task(key, _cut_slab, TaskRef(chunk), pieces, dim)
-            inputs.append(TaskRef(key))
+                    tasks[key] = Task(key, _cut_slab, reference(chunk), pieces, dim)
+            inputs.append(reference(key))
         tasks[name, *block] = Task((name, *block), _pool_block, block_parts, dims, return_indices, *inputs)
     return tasks
 

@@ -58,17 +58,21 @@ def check_element(dtype: np.dtype[Any], name: str) -> None:
 _known_dtypes: set[np.dtype[Any]] = set()
 
 
-def looks_like_photo(shape: Shape, rank: int, channel_axis: int | None) -> bool:
+def _looks_like_photo(shape: Shape, rank: int, channel_axis: int | None) -> bool:
     return channel_axis is None and rank == 2 and len(shape) >= 3 and shape[-1] in (3, 4) and shape[-2] >= 16
 
 
-def photo_hint(shape: Shape) -> str:
+def _photo_hint(shape: Shape) -> str:
     return f"input {shape} looks like a photo with its colours last; if it is, pass channel_axis=-1"
 
 
+def with_photo_hint(error: PoolingError, shape: Shape, rank: int, channel_axis: int | None) -> PoolingError:
+    return PoolingError(f"{error}. The {_photo_hint(shape)}") if _looks_like_photo(shape, rank, channel_axis) else error
+
+
 def warn_if_photo(shape: Shape, rank: int, channel_axis: int | None) -> None:
-    if looks_like_photo(shape, rank, channel_axis):
-        message = f"{photo_hint(shape)}. To pool its last two axes without this warning, pass channel_axis=-3"
+    if _looks_like_photo(shape, rank, channel_axis):
+        message = f"{_photo_hint(shape)}. To pool its last two axes without this warning, pass channel_axis=-3"
         warnings.warn(message, stacklevel=_callers_level())
 
 

@@ -14,10 +14,8 @@ from .._cpu import OUR_POOL, Plan, Pool, Winners, can_compile, dense_strides, pl
 from .._errors import PoolingError
 from .._geometry import Bins, Pooling, Shape, Spreading, Window
 from .intake import accept as accept
-from .intake import check_element as check_element
-from .intake import looks_like_photo, photo_hint
-from .intake import warn_if_photo as warn_if_photo
-from .overlap import check_apart as check_apart
+from .intake import warn_if_photo, with_photo_hint
+from .overlap import check_apart
 
 Array = NDArray[Any]
 INDEX = np.dtype(np.int64)
@@ -26,10 +24,13 @@ KEPT_PLANS = 1024
 
 def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: int | None, out: Any) -> Any:
     array = accept(input, "input")
-    pooling = _fitted(window, array.shape, channel_axis)
+    try:
+        pooling = _fitted(window, array.shape, channel_axis)
+        if out is not None:
+            _check_out(out, array, pooling.output_shape)
+    except PoolingError as error:
+        raise with_photo_hint(error, array.shape, window.rank, channel_axis) from None
     warn_if_photo(array.shape, window.rank, channel_axis)
-    if out is not None:
-        _check_out(out, array, pooling.output_shape)
     return pool_fitted(array, pooling, return_indices, out)
 
 
@@ -95,12 +96,7 @@ class Form(NamedTuple):
 
 @functools.lru_cache(KEPT_PLANS, typed=True)
 def _fitted(window: Window | Bins, shape: Shape, channel_axis: int | None) -> Pooling:
-    try:
-        return window.fit(shape, channel_axis)
-    except PoolingError as error:
-        if looks_like_photo(shape, window.rank, channel_axis):
-            raise PoolingError(f"{error}. The {photo_hint(shape)}") from None
-        raise
+    return window.fit(shape, channel_axis)
 
 
 @functools.lru_cache(KEPT_PLANS)
