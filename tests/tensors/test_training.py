@@ -112,6 +112,17 @@ def test_second_forward_mode_and_batched_derivatives(function):
     assert torch.autograd.gradgradcheck(function, input, check_fwd_over_rev=True, check_batched_grad=True)
 
 
+@pytest.mark.parametrize("last", [False, True])
+def test_a_constant_gradient_can_be_differentiated_again(last, rng):
+    def first_and_second(pool):
+        leaf = input.detach().requires_grad_()
+        (first,) = torch.autograd.grad(pool(leaf.clone()).sum(), leaf, create_graph=True)
+        return first, *torch.autograd.grad(first.square().sum(), leaf)
+
+    input = awkward_tensor((2, 3, 5, 6), "float32", rng, last=last)
+    assert_same(first_and_second(ours), first_and_second(theirs))
+
+
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_checkpointing(reentrant, input, runs):
     leaf = input.detach().requires_grad_()

@@ -29,12 +29,8 @@ class MaxPool(torch.autograd.Function):
         if gradient is None:
             return None, None, None, None
         (winners,) = ctx.saved_tensors
-        if _kernels_can_take(gradient, winners):
-            return kernels.backward(gradient, winners, ctx.origin), None, None, None
-        pooling, channels_last = ctx.origin
-        indices = indexing.indices_of(winners, pooling)
-        plane = tuple(axis.length for axis in pooling.axes)
-        return indexing.spread(gradient, indices, pooling.dims, plane, True, channels_last), None, None, None
+        result = _input_gradient(gradient, winners, ctx.origin)
+        return result + ctx.tie.sum() if torch.is_grad_enabled() else result, None, None, None
 
 
 class Spread(torch.autograd.Function):
@@ -54,7 +50,11 @@ class Spread(torch.autograd.Function):
 
 def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axis: int | None) -> Any:
     if input.requires_grad and torch.is_grad_enabled():
-        return MaxPool.apply(input, window, channel_axis, return_indices)  # type: ignore[no-untyped-call]
+        pooled = MaxPool.apply(input, window, channel_axis, return_indices)  # type: ignore[no-untyped-call]
+        # Under `create_graph`, torch's gradient depends on the input, with a derivative of zero. An empty copy ties
+        # ours to it as well, and keeps none of its memory.
+        (pooled[0] if return_indices else pooled).grad_fn.tie = torch.slice_copy(input, 0, 0, 0)
+        return pooled
     if return_indices:
         return kernels.pool_with_winners(input, window, channel_axis, kernels.INDICES)[:2]
     return kernels.pool(input, window, channel_axis)
@@ -64,6 +64,14 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading, add: bool, cha
     if values.requires_grad and torch.is_grad_enabled():
         return Spread.apply(values, indices, spreading, add, channels_last)  # type: ignore[no-untyped-call]
     return kernels.spread(values, indices, spreading, add, channels_last)
+
+
+def _input_gradient(gradient: Tensor, winners: Tensor, origin: kernels.Origin) -> Tensor:
+    if _kernels_can_take(gradient, winners):
+        return kernels.backward(gradient, winners, origin)
+    pooling, channels_last = origin
+    plane = tuple(axis.length for axis in pooling.axes)
+    return indexing.spread(gradient, indexing.indices_of(winners, pooling), pooling.dims, plane, True, channels_last)
 
 
 def _kernels_can_take(gradient: Tensor, winners: Tensor) -> bool:
