@@ -57,10 +57,18 @@ class _Unpooling:
     # Torch annotates these as unions, which TorchScript can use only as constants.
     __constants__ = ("kernel_size", "stride", "padding")
 
+    def __init__(self, kernel_size: Size, stride: Size | None = None, padding: Padding = 0) -> None:
+        super().__init__(kernel_size, stride, padding)  # type: ignore[call-arg]
+        if isinstance(padding, str):  # Torch has made it a tuple of letters.
+            self.padding: Any = padding
 
-def _check_scriptable(module: Any, rank: int) -> None:
+
+def _make_scriptable(module: Any, rank: int) -> None:
+    """Refuse padding that torch lacks, and respell that which it has, such as "valid"."""
     window = parse_window(rank, module.kernel_size, module.stride, module.padding, module.dilation, module.ceil_mode)
     check_padding(window, "a module under torch.jit.script")
+    if not all(type(size) is int for size in _single(module.padding)):
+        module.padding = tuple(sides[0] for sides in window.padding)
 
 
 class MaxPool1d(_Windowed, torch.nn.MaxPool1d):
@@ -77,7 +85,7 @@ class MaxPool1d(_Windowed, torch.nn.MaxPool1d):
         )
 
     def __prepare_scriptable__(self) -> Self:
-        _check_scriptable(self, 1)
+        _make_scriptable(self, 1)
         return self
 
 
@@ -95,7 +103,7 @@ class MaxPool2d(_Windowed, torch.nn.MaxPool2d):
         )
 
     def __prepare_scriptable__(self) -> Self:
-        _check_scriptable(self, 2)
+        _make_scriptable(self, 2)
         return self
 
 
@@ -113,7 +121,7 @@ class MaxPool3d(_Windowed, torch.nn.MaxPool3d):
         )
 
     def __prepare_scriptable__(self) -> Self:
-        _check_scriptable(self, 3)
+        _make_scriptable(self, 3)
         return self
 
 

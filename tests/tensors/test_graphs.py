@@ -112,6 +112,13 @@ def test_padding_that_cannot_be_composed_is_refused(recorder, padding):
         RECORDERS[recorder](Sequential(nn.MaxPool2d(3, padding=padding)), None)
 
 
+@pytest.mark.parametrize("recorder", ["script", "fx"])
+@pytest.mark.parametrize("padding", ["valid", ((1, 1), 0)])
+def test_padding_that_torch_spells_otherwise(recorder, padding, inputs, runs):
+    model, twin = (Sequential(nn.MaxPool2d(3, padding=padding)) for _ in range(2))
+    assert_graph_is_torchs_and_right(RECORDERS[recorder](model, None), twin, inputs, runs)
+
+
 def test_other_refusals_under_fx_and_script():
     with pytest.raises(PoolingError, match="has no channel_axis"):
         torch.fx.symbolic_trace(lambda x: maxpool.max_pool2d(x, 2, channel_axis=-1))
@@ -147,12 +154,15 @@ def test_saved_graphs_load_without_maxpool(inputs, tmp_path):
     )
 
 
-def test_an_onnx_export_runs_in_onnxruntime(rng):
+@pytest.mark.parametrize("dynamo", [True, False])
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:Constant folding")
+def test_an_onnx_export_runs_in_onnxruntime(dynamo, rng, tmp_path):
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import.
     import onnxruntime
 
-    model = Sequential(nn.MaxPool2d(3, 2, 1), nn.MaxPool2d(2, 1, "same"), nn.MaxPool1d(2)).eval()
-    input = torch.from_numpy(rng.standard_normal((2, 3, 9, 8))).float()[0]
-    program = torch.onnx.export(model, (input,), verbose=False)
-    session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
+    model = Sequential(nn.MaxPool2d(3, 2, 1), nn.MaxPool2d(2, 1, "same"), torch.nn.Flatten(0, 1), nn.MaxPool1d(2))
+    model.eval()
+    input = torch.from_numpy(rng.standard_normal((2, 3, 9, 8))).float()
+    torch.onnx.export(model, (input,), tmp_path / "model.onnx", input_names=["input"], dynamo=dynamo, verbose=False)
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     assert_same_bits(session.run(None, {"input": input.numpy()})[0], model(input))

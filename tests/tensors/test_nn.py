@@ -39,6 +39,14 @@ def test_the_fifth_argument_is_return_indices():
     assert (values.tolist(), indices.tolist()) == ([[2]], [[1]])
 
 
+@pytest.mark.parametrize("padding", ["valid", "same"])
+def test_unpooling_takes_padding_by_name(padding, rng):
+    input = awkward_tensor((2, 5, 5), "float32", rng)
+    pooled = maxpool.nn.MaxPool2d(2, padding=padding, return_indices=True)(input)
+    expected = maxpool.max_unpool2d(*pooled, 2, output_size=input.shape)
+    assert_same(maxpool.nn.MaxUnpool2d(2, padding=padding)(*pooled, input.shape), expected)
+
+
 def test_attributes_may_change_between_calls():
     module, input = maxpool.nn.MaxPool2d(2), torch.ones(5, 5)
     assert module(input).shape == (2, 2)

@@ -15,11 +15,11 @@ from .layout import laid_out
 
 
 def planes_last(tensor: Tensor, dims: tuple[int, ...]) -> Tensor:
-    return tensor.movedim(dims, tuple(range(-len(dims), 0)))
+    return tensor.movedim(dims, _last_dims(tensor, len(dims)))
 
 
 def planes_back(tensor: Tensor, dims: tuple[int, ...]) -> Tensor:
-    return tensor.movedim(tuple(range(-len(dims), 0)), dims)
+    return tensor.movedim(_last_dims(tensor, len(dims)), dims)
 
 
 def along(numbers: Tensor, dim: int, ndim: int) -> Tensor:
@@ -72,6 +72,11 @@ def check_indices(indices: Tensor, plane: Shape) -> None:
     if outside.any():
         position = tuple(outside.nonzero()[0].tolist())
         raise index_outside(int(indices[position].item()), position, plane, cells)
+
+
+def _last_dims(tensor: Tensor, count: int) -> tuple[int, ...]:
+    """Counted from the front: the TorchScript exporter writes negative axes into ONNX, which forbids them."""
+    return tuple(range(tensor.dim() - count, tensor.dim()))
 
 
 def _rows(tensor: Tensor, dims: tuple[int, ...]) -> Tensor:

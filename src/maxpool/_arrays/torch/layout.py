@@ -30,7 +30,8 @@ def dense_strides(shape: Shape, channels_last: bool) -> Shape:
 
 def laid_out(tensor: Tensor, channels_last: bool) -> Tensor:
     """The tensor in that format, by operators that every transform has: `vmap` knows no `memory_format`."""
-    return tensor.movedim(1, -1).contiguous().movedim(-1, 1) if channels_last else tensor.contiguous()
+    last = tensor.dim() - 1
+    return tensor.movedim(1, last).contiguous().movedim(last, 1) if channels_last else tensor.contiguous()
 
 
 def pooled_shape(shape: Shape, window: Window | Bins, channel_axis: int | None) -> Shape:
