@@ -119,6 +119,12 @@ def test_a_patched_call_that_dynamo_skips_is_an_eager_call():
     assert (patch.taken, patch.left) == (1, {})
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_refusal_is_still_a_pooling_error():
+    with pytest.raises(maxpool.PoolingError, match="does not fit"):
+        torch.compile(lambda x: maxpool.max_pool2d(x, 5), backend="eager")(torch.ones(1, 4, 4))
+
+
 def test_opcheck(rng):
     input = torch.from_numpy(rng.standard_normal((2, 7, 6, 3))).permute(0, 3, 1, 2)
     window = (*operators._encode(maxpool._arguments.parse_window(2, 3, 2, 1, 1, False)), None)

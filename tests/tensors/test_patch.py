@@ -148,6 +148,8 @@ def _bytes_with_channels_last(*plane):
         lambda: F.max_pool1d(torch.ones(1, 4).int(), 2),
         lambda: F.adaptive_max_pool2d(torch.ones(1, 4, 4).int(), 2),
         lambda: F.adaptive_max_pool2d(torch.ones(1, 4, 4), -1),
+        lambda: F.adaptive_max_pool2d(torch.ones(1, 4, 4), [2]),
+        lambda: F.max_pool3d(torch.ones(2, 4, 4, 3).movedim(-1, 1), 2),
     ],
 )
 def test_refusals_are_in_torchs_own_words(call):

@@ -105,6 +105,23 @@ def test_function_transforms(padding, rng):
     assert_same_bits(torch.func.functionalize(pool)(input), values)
 
 
+def test_vmap_over_a_channels_last_batch_of_bytes(rng):
+    photos = awkward_tensor((2, 3, 12, 12), "uint8", rng, last=True)
+    assert_same_bits(torch.vmap(lambda photo: maxpool.max_pool2d(photo, 2))(photos), maxpool.max_pool2d(photos, 2))
+
+
+@pytest.mark.parametrize("index", [-2, 2, 7])
+def test_a_bad_index_is_named_under_vmap(index):
+    with pytest.raises(maxpool.PoolingError, match=rf"index {index} at indices\[1, 0\]"):
+        torch.vmap(maxpool.max_unpool1d, (0, 0, None))(torch.ones(2, 1), torch.tensor([[0], [index]]), 2)
+
+
+@pytest.mark.usefixtures("locked_down")
+def test_a_volume_that_torch_takes_for_channels_last_planes(rng):
+    volume = awkward_tensor((2, 3, 4, 4), "float32", rng, last=True)
+    assert_same(maxpool.max_pool3d(volume, 2), F.max_pool3d(volume.contiguous(), 2))
+
+
 def test_modes_and_subclasses_see_torchs_operator(runs):
     seen = []
 

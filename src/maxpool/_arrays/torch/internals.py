@@ -78,7 +78,7 @@ def transformer(tensor: Tensor) -> str | None:
 
 
 def hide_from_dynamo(function: Callable[..., Any]) -> None:
-    """Keep `torch.compile` out of a function that torch calls back. The public way takes seconds to import."""
+    """Keep `torch.compile` from starting a graph in a function or its callees. The public way is slow to import."""
     with suppress(AttributeError):
         frames = torch._C._dynamo.eval_frame
         skip = frames._FrameAction.SKIP

@@ -27,6 +27,7 @@ def can_compile() -> bool:
 
 
 def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axis: int | None) -> Any:
+    pooled_shape(tuple(input.shape), window, channel_axis)  # Dynamo would wrap a refusal that came from the operator.
     kind, sizes = _encode(window)
     if return_indices:
         return _pool_with_winners(input, kind, sizes, channel_axis, False)

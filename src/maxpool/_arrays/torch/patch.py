@@ -147,7 +147,9 @@ def _attempt(operator: _Operator, input: Tensor, arguments: tuple[Any, ...]) -> 
         return reason
     try:
         window = operator.window(arguments)
-        if not stock.accepts(input, input.shape, window, False) or (operator.adaptive and 0 in arguments[0]):
+        if not stock.accepts(input, input.shape, window, False):
+            return "arguments"
+        if operator.adaptive and (len(arguments[0]) != operator.rank or 0 in arguments[0]):
             return "arguments"
         if operator.adaptive and operator.rank == 3:
             input = input.contiguous()  # Torch's result is then planar, and the model may count on viewing it flat.

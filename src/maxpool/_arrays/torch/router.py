@@ -13,7 +13,7 @@ from ..._errors import PoolingError
 from ..._geometry import Bins, Shape, Spreading, Window
 from . import autograd, indexing, kernels, stock
 from .elements import ELEMENTS, INTEGERS, WIDE_UNSIGNED, check_dense, check_element
-from .internals import transformer, watcher
+from .internals import hide_from_dynamo, transformer, watcher
 from .layout import is_channels_last, pooled_shape
 from .out import check_out, check_out_memory
 
@@ -63,7 +63,17 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading, *, add: bool) 
             return operators.spread(values, indices, spreading, add, channels_last)
     elif not (obstacle(values, None) or obstacle(indices, None)):
         return autograd.spread(values, indices, spreading, add, channels_last)
-    return indexing.spread(values, indices, spreading.dims, spreading.plane, add, channels_last)
+    try:
+        return indexing.spread(values, indices, spreading.dims, spreading.plane, add, channels_last)
+    except RuntimeError:
+        # Torch's scatter catches a bad index, but names the place after it.
+        indexing.check_indices(torch.func.debug_unwrap(indices), spreading.plane)
+        raise
+
+
+# Dynamo reads these as part of their caller. Once it has given up on that, it must not follow them into the kernels.
+hide_from_dynamo(pool)
+hide_from_dynamo(spread)
 
 
 def obstacle(tensor: Tensor, window: Window | Bins | None) -> str | None:
@@ -116,7 +126,6 @@ def _checked_indices(indices: Tensor, values: Tensor, plane: Shape) -> Tensor:
     if indices.device != values.device:
         raise PoolingError(f"indices is on {indices.device} and the values on {values.device}; put them on one device")
     # Our kernels check each int64 index as they go, but the largest uint64 would reach them as -1.
-    unchecked = not is_dynamo_compiling() and (indices.dtype == torch.uint64 or not _cpu.can_compile())
-    if unchecked and indices.is_cpu and not watcher(indices):
+    if indices.dtype == torch.uint64 and indices.is_cpu and not (is_dynamo_compiling() or watcher(indices)):
         indexing.check_indices(indices, plane)
     return indices.long()

@@ -17,6 +17,7 @@ from ..._errors import PoolingError
 from ..._geometry import Axis, Bins, Shape, Window, pooled_dims
 from .elements import FLOATS, INTEGERS, check_dense, lowest, signed
 from .indexing import along, planes_back, planes_last, take
+from .internals import transformer
 from .layout import is_channels_last, laid_out, pooled_shape
 from .scripted import steps_over
 
@@ -60,6 +61,8 @@ def accepts(input: Tensor, shape: Shape, window: Window | Bins, return_indices: 
         return False
     if isinstance(window, Bins):
         return input.dtype in FLOATS
+    if rank == 3 and is_channels_last(shape, input.stride(), 2) and not _is_channels_last_volume(input):
+        return False  # Torch takes such a volume for a batch of channels-last planes, and refuses that format.
     if input.dtype in FLOATS:
         return _has_padding(window)
     if input.dtype not in INTEGERS or not input.is_cpu or (rank == 1 and not return_indices):
@@ -71,12 +74,19 @@ def accepts(input: Tensor, shape: Shape, window: Window | Bins, return_indices: 
 
 
 def _runs_channels_last(input: Tensor, shape: Shape, rank: int) -> bool:
+    if transformer(input) == "torch.func":
+        return True  # It may: `vmap` hides the strides that torch will see.
     strides = input.stride()
     if rank == 1:  # Torch pools these as planes of one row.
         return is_channels_last((*shape[:-1], 1, shape[-1]), (*strides[:-1], shape[-1] * strides[-1], strides[-1]), 2)
     if rank == 3 and len(shape) == 4:
-        return not input.is_contiguous() and input.movedim(0, -1).is_contiguous()
+        return _is_channels_last_volume(input)
     return is_channels_last(shape, strides, rank)
+
+
+def _is_channels_last_volume(input: Tensor) -> bool:
+    """Whether a volume without a batch axis has its channels last, and no gaps."""
+    return not input.is_contiguous() and input.movedim(0, -1).is_contiguous()
 
 
 def _has_padding(window: Window) -> bool:
