@@ -37,12 +37,13 @@ from .winners import Winners
 # What "small" means: beyond these, unrolled code grows long and is no faster.
 MOST_WINDOWS_OVER_A_CELL = {"planar": 15, "channels": 11, "dilated": 9}
 """Summed over depth, rows and columns: 5x5 with a stride of 1 makes 1 + 5 + 5."""
-LONGEST_STRIDE = 8
+LONGEST_STRIDE = 9
 LONGEST_SPAN = 40
 MOST_GRADIENT_TERMS = 27
 
 LEAST_PLANES_TO_PACK, WIDEST_TO_PACK = 64, 32
 """Each size of plane compiles anew, which fewer planes or wider rows would never repay."""
+WIDEST_BIN = 7
 LEAST_READS_FOR_WIDE = 3
 PLANES_ABREAST = 8
 FIRST_CACHE, SECOND_CACHE = 1 << 15, 1 << 20
@@ -78,7 +79,7 @@ def _packed(problem: Problem) -> Kernel | None:
     if _small_axes(problem):
         # Only AVX-512 shuffles two vectors in one instruction, and has the registers for many.
         most_vectors = (28 if vector_bits == 512 else 8) // (1 if winners is Winners.NONE else 2)
-    elif any(isinstance(axis, AdaptiveAxis) for axis in axes) and max(axis.kernel for axis in axes) <= LONGEST_STRIDE:
+    elif any(isinstance(axis, AdaptiveAxis) for axis in axes) and max(axis.kernel for axis in axes) <= WIDEST_BIN:
         most_vectors = 48  # The other kernels take small uneven bins one by one.
     else:
         return None
