@@ -98,6 +98,15 @@ def test_out_and_channel_axis(device, launches, array):
     assert launches == [("forward", None)]
 
 
+@pytest.mark.parametrize("return_indices", [False, True])
+def test_a_freed_storage_is_refused_before_any_launch(device, launches, return_indices):
+    input = torch.zeros(4, 4, device=device)
+    input.untyped_storage().resize_(0)
+    with pytest.raises(maxpool.PoolingError, match="has been freed"):
+        maxpool.max_pool2d(input, 2, return_indices=return_indices)
+    assert not launches
+
+
 def test_an_empty_batch(device):
     input = torch.empty(0, 3, 4, 4, device=device, requires_grad=True)
     result = maxpool.max_pool2d(input, 2)

@@ -131,6 +131,13 @@ def test_checkpointing(reentrant, input, runs):
     assert len(runs) == 3
 
 
+def test_inference_mode_records_nothing_even_with_grad_enabled(input):
+    leaf = input.detach().requires_grad_()
+    with torch.inference_mode(), torch.enable_grad():
+        assert_same(ours(leaf), theirs(leaf))
+        assert not ours(leaf).requires_grad
+
+
 def test_in_place_relu_on_the_result(input):
     assert_same(with_gradient(lambda x: ours(x).relu_(), input), with_gradient(lambda x: theirs(x).relu_(), input))
 

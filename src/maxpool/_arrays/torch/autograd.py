@@ -49,7 +49,7 @@ class Spread(torch.autograd.Function):
 
 
 def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axis: int | None) -> Any:
-    if input.requires_grad and torch.is_grad_enabled():
+    if _is_recording(input):
         pooled = MaxPool.apply(input, window, channel_axis, return_indices)  # type: ignore[no-untyped-call]
         # Under `create_graph`, torch's gradient depends on the input, with a derivative of zero. An empty copy ties
         # ours to it as well, and keeps none of its memory.
@@ -61,9 +61,14 @@ def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axi
 
 
 def spread(values: Tensor, indices: Tensor, spreading: Spreading, add: bool, channels_last: bool) -> Any:
-    if values.requires_grad and torch.is_grad_enabled():
+    if _is_recording(values):
         return Spread.apply(values, indices, spreading, add, channels_last)  # type: ignore[no-untyped-call]
     return kernels.spread(values, indices, spreading, add, channels_last)
+
+
+def _is_recording(tensor: Tensor) -> bool:
+    """Inference mode records nothing, even under `torch.enable_grad`."""
+    return tensor.requires_grad and torch.is_grad_enabled() and not torch.is_inference_mode_enabled()
 
 
 def _input_gradient(gradient: Tensor, winners: Tensor, origin: kernels.Origin) -> Tensor:

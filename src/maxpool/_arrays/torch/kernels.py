@@ -56,10 +56,11 @@ def pool(input: Tensor, window: Window | Bins, channel_axis: int | None, out: Te
         window, channel_axis, None, input.shape, input.stride(), None if out is None else out.stride(), input.dtype, gpu
     )
     values = new_values() if out is None else out
+    source, target = _address(input), _address(values)
     if plan is None:
         _gpu.forward(input, values, None, origin.pooling)
     else:
-        plan.run(_address(input), _address(values), 0, _TORCH_POOL)
+        plan.run(source, target, 0, _TORCH_POOL)
     return values
 
 
@@ -72,11 +73,11 @@ def pool_with_winners(
         window, channel_axis, kept, input.shape, input.stride(), None, input.dtype, gpu
     )
     assert new_winners is not None
-    values, winners = new_values(), new_winners()
+    source, values, winners = _address(input), new_values(), new_winners()
     if plan is None:
         _gpu.forward(input, values, winners, origin.pooling)
     else:
-        plan.run(_address(input), values.data_ptr(), winners.data_ptr(), _TORCH_POOL)
+        plan.run(source, values.data_ptr(), winners.data_ptr(), _TORCH_POOL)
     return values, winners, origin
 
 
