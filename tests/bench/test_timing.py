@@ -56,7 +56,7 @@ def test_the_first_call_of_a_turn_is_not_timed(clock):
     assert timing.race(calls, 0.01) == pytest.approx({"a": 0.01, "b": 0.01})
 
 
-def test_a_slow_contender_sits_out_once_its_share_is_spent(clock):
+def test_a_slow_contender_sits_out_the_later_rounds(clock):
     timing.race({"fast": clock.contender("fast", 1e-3), "slow": clock.contender("slow", 0.5)}, 0.2)
     assert clock.log.count("slow") == 1 + timing.LEAST_ROUNDS
 

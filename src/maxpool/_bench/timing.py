@@ -39,12 +39,11 @@ def race(
 ) -> dict[Name, float]:
     """The median seconds per call of each, from about `seconds` in all.
 
-    Each gets an equal share of the time. One that has used its share sits out, once it has had `LEAST_ROUNDS` turns.
+    Each gets an equal share of the time. One whose calls are long sits out, once it has had `LEAST_ROUNDS` turns.
     `synchronize` waits for a device. A contender runs inside `context(name)`, which is entered outside the timing.
     """
     share = seconds / len(calls)
     turns: dict[Name, list[float]] = {name: [] for name in calls}
-    spent = dict.fromkeys(calls, 0.0)
     with _without_garbage_collection():
         estimates = {}
         for name, call in calls.items():
@@ -52,15 +51,13 @@ def race(
                 estimates[name] = _settle(call, share, synchronize)
         for round in range(ROUNDS):
             for name, call in calls.items():
-                if round >= LEAST_ROUNDS and spent[name] >= share:
+                if round >= LEAST_ROUNDS and estimates[name] >= LONG_CALL:
                     continue
                 if threads > 1:
                     wait_for_idle_workers()
-                start = perf_counter()
                 with context(name):
                     estimates[name] = _turn(call, estimates[name], share / ROUNDS, synchronize)
                 turns[name].append(estimates[name])
-                spent[name] += perf_counter() - start
     return {name: statistics.median(times) for name, times in turns.items()}
 
 
