@@ -16,6 +16,8 @@ def network_windows(rng):
     """The windows that models use, on planes of every small size."""
     kernel, stride, padding = [(2, 2, 0), (3, 2, 1), (3, 2, 0), (3, 1, 1), (5, 1, 2), (2, 1, 0)][rng.integers(6)]
     window = {"kernel_size": kernel, "stride": stride, "padding": padding, "ceil_mode": bool(rng.integers(2))}
+    if stride == 1 and rng.random() < 0.4:
+        window |= {"dilation": int(rng.integers(2, 4)), "padding": "same"}
     plane = rng.choice([4, 6, 7, 8, 13, 14, 20, 28, 55], 2)
     return _case(rng, rng.choice(["planar", "planar", "channels_last"]), rng.choice([1, 3, 6, 16, 40]), plane, window)
 

@@ -130,7 +130,8 @@ def _walk(problem: Problem, rows: Axis, columns: Axis, cutter: Cutter) -> Walk:
     # With many channels and a stride of 1 the shelf itself would outgrow the first cache.
     cache = SECOND_CACHE if isinstance(cutter, ChannelCutter) and rows.stride == 1 else FIRST_CACHE
     fits_cache = rows.length * columns.length * problem.layout.channels * kind.size <= cache
-    return Walk.STRIPS if fits_cache and rows.dilation == 1 and rows.kernel > rows.stride else Walk.ROWS
+    shares_rows = rows.kernel > rows.stride and 1 in (rows.stride, rows.dilation)
+    return Walk.STRIPS if fits_cache and shares_rows else Walk.ROWS
 
 
 def _wide(problem: Problem) -> Kernel | None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import enum
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .._geometry import AnyAxis, Axis
@@ -157,6 +157,11 @@ class Task(NamedTuple):
 
     def rows(self) -> Iterator[Index]:
         return loop(self.first_row, self.stop_row)
+
+    def lattices(self, dilation: Index) -> Iterable[Index]:
+        """Windows that are `dilation` apart read rows of one lattice. This gives the first of each such set."""
+        stop = least(self.first_row + dilation, self.stop_row)
+        return [self.first_row] if dilation == 1 else loop(self.first_row, stop)
 
     def planes(self) -> Iterator[tuple[Index, Index]]:
         """Each plane's offset in the input and in the pooled array."""

@@ -116,8 +116,9 @@ class Sliding(Kernel):
     @property
     def pending(self) -> int:
         """How many later output rows share input rows with the current one."""
-        rows = self.rows
-        return 0 if rows.dilation > 1 or self.down_first else (rows.kernel - 1) // rows.stride
+        if self.down_first or (self.rows.dilation > 1 and self.walk is not Walk.STRIPS):
+            return 0
+        return (self.rows.kernel - 1) // self.rows.stride
 
     def shelf_cells(self, job: Job) -> Index:
         slots = self.cutter.slots(job.columns.size, job.channels)
@@ -127,7 +128,11 @@ class Sliding(Kernel):
         order = order_of(self.element, exact=self.exact, lanes=self.lanes, reordered=self.down_first)
         for planes in task.planes():
             plane = _Plane(self, job, task, arrays, order, *planes)
-            plane.walk_strips() if self.walk is Walk.STRIPS else plane.walk_rows()
+            if self.walk is Walk.STRIPS:
+                for first_row in task.lattices(self.rows.dilation):
+                    plane.walk_strips(first_row)
+            else:
+                plane.walk_rows()
         task.give_up_if(order.doubt())
 
 
@@ -163,15 +168,15 @@ class _Plane:
                     bests.append(best)
                 self._store(block, written, self.order.best_of(bests))
 
-    def walk_strips(self) -> None:
-        stride, first_row = self.kernel.rows.stride, self.task.first_row
+    def walk_strips(self, first_row: Index) -> None:
+        stride, dilation = self.kernel.rows.stride, self.kernel.rows.dilation
         for block in self._blocks():
             held = []
             for rows in self._input_rows(first_row, range(self._new_taps.start)):
                 first = [self._across(block, row) for row in rows]
                 aheads = range(self.kernel.pending)
                 held.append([Running(self._moved_up(first[ahead * stride :], ahead)) for ahead in aheads])
-            for row in self.task.rows():
+            for row in loop(first_row, self.task.stop_row, dilation):
                 bests = []
                 for runners, rows in zip(held, self._input_rows(row, self._new_taps), strict=True):
                     best, *later = self._down(block, [running.best for running in runners], rows)

@@ -1,6 +1,6 @@
 """Wide windows that overlap, at a cost that barely grows with their size. No size is compiled in.
 
-Across, runs of 4, 16, 64... cells are each reduced from four shorter ones. Down, it is van Herk's and Gil and Werman's
+Across, runs of 3, 9, 27... cells are each reduced from three shorter ones. Down, it is van Herk's and Gil and Werman's
 scheme: rows go in blocks of the window's height, so that a window is the end of one block and the start of the next.
 Narrow planes stand abreast, with padding between them, and are worked as one wide plane.
 """
@@ -32,7 +32,7 @@ from .kernel import Arrays, Kernel
 from .labels import Shelf, first_label
 from .order import Best, order_of
 
-RADIX = 4
+RADIX = 3
 ABREAST_BYTES = 1536
 
 
@@ -92,8 +92,7 @@ class Wide(Kernel):
         work, abreast = _Work(self, job, task, arrays), self.abreast(job)
         for first_plane in loop(0, task.plane_count, abreast):
             planes = task.part(first_plane, abreast)
-            # Windows that are `dilation` apart read rows of one lattice.
-            for first in loop(task.first_row, least(task.first_row + job.rows.dilation, task.stop_row)):
+            for first in task.lattices(job.rows.dilation):
                 work.pool_lattice(planes, first)
 
 
