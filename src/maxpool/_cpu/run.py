@@ -20,7 +20,8 @@ from .worker import Board, Orders
 LARGEST_KEPT_SCRATCH = 1 << 22
 SHAREABLE_WORK = 2 * BorrowedPool.WORK_PER_THREAD
 
-_KERNEL_TYPE = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 2, *[ctypes.c_void_p] * 5)
+# The first two are integers, but ctypes passes a pointer the same way, and sooner.
+_KERNEL_TYPE = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 7)
 
 
 class Compiled(NamedTuple):
