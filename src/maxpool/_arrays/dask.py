@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import math
 import operator
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from itertools import product
 from typing import Any, NoReturn
@@ -18,6 +15,7 @@ from dask.task_spec import Task, TaskRef
 from dask.tokenize import tokenize
 from numpy.typing import NDArray
 
+from .._collector import collector_paused
 from .._cpu import THIS_THREAD
 from .._errors import PoolingError
 from .._geometry import Bins, Pooling, Spreading, Window
@@ -54,7 +52,8 @@ def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: 
     warn_if_photo(shape, window.rank, channel_axis)
     axes = {dim: window.axis(axis, shape[dim]) for axis, dim in enumerate(dims)}
     name = f"max_pool{window.rank}d-{tokenize(input.name, input.chunks, repr(axes), return_indices)}"
-    with _collector_paused():
+    # A graph is many small objects and no garbage. Searching it as it grows takes twice as long as building it.
+    with collector_paused():
         parts = [
             pooled_parts(axes[dim], chunks) if dim in axes else unpooled_parts(chunks)
             for dim, chunks in enumerate(input.chunks)
@@ -70,18 +69,6 @@ def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: 
         pooled.map_blocks(operator.getitem, 0, meta=meta),
         pooled.map_blocks(operator.getitem, 1, meta=np.empty_like(meta, np.int64)),
     )
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A graph is many small objects and no garbage. Searching it as it grows takes twice as long as building it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _tasks(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import statistics
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -10,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import perf_counter, process_time, sleep
 from typing import Any, TypeVar
 
+from .._collector import collector_paused
 from .._cpu import get_num_threads, set_num_threads
 
 Name = TypeVar("Name", bound=Hashable)
@@ -44,7 +44,7 @@ def race(
     """
     share = seconds / len(calls)
     turns: dict[Name, list[float]] = {name: [] for name in calls}
-    with _without_garbage_collection():
+    with collector_paused():
         estimates = {}
         for name, call in calls.items():
             with context(name):
@@ -123,14 +123,3 @@ def _turn(
     if estimate < LONG_CALL:
         samples(seconds * WARM_UP)
     return statistics.median(samples(seconds * (1 - WARM_UP)))
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
