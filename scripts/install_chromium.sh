@@ -6,7 +6,7 @@ for name in chromium chromium-browser google-chrome chrome; do
 done
 if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
     apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-noto-cjk >/dev/null
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium fonts-noto-cjk >/dev/null
 else
     echo "Chromium is not on PATH; install it to run the browser tests." >&2
 fi
