@@ -53,15 +53,10 @@ class Scatter(Kernel):
             sums = target if self._in_place else (arrays.scratch + TABLE_BYTES).view(self._kind)
             for at in vector_starts(cells * job.channels, lanes):
                 (sums + at).store(Vector.filled(self._kind, lanes, 0))
-            values, winners = arrays.source + pooled_plane, arrays.winners + pooled_plane
+            plane = Arrays(arrays.source + pooled_plane, sums, arrays.winners + pooled_plane, table)
             for slice in loop(0, job.depth.size):
                 for row in loop(0, job.rows.size):
-                    start = slice * job.depth.pooled_step + row * job.rows.pooled_step
-                    done = self._deliver_runs(job, values + start, winners + start, sums) if self.in_runs else 0
-                    for at, channel, index in self._indices(job, winners, table, slice, row, done):
-                        task.give_up_if((index + 1).is_outside(cells + 1))
-                        with when(index >= 0):
-                            self._deliver((values + at).load(1), sums + (index * job.channels + channel))
+                    self._deliver_row(job, task, plane, slice, row)
             if not self._in_place:
                 self._copy_out(job, sums, target)
 
@@ -72,6 +67,15 @@ class Scatter(Kernel):
     @property
     def _in_place(self) -> bool:
         return self.lanes > 0 and self._kind == self.element.kind
+
+    def _deliver_row(self, job: Job, task: Task, plane: Arrays, slice: Index, row: Index) -> None:
+        values, sums, winners, table = plane
+        start = slice * job.depth.pooled_step + row * job.rows.pooled_step
+        done = self._deliver_runs(job, values + start, winners + start, sums) if self.in_runs else 0
+        for at, channel, index in self._indices(job, winners, table, slice, row, done):
+            task.give_up_if((index + 1).is_outside(_cells(job) + 1))
+            with when(index >= 0):
+                self._deliver((values + at).load(1), sums + (index * job.channels + channel))
 
     def _deliver_runs(self, job: Job, values: Pointer, winners: Pointer, sums: Pointer) -> Index:
         """Deliver a row's values several at a time, while their indices are in the plane. Returns how many."""
