@@ -58,22 +58,23 @@ class Layout(NamedTuple):
     @property
     def has_dense_planes(self) -> bool:
         """Whether a plane of the input, with its channels, is one run of cells in row-major order."""
-        step = self.channels
-        for axis, input_step, _ in (self.columns, self.rows, self.depth):
-            if axis.length > 1 and input_step != step:
-                return False
-            step *= axis.length
-        return True
+        return self._is_one_run([(axis.length, step) for axis, step, _ in (self.columns, self.rows, self.depth)])
 
     @property
     def has_dense_batch(self) -> bool:
         """Whether the innermost batch of planes is one run of cells in both arrays."""
-        cells, windows = self.channels, self.channels
-        for axis, input_step, pooled_step in (self.columns, self.rows, self.depth):
-            if (axis.length > 1 and input_step != cells) or (axis.size > 1 and pooled_step != windows):
+        pooled = [(axis.size, step) for axis, _, step in (self.columns, self.rows, self.depth)]
+        planes_follow = self.batch[-1][1:] == (self.plane_cells * self.channels, self.plane_windows * self.channels)
+        return planes_follow and self.has_dense_planes and self._is_one_run(pooled)
+
+    def _is_one_run(self, sizes_and_steps: list[tuple[int, int]]) -> bool:
+        """Whether these axes, from the innermost on, follow the channels without a gap."""
+        cells = self.channels
+        for size, step in sizes_and_steps:
+            if size > 1 and step != cells:
                 return False
-            cells, windows = cells * axis.length, windows * axis.size
-        return self.batch[-1][1:] == (cells, windows)
+            cells *= size
+        return True
 
 
 def lay_out(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from torch import Tensor
 
+from ... import _cpu
 from ..._geometry import Bins, Shape, Window, pooled_dims, with_plane
 
 
@@ -21,11 +22,7 @@ def is_channels_last(shape: Shape, strides: Shape, rank: int) -> bool:
 
 
 def dense_strides(shape: Shape, channels_last: bool) -> Shape:
-    strides, step = [0] * len(shape), 1
-    for dim in _innermost_first(len(shape), channels_last):
-        strides[dim] = step
-        step = step * max(shape[dim], 1)
-    return tuple(strides)
+    return _cpu.dense_strides(shape, _innermost_first(len(shape), channels_last)[::-1])
 
 
 def laid_out(tensor: Tensor, channels_last: bool) -> Tensor:
