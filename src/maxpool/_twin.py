@@ -29,7 +29,7 @@ def pool_cells(
         cells_per_step *= array.shape[dim]
     for dim, windows in zip(dims, cells, strict=True):
         is_empty = _along(np.array([not window for window in windows], bool), dim, array.ndim)
-        np.copyto(values, _lowest(values.dtype), where=is_empty)
+        np.copyto(values, lowest(values.dtype), where=is_empty)
         np.copyto(indices, -1, where=is_empty)
     return values, indices
 
@@ -93,7 +93,7 @@ def _along(vector: NDArray[Any], dim: int, ndim: int) -> NDArray[Any]:
     return vector.reshape([len(vector) if other == dim else 1 for other in range(ndim)])
 
 
-def _lowest(dtype: np.dtype[Any]) -> NDArray[Any]:
+def lowest(dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind == "b":
         return np.array(False)
     return np.array(np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf, dtype)

@@ -9,10 +9,10 @@ from enum import Enum
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from .._geometry import Axis, Shape, Window
+from .._twin import lowest
 
 Cell: TypeAlias = tuple[int, int]
 
@@ -145,7 +145,7 @@ class Walk:
     def _step(self, output: Cell) -> Step:
         cells = tuple(product(self._axes[0].cells(output[0]), self._axes[1].cells(output[1])))
         values = tuple(map(self.number, cells))
-        winner, best = None, _lowest(self.plane.dtype)
+        winner, best = None, lowest(self.plane.dtype).item()
         for cell, value in zip(cells, values, strict=True):
             if winner is None or value > best or math.isnan(value):
                 winner, best = cell, value
@@ -155,9 +155,3 @@ class Walk:
 
 def _with_overhang(padded: range, axis: Axis) -> range:
     return range(padded.start, max(padded.stop, axis.length + axis.overhang))
-
-
-def _lowest(dtype: np.dtype[Any]) -> float:
-    if dtype.kind == "b":
-        return False
-    return -math.inf if dtype.kind == "f" else int(np.iinfo(dtype).min)
