@@ -12,7 +12,7 @@ import torch
 import maxpool
 from maxpool._bench.report import figure, lead_cell, markdown, megabytes
 from maxpool._bench.timing import race, time_calls, using_threads
-from maxpool._errors import by
+from maxpool._core.errors import by
 
 from .networks import CLASSES, NETWORKS, THREE_STAGES, Network
 from .section import Options, Target, show, target

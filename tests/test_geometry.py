@@ -9,7 +9,7 @@ import torch.nn.functional as F
 
 import maxpool
 from maxpool import PoolingError, reference
-from maxpool._arguments import parse_bins, parse_window
+from maxpool._core.arguments import parse_bins, parse_window
 from tests.support import random_window
 
 

@@ -2,8 +2,8 @@
 
 from importlib import import_module as _import_module
 
+from ._core.errors import PoolingError
 from ._cpu import get_num_threads, set_num_threads
-from ._errors import PoolingError
 from ._functional import (
     adaptive_max_pool1d,
     adaptive_max_pool2d,

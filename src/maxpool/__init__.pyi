@@ -10,10 +10,10 @@ from typing_extensions import TypeVar
 
 from . import nn as nn
 from . import reference as reference
-from ._arguments import OutputSize, Padding, Size
+from ._core.arguments import OutputSize, Padding, Size
+from ._core.errors import PoolingError as PoolingError
 from ._cpu import get_num_threads as get_num_threads
 from ._cpu import set_num_threads as set_num_threads
-from ._errors import PoolingError as PoolingError
 from ._functional import output_shape as output_shape
 from ._patch import patch as patch
 from ._teaching import explain as explain

@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-from ._arguments import (
+from ._arrays import adapter_for
+from ._core.arguments import (
     OutputSize,
     Padding,
     Size,
@@ -21,10 +22,9 @@ from ._arguments import (
     parse_window,
     unpool_spreading,
 )
-from ._arrays import adapter_for
-from ._errors import PoolingError
-from ._geometry import Bins, Window
-from ._tracers import is_recorded, scriptable
+from ._core.errors import PoolingError
+from ._core.geometry import Bins, Window
+from ._core.tracers import is_recorded, scriptable
 
 
 @scriptable
@@ -231,7 +231,7 @@ def _pool_windows(
     out: Any,
 ) -> Any:
     if is_recorded(input, sizes):
-        from ._arrays.torch import recorded
+        from ._torch.fallback import recorded
 
         return recorded.max_pool(rank, input, sizes, ceil_mode, return_indices, channel_axis=channel_axis, out=out)
     return _pool(input, parse_window(rank, *sizes, ceil_mode), return_indices, channel_axis, out)
@@ -241,7 +241,7 @@ def _pool_bins(
     rank: int, input: Any, output_size: OutputSize, return_indices: bool, channel_axis: SupportsIndex | None, out: Any
 ) -> Any:
     if is_recorded(input, output_size):
-        from ._arrays.torch import recorded
+        from ._torch.fallback import recorded
 
         return recorded.adaptive_max_pool(rank, input, output_size, return_indices, channel_axis=channel_axis, out=out)
     return _pool(input, parse_bins(rank, output_size), return_indices, channel_axis, out)
@@ -268,7 +268,7 @@ def _backward(
 
 def _unpool(rank: int, input: Any, indices: Any, sizes: UnpoolSizes, channel_axis: SupportsIndex | None) -> Any:
     if is_recorded(input):
-        from ._arrays.torch import recorded
+        from ._torch.fallback import recorded
 
         return recorded.max_unpool(rank, input, indices, sizes, channel_axis=channel_axis)
     adapter = adapter_for(input)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from ._errors import missing_extra
+from ._core.errors import missing_extra
 
 if TYPE_CHECKING:
-    from ._arrays.torch.patch import Patch
+    from ._torch.patch import Patch
 
 
 def patch() -> Patch:
@@ -23,6 +23,6 @@ def patch() -> Patch:
     """
     if find_spec("torch") is None:
         raise missing_extra("maxpool.patch()", "torch", "torch")
-    from ._arrays.torch.patch import begin
+    from ._torch.patch import begin
 
     return begin()

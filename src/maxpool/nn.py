@@ -10,8 +10,8 @@ The import path and the attributes of these classes are in users' pickles, so th
 from typing import Any, Self
 
 from . import _functional
-from ._arguments import Padding, Size, parse_window
-from ._errors import missing_extra
+from ._core.arguments import Padding, Size, parse_window
+from ._core.errors import missing_extra
 
 try:
     import torch
@@ -22,8 +22,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.modules.utils import _pair, _single, _triple
 
-from ._arrays.torch.scripted import refuse_empty_windows
-from ._arrays.torch.stock import check_padding
+from ._torch.fallback.scripted import refuse_empty_windows
+from ._torch.fallback.stock import check_padding
 
 __all__ = [
     "AdaptiveMaxPool1d",

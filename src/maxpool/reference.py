@@ -12,11 +12,11 @@ from typing import Any, SupportsIndex
 
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments, _twin
-from ._arguments import OutputSize, Padding, Size, UnpoolSizes
 from ._arrays.numpy import accept
-from ._errors import PoolingError
-from ._geometry import Shape, Spreading, Window, pooled_dims
+from ._core import arguments, twin
+from ._core.arguments import OutputSize, Padding, Size, UnpoolSizes
+from ._core.errors import PoolingError
+from ._core.geometry import Shape, Spreading, Window, pooled_dims
 
 __all__ = [
     "adaptive_max_pool1d",
@@ -47,7 +47,7 @@ def max_pool1d(
     channel_axis: SupportsIndex | None = None,
 ) -> Any:
     """The twin of `maxpool.max_pool1d`."""
-    window = _arguments.parse_window(1, kernel_size, stride, padding, dilation, ceil_mode)
+    window = arguments.parse_window(1, kernel_size, stride, padding, dilation, ceil_mode)
     return _pool(input, window, return_indices, channel_axis)
 
 
@@ -63,7 +63,7 @@ def max_pool2d(
     channel_axis: SupportsIndex | None = None,
 ) -> Any:
     """The twin of `maxpool.max_pool2d`."""
-    window = _arguments.parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
+    window = arguments.parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
     return _pool(input, window, return_indices, channel_axis)
 
 
@@ -79,7 +79,7 @@ def max_pool3d(
     channel_axis: SupportsIndex | None = None,
 ) -> Any:
     """The twin of `maxpool.max_pool3d`."""
-    window = _arguments.parse_window(3, kernel_size, stride, padding, dilation, ceil_mode)
+    window = arguments.parse_window(3, kernel_size, stride, padding, dilation, ceil_mode)
     return _pool(input, window, return_indices, channel_axis)
 
 
@@ -202,8 +202,8 @@ def output_shape(
     channel_axis: SupportsIndex | None = None,
 ) -> tuple[int, ...]:
     """The twin of `maxpool.output_shape`."""
-    window = _arguments.parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
-    shape = _arguments.parse_shape("input_shape", input_shape)
+    window = arguments.parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
+    shape = arguments.parse_shape("input_shape", input_shape)
     sizes = list(shape)
     for axis, dim in enumerate(_filled_dims(shape, 2, channel_axis)):
         sizes[dim] = len(_window_starts(window, axis, shape, dim))
@@ -242,7 +242,7 @@ def _bin_cells(length: int, size: int | None) -> list[range]:
 
 
 def _filled_dims(shape: Shape, rank: int, channel_axis: SupportsIndex | None) -> tuple[int, ...]:
-    dims = pooled_dims(shape, rank, _arguments.parse_channel_axis(channel_axis))
+    dims = pooled_dims(shape, rank, arguments.parse_channel_axis(channel_axis))
     if any(shape[dim] == 0 for dim in dims):
         raise PoolingError(f"a pooled axis of input {shape} is empty; only the other axes may have size 0")
     return dims
@@ -252,18 +252,18 @@ def _pool(input: ArrayLike, window: Window, return_indices: bool, channel_axis: 
     array = accept(input, "input")
     dims = _filled_dims(array.shape, window.rank, channel_axis)
     cells = [_window_cells(window, axis, array.shape, dim) for axis, dim in enumerate(dims)]
-    values, indices = _twin.pool_cells(array, dims, cells)
-    return (values, indices) if _arguments.parse_flag("return_indices", return_indices) else values
+    values, indices = twin.pool_cells(array, dims, cells)
+    return (values, indices) if arguments.parse_flag("return_indices", return_indices) else values
 
 
 def _adaptive_pool(
     rank: int, input: ArrayLike, output_size: OutputSize, return_indices: bool, channel_axis: SupportsIndex | None
 ) -> Any:
-    array, sizes = accept(input, "input"), _arguments.parse_bins(rank, output_size).sizes
+    array, sizes = accept(input, "input"), arguments.parse_bins(rank, output_size).sizes
     dims = _filled_dims(array.shape, rank, channel_axis)
     cells = [_bin_cells(array.shape[dim], size) for dim, size in zip(dims, sizes, strict=True)]
-    values, indices = _twin.pool_cells(array, dims, cells)
-    return (values, indices) if _arguments.parse_flag("return_indices", return_indices) else values
+    values, indices = twin.pool_cells(array, dims, cells)
+    return (values, indices) if arguments.parse_flag("return_indices", return_indices) else values
 
 
 def _backward(
@@ -273,10 +273,10 @@ def _backward(
     input_shape: Sequence[SupportsIndex],
     channel_axis: SupportsIndex | None,
 ) -> NDArray[Any]:
-    gradient, shape = accept(grad_output, "grad_output"), _arguments.parse_shape("input_shape", input_shape)
+    gradient, shape = accept(grad_output, "grad_output"), arguments.parse_shape("input_shape", input_shape)
     if gradient.dtype.kind == "b":
         raise TypeError("grad_output holds bool, which cannot be summed; convert it to a float type")
-    spreading = _arguments.gradient_spreading(rank, gradient.shape, shape, _arguments.parse_channel_axis(channel_axis))
+    spreading = arguments.gradient_spreading(rank, gradient.shape, shape, arguments.parse_channel_axis(channel_axis))
     return _spread(gradient, indices, spreading, add=True)
 
 
@@ -284,7 +284,7 @@ def _unpool(
     rank: int, input: ArrayLike, indices: ArrayLike, sizes: UnpoolSizes, channel_axis: SupportsIndex | None
 ) -> NDArray[Any]:
     values = accept(input, "input")
-    spreading = _arguments.unpool_spreading(rank, sizes, values.shape, _arguments.parse_channel_axis(channel_axis))
+    spreading = arguments.unpool_spreading(rank, sizes, values.shape, arguments.parse_channel_axis(channel_axis))
     return _spread(values, indices, spreading, add=False)
 
 
@@ -297,5 +297,5 @@ def _spread(values: NDArray[Any], indices: ArrayLike, spreading: Spreading, *, a
             f"indices {indices.shape} and their values {values.shape} differ in shape; "
             "pass the indices that the pooling returned"
         )
-    _twin.check_indices(indices, spreading.plane)
-    return _twin.spread(values, indices, spreading.dims, spreading.plane, add)
+    twin.check_indices(indices, spreading.plane)
+    return twin.spread(values, indices, spreading.dims, spreading.plane, add)

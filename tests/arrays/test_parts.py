@@ -4,8 +4,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from maxpool._arguments import parse_window
 from maxpool._arrays.parts import pooled_parts
+from maxpool._core.arguments import parse_window
 
 
 def test_every_window_finds_its_own_cells_among_the_pieces():

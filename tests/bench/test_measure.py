@@ -97,7 +97,9 @@ def test_the_peers_leave_no_telemetry_behind(tmp_path):
     program = """
 import sys
 sys.modules["torch"] = None  # slow to import, and not in question
-from maxpool._bench import measure, peers, workloads
+from maxpool._bench import measure
+from maxpool._bench import peers
+from maxpool._bench import workloads
 row = workloads.Workload("", (1, 2, 4, 4), (3,), (1,), (1,), channels_last=True)
 assert not measure.measure(row, measure.Settings(peers.installed(), seconds=1e-4)).absent
 assert sys.modules.get("openvino_telemetry") is None

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from maxpool._cli import outputs
+from maxpool._cli.formats import outputs
 from tests.support import TUTORIAL
 
 

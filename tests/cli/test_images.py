@@ -245,7 +245,7 @@ def test_an_image_knows_its_channel_axis(maxpool):
 
 def test_without_pillow_the_error_says_how_to_get_it(maxpool, monkeypatch):
     Image.new("L", (2, 2)).save("in.png")
-    for name in [name for name in sys.modules if name.startswith("maxpool._cli.images")]:
+    for name in [name for name in sys.modules if name.startswith("maxpool._cli.formats.images")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "PIL", None)
     assert "pip install pillow" in maxpool("apply in.png -k 2").error

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from maxpool import PoolingError, reference
-from maxpool._arguments import parse_window
 from maxpool._cli import slabs
-from maxpool._cli.npy import NpyFile
+from maxpool._cli.formats.npy import NpyFile
+from maxpool._core.arguments import parse_window
 from tests.support import assert_same_bits, awkward
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from maxpool import PoolingError
-from maxpool._cli.tables import MOST_BYTES, Dialect, lines_of, read_table
+from maxpool._cli.formats.tables import MOST_BYTES, Dialect, lines_of, read_table
 from tests.support import assert_same_bits
 
 INTEGERS = np.array([[7, -2, 30], [4, 5, 6]])

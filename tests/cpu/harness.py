@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from maxpool import reference
-from maxpool._arguments import parse_bins, parse_window
+from maxpool._core.arguments import parse_bins, parse_window
+from maxpool._core.geometry import MOST_TAPS_IN_A_BYTE, Spreading
 from maxpool._cpu import THIS_THREAD, Winners, plan_backward, plan_forward, plan_spread
-from maxpool._geometry import MOST_TAPS_IN_A_BYTE, Spreading
 from tests.support import FLOATS, assert_same_bits, awkward, bits
 
 POISON = 0xA5

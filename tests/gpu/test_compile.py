@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from maxpool import _gpu
-from maxpool._arguments import parse_window
+from maxpool._core.arguments import parse_window
 
 torch = pytest.importorskip("torch")
 triton = pytest.importorskip("triton")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from maxpool import _gpu, reference
-from maxpool._arguments import parse_window
-from maxpool._geometry import MOST_TAPS_IN_A_BYTE
+from maxpool._core.arguments import parse_window
+from maxpool._core.geometry import MOST_TAPS_IN_A_BYTE
 from tests.support import (
     BFLOAT16,
     TUTORIAL,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import maxpool
-from maxpool._arguments import parse_window
+from maxpool._core.arguments import parse_window
 from maxpool._teaching import size_working
 from tests.support import random_plane, random_window
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 
 import maxpool
 from maxpool import PoolingError, reference
-from maxpool._arrays.torch import internals, layout, memory
+from maxpool._torch import internals, layout, memory
 from tests.support import DTYPES, FLOATS, TUTORIAL, assert_same_bits, random_plane, random_window, run_python, to_array
 from tests.tensors.helpers import assert_same, awkward_tensor, gradient_like, with_gradient
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any, Protocol
 
-from .._geometry import Bins, Spreading, Window
+from .._core.geometry import Bins, Spreading, Window
 from . import numpy
 
 
@@ -26,7 +26,7 @@ class Adapter(Protocol):
 def adapter_for(array: object) -> Adapter:
     if (torch := sys.modules.get("torch")) is not None and isinstance(array, torch.Tensor):
         # An import statement, because `torch.compile` can run one; an absolute one, because that is much the faster.
-        import maxpool._arrays.torch as adapter
+        import maxpool._torch as adapter
 
         return adapter
     if (dask_array := sys.modules.get("dask.array")) is not None and isinstance(array, dask_array.Array):

@@ -16,9 +16,9 @@ from dask.tokenize import tokenize
 from numpy.typing import NDArray
 
 from .._collector import collector_paused
+from .._core.errors import PoolingError
+from .._core.geometry import Bins, Pooling, Spreading, Window
 from .._cpu import THIS_THREAD
-from .._errors import PoolingError
-from .._geometry import Bins, Pooling, Spreading, Window
 from . import numpy
 from .intake import warn_if_photo, with_photo_hint
 from .parts import Part, Piece, pooled_parts, unpooled_parts, whole_plane_indices

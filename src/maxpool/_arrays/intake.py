@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.errors import PoolingError
+from .._core.geometry import Shape
 from .._cpu import ELEMENTS
-from .._errors import PoolingError
-from .._geometry import Shape
 
 DEEPEST_NESTING = 32
 _SCALARS = int | float | complex | str | bytes | np.generic | None

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _twin
+from .._core import twin
+from .._core.errors import PoolingError
+from .._core.geometry import Bins, Pooling, Shape, Spreading, Window
 from .._cpu import OUR_POOL, Plan, Pool, Winners, can_compile, dense_strides, plan_forward, plan_spread
-from .._errors import PoolingError
-from .._geometry import Bins, Pooling, Shape, Spreading, Window
 from .intake import accept as accept
 from .intake import warn_if_photo, with_photo_hint
 from .overlap import check_apart
@@ -58,15 +58,15 @@ def spread(values: Array, indices: Array, spreading: Spreading, *, add: bool) ->
         raise TypeError("grad_output holds bool, which cannot be summed; convert it with grad_output.astype(float)")
     # The kernel checks each index, but would read the largest uint64 as -1.
     if indices.dtype.kind == "u" or not can_compile():
-        _twin.check_indices(indices, spreading.plane)
+        twin.check_indices(indices, spreading.plane)
     order, dtype = _axis_order(values.shape, values.strides), values.dtype.newbyteorder("=")
     pooled, whole = Form.dense(values.shape, order), Form.dense(spreading.result_shape, order)
     if not can_compile():
-        return whole.holding(_twin.spread(values, indices, spreading.dims, spreading.plane, add), dtype)
+        return whole.holding(twin.spread(values, indices, spreading.dims, spreading.plane, add), dtype)
     source, winners, result = pooled.holding(values, dtype), pooled.holding(indices, INDEX), whole.new(dtype)
     plan = _spread(spreading, dtype, pooled.steps, whole.steps, add)
     if not plan.run(_address(source), _address(result), _address(winners), OUR_POOL):
-        _twin.check_indices(indices, spreading.plane)
+        twin.check_indices(indices, spreading.plane)
     return result
 
 
@@ -118,7 +118,7 @@ def _spread(spreading: Spreading, dtype: np.dtype[Any], source_steps: Shape, tar
 def _pool_slowly(array: Array, pooling: Pooling, return_indices: bool) -> Any:
     cells = [[axis.cells(window) for window in range(axis.size)] for axis in pooling.axes]
     form = Form.dense(pooling.output_shape, _axis_order(array.shape, array.strides))
-    values, indices = (form.holding(part, part.dtype) for part in _twin.pool_cells(array, pooling.dims, cells))
+    values, indices = (form.holding(part, part.dtype) for part in twin.pool_cells(array, pooling.dims, cells))
     return (values, indices) if return_indices else values
 
 

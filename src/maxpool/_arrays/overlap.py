@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import PoolingError
+from .._core.errors import PoolingError
 
 # Deciding overlap exactly is NP-hard. Slices and transposes take a few steps; this many take some milliseconds.
 MOST_STEPS = 100_000

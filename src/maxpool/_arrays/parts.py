@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry import Axis, ceil_div
+from .._core.geometry import Axis, ceil_div
 
 
 class Piece(NamedTuple):

@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from .._errors import PoolingError, missing_extra
+from .._core.errors import PoolingError, missing_extra
 from . import peers, workloads
 from .workloads import TABLE_GROUPS, Mode, Workload
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from .._errors import PoolingError
+from .._core.errors import PoolingError
 from .._gpu import ELEMENTS, SWITCH
 from .workloads import Operation, Workload
 

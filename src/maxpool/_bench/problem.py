@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _functional
-from .._geometry import Shape
+from .._core.geometry import Shape
 from .workloads import Mode, Operation, Workload
 
 Array: TypeAlias = NDArray[Any]

@@ -9,9 +9,9 @@ from enum import StrEnum
 from importlib.resources import files
 from typing import NamedTuple
 
-from .._arguments import parse_bins, parse_window
-from .._errors import PoolingError, by
-from .._geometry import Pooling, Shape
+from .._core.arguments import parse_bins, parse_window
+from .._core.errors import PoolingError, by
+from .._core.geometry import Pooling, Shape
 
 # The groups that make up the main table. The others hold shapes that the kernels were not tuned on, and the relatives.
 TABLE_GROUPS = ("network", "channels_last", "wide", "dtype")

@@ -10,14 +10,14 @@ from contextlib import ExitStack
 import numpy as np
 
 from .._arrays.intake import warn_if_photo
-from .._errors import PoolingError
-from .._geometry import Pooling
+from .._core.errors import PoolingError
+from .._core.geometry import Pooling
 from .console import progress
-from .drafts import replacing_together
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, window_of
-from .inputs import IMAGE_FORMATS, opened
-from .npy import NpyFile
-from .outputs import Result, filling, suffix_of
+from .formats.drafts import replacing_together
+from .formats.inputs import IMAGE_FORMATS, opened
+from .formats.npy import NpyFile
+from .formats.outputs import Result, filling, suffix_of
 from .slabs import Cells, plan_slabs, pool_slab
 
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import PoolingError
+from .._core.errors import PoolingError
 from .._teaching import explain
 from .console import print_in_colour
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, integers, window_of
-from .inputs import Input, opened
+from .formats.inputs import Input, opened
 from .language import add_language_flag, printable
 
 TUTORIAL = [

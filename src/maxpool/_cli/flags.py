@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._arguments import Padding, parse_window
-from .._errors import PoolingError
-from .._geometry import Shape, Window
-from .tables import DELIMITERS, Dialect
+from .._core.arguments import Padding, parse_window
+from .._core.errors import PoolingError
+from .._core.geometry import Shape, Window
+from .formats.tables import DELIMITERS, Dialect
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 _ARGUMENT = re.compile(

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from .._bench import command as bench
-from .._errors import PoolingError
+from .._core.errors import PoolingError
 from . import apply, explain, shape
 from .console import say
 from .flags import flag_words

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from .._arguments import parse_shape
 from .._arrays.intake import warn_if_photo
+from .._core.arguments import parse_shape
 from .._teaching import size_working
 from .flags import add_window_flags, in_flag_words, integers, window_of
 from .language import add_language_flag, printable

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from .._arrays.numpy import pool_fitted
 from .._arrays.parts import unchunked_part, whole_plane_indices
-from .._geometry import Axis, Pooling, ceil_div
-from .npy import NpyFile
+from .._core.geometry import Axis, Pooling, ceil_div
+from .formats.npy import NpyFile
 
 Cells: TypeAlias = NDArray[Any] | NpyFile
 Slab: TypeAlias = tuple[slice, ...]

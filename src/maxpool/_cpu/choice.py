@@ -17,7 +17,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from .._geometry import AdaptiveAxis, AnyAxis, Axis, ceil_div
+from .._core.geometry import AdaptiveAxis, AnyAxis, Axis, ceil_div
 from .job import Line
 from .kernels.blocks import ChannelCutter, Cutter, FlatCutter
 from .kernels.gather import MOST_TAPS, Gather, Holders

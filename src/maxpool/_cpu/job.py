@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .._geometry import AnyAxis, Axis
+from .._core.geometry import AnyAxis, Axis
 from .layout import Layout
 from .machine import (
     Flag,

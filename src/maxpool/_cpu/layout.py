@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._geometry import AnyAxis, Axis, Shape
+from .._core.geometry import AnyAxis, Axis, Shape
 
 SINGLE_CELL = Axis(length=1, size=1)
 

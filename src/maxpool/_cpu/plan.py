@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from .._geometry import AnyAxis, Axis, Pooling, Shape, Spreading
+from .._core.geometry import AnyAxis, Axis, Pooling, Shape, Spreading
 from .choice import backward_kernels, forward_kernels, needs_two_passes, scatter
 from .elements import ELEMENTS
 from .job import Job

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._geometry import Axis
+from .._core.geometry import Axis
 from .elements import Element
 from .job import Spacing
 from .kernels.labels import label_kind

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import SupportsIndex
 
-from .._errors import PoolingError
+from .._core.errors import PoolingError
 from .worker import Board, worker
 
 MOST_THREADS = 1024

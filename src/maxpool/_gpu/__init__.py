@@ -10,8 +10,8 @@ import os
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .._errors import missing_extra
-from .._geometry import Pooling
+from .._core.errors import missing_extra
+from .._core.geometry import Pooling
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -8,7 +8,7 @@ cells, so each cell is written by its own thread and nothing needs an atomic.
 import triton
 import triton.language as tl
 
-from .._geometry import Axis
+from .._core.geometry import Axis
 from .plan import Cycle
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from .._geometry import Pooling
+from .._core.geometry import Pooling
 from . import kernels
 from .plan import plan_launch
 

@@ -20,7 +20,7 @@ from typing import NamedTuple, TypeAlias
 
 import triton.language as tl
 
-from .._geometry import Axis, Pooling, Shape, ceil_div
+from .._core.geometry import Axis, Pooling, Shape, ceil_div
 
 WARPS = 4
 CELLS_PER_THREAD = 8

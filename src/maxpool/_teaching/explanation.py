@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from .._arguments import Padding, Size, parse_channel_axis, parse_window
 from .._atomic import replacing
-from .._errors import PoolingError
+from .._core.arguments import Padding, Size, parse_channel_axis, parse_window
+from .._core.errors import PoolingError
 from . import page, text
 from .lesson import Lesson
 from .planes import PlaneChoice, take_plane

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from .._errors import by
-from .._geometry import Window
+from .._core.errors import by
+from .._core.geometry import Window
 from .labels import Labels
 from .planes import Source
 from .sizes import SizeWorking

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from .._arrays import adapter_for
 from .._arrays.intake import warn_if_photo
-from .._errors import PoolingError, by
-from .._geometry import Shape, Window, pooled_dims
+from .._core.errors import PoolingError, by
+from .._core.geometry import Shape, Window, pooled_dims
 from .walk import listed_axes
 from .words import Words
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._errors import by
-from .._geometry import Axis, Shape, Window, ceil_div, pooled_dims, with_plane
+from .._core.errors import by
+from .._core.geometry import Axis, Shape, Window, ceil_div, pooled_dims, with_plane
 from .words import Words
 
 AXIS_NAMES = ("depth", "height", "width")

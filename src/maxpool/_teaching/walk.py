@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
-from .._geometry import Axis, Shape, Window
-from .._twin import lowest
+from .._core.geometry import Axis, Shape, Window
+from .._core.twin import lowest
 
 Cell: TypeAlias = tuple[int, int]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._errors import PoolingError
+from .._core.errors import PoolingError
 
 LANGUAGES = ("en", "zh")
 

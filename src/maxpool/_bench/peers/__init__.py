@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._errors import PoolingError, missing_extra
+from ..._core.errors import PoolingError, missing_extra
 
 if TYPE_CHECKING:
     from ..problem import Problem, Setup

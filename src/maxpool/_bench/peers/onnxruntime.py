@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 from onnx import NodeProto, helper
 
-from ..._geometry import Axis
+from ..._core.geometry import Axis
 from ..problem import Array, Problem, Setup, Unsupported
 from ..workloads import Operation, Workload
 

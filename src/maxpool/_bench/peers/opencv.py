@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ..._geometry import Axis
+from ..._core.geometry import Axis
 from ..problem import Array, Problem, Setup, Unsupported
 from ..workloads import Operation
 

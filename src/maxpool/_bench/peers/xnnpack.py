@@ -8,7 +8,7 @@ import flatbuffers
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from ..._geometry import AnyAxis, Axis, Shape, ceil_div
+from ..._core.geometry import AnyAxis, Axis, Shape, ceil_div
 from ..problem import Problem, Setup, Unsupported
 from ..workloads import Operation
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..._geometry import AnyAxis
+from ..._core.geometry import AnyAxis
 from ..job import Cut, Job, Task
 from ..machine import Kind, Vector
 from ..winners import Winners

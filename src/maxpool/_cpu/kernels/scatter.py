@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._geometry import MOST_TAPS_IN_A_BYTE
+from ..._core.geometry import MOST_TAPS_IN_A_BYTE
 from ..job import Cut, Job, Spacing, Task
 from ..machine import INT64, Index, Int, Kind, Pointer, Variable, Vector, choose, loop, repeat, vector_starts, when
 from ..winners import Winners

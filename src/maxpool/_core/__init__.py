@@ -1,0 +1,1 @@
+"""What a pooling means, whoever computes it: arguments, requests, geometry and a plain NumPy version."""

@@ -1,0 +1,268 @@
+"""Which cells each window reads: written once, per axis, for any number of axes.
+
+A `Window` or `Bins` is what the caller asked for. Fitted to a shape it becomes a `Pooling`, which is all that the
+kernels, Dask's halos and the teaching view ever ask.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
+
+from .errors import PoolingError, by
+
+Shape: TypeAlias = tuple[int, ...]
+Sides: TypeAlias = tuple[int, int]
+SamePadding: TypeAlias = Literal["same", "same_lower"]
+
+MOST_TAPS_IN_A_BYTE = 256
+
+
+def ceil_div(numerator: int, denominator: int) -> int:
+    return (numerator + denominator - 1) // denominator
+
+
+def span_of(kernel: int, dilation: int) -> int:
+    """The distance that a window covers, holes included."""
+    return dilation * (kernel - 1) + 1
+
+
+class Axis(NamedTuple):
+    """`size` evenly spaced windows along `length` cells. The first starts `before` cells ahead of the input."""
+
+    length: int
+    size: int
+    kernel: int = 1
+    stride: int = 1
+    dilation: int = 1
+    before: int = 0
+
+    @property
+    def span(self) -> int:
+        return span_of(self.kernel, self.dilation)
+
+    @property
+    def overhang(self) -> int:
+        """How far the last window reaches past the input; negative if it stops short."""
+        return self.start(self.size - 1) + self.span - self.length
+
+    def start(self, window: int) -> int:
+        """Where a window's first tap lies, be it outside the input."""
+        return window * self.stride - self.before
+
+    def taps(self, window: int) -> range:
+        """The taps of a window that land inside the input."""
+        start = self.start(window)
+        first, stop = ceil_div(-start, self.dilation), ceil_div(self.length - start, self.dilation)
+        return range(max(first, 0), min(stop, self.kernel))
+
+    def cells(self, window: int) -> range:
+        """The cells that a window reads."""
+        start, taps = self.start(window), self.taps(window)
+        return range(start + taps.start * self.dilation, start + taps.stop * self.dilation, self.dilation)
+
+    @property
+    def has_empty_window(self) -> bool:
+        """Whether some window has no tap inside the input."""
+        if not (self.taps(0) and self.taps(self.size - 1)):
+            return True
+        if self.dilation <= self.length:
+            return False
+        # Windows fall on the holes in a cycle, and at most `length` phases of it are hits.
+        return not all(self.taps(window) for window in range(min(self.size, self.length + 1)))
+
+    def trimmed(self) -> Axis:
+        """The same cells for every window, without the outer taps that no window lands inside the input."""
+        first, stop = self.taps(self.size - 1).start, self.taps(0).stop
+        if first >= stop:
+            return self
+        kernel = stop - first
+        return Axis(
+            self.length,
+            self.size,
+            kernel,
+            stride=self.stride if self.size > 1 else 1,
+            dilation=self.dilation if kernel > 1 else 1,
+            before=self.before - first * self.dilation,
+        )
+
+
+class AdaptiveAxis(NamedTuple):
+    """`size` bins of uneven width that cover `length` cells."""
+
+    length: int
+    size: int
+
+    @property
+    def kernel(self) -> int:
+        """The widest bin."""
+        return ceil_div(self.length + self.size - math.gcd(self.length, self.size), self.size)
+
+    @property
+    def dilation(self) -> int:
+        return 1
+
+    @property
+    def has_empty_window(self) -> bool:
+        return False
+
+    def start(self, window: int) -> int:
+        return window * self.length // self.size
+
+    def cells(self, window: int) -> range:
+        return range(self.start(window), ceil_div((window + 1) * self.length, self.size))
+
+
+AnyAxis: TypeAlias = Axis | AdaptiveAxis
+
+
+class Pooling(NamedTuple):
+    """Windows fitted to an input: `axes[i]` runs along dimension `dims[i]`."""
+
+    input_shape: Shape
+    dims: tuple[int, ...]
+    axes: tuple[AnyAxis, ...]
+
+    @property
+    def output_shape(self) -> Shape:
+        return with_plane(self.input_shape, self.dims, tuple(axis.size for axis in self.axes))
+
+    @property
+    def taps(self) -> int:
+        """The taps of a whole window. They are numbered in row-major order, those outside the input included."""
+        return math.prod(axis.kernel for axis in self.axes)
+
+    @property
+    def has_empty_window(self) -> bool:
+        return any(axis.has_empty_window for axis in self.axes)
+
+
+class Window(NamedTuple):
+    """The checked arguments of `max_pool1d`, `2d` or `3d`, with one entry per pooled axis."""
+
+    kernel: Shape
+    stride: Shape
+    padding: tuple[Sides, ...] | SamePadding
+    dilation: Shape
+    ceil_mode: bool
+
+    @property
+    def rank(self) -> int:
+        return len(self.kernel)
+
+    def sides(self, axis: int, length: int) -> Sides:
+        """The padding before and after an axis of this length."""
+        if not isinstance(self.padding, str):
+            return self.padding[axis]
+        stride, span = self.stride[axis], span_of(self.kernel[axis], self.dilation[axis])
+        total = max((ceil_div(length, stride) - 1) * stride + span - length, 0)
+        less, more = total // 2, total - total // 2
+        return (less, more) if self.padding == "same" else (more, less)
+
+    def size(self, axis: int, length: int) -> int:
+        """How many windows an axis of this length has; below 1 if none fits."""
+        stride = self.stride[axis]
+        if isinstance(self.padding, str):
+            return ceil_div(length, stride)
+        before, after = self.padding[axis]
+        room = length + before + after - span_of(self.kernel[axis], self.dilation[axis])
+        if not self.ceil_mode:
+            return room // stride + 1
+        size = ceil_div(room, stride) + 1
+        return size - 1 if (size - 1) * stride >= length + before else size
+
+    def axis(self, axis: int, length: int) -> Axis:
+        before, _ = self.sides(axis, length)
+        return Axis(length, self.size(axis, length), self.kernel[axis], self.stride[axis], self.dilation[axis], before)
+
+    def fit(self, shape: Shape, channel_axis: int | None = None) -> Pooling:
+        dims = _filled_dims(shape, self.rank, channel_axis)
+        axes = tuple(self.axis(axis, shape[dim]) for axis, dim in enumerate(dims))
+        if any(axis.size < 1 for axis in axes):
+            raise self._does_not_fit(shape, axes)
+        return Pooling(shape, dims, axes)
+
+    def _does_not_fit(self, shape: Shape, axes: tuple[Axis, ...]) -> PoolingError:
+        window = f"a {by(self.kernel)} window" if self.rank > 1 else f"a window of {self.kernel[0]}"
+        if max(self.dilation) > 1:
+            window += f" with dilation {by(self.dilation)}, which spans {by(axis.span for axis in axes)},"
+        planes = f"{by(axis.length for axis in axes)} planes" if self.rank > 1 else f"{axes[0].length}-cell rows"
+        needed = tuple(max(ceil_div(axis.span - axis.length, 2), 0) for axis in axes)
+        padding = max(needed) if all(max(needed) < axis.span for axis in axes) else needed
+        return PoolingError(
+            f"{window} does not fit the {planes} of input {shape}; use padding={padding} or a smaller kernel_size"
+        )
+
+
+class Bins(NamedTuple):
+    """The checked `output_size` of adaptive pooling. `None` keeps an axis."""
+
+    sizes: tuple[int | None, ...]
+
+    @property
+    def rank(self) -> int:
+        return len(self.sizes)
+
+    def fit(self, shape: Shape, channel_axis: int | None = None) -> Pooling:
+        dims = _filled_dims(shape, self.rank, channel_axis)
+        return Pooling(shape, dims, tuple(_bins(shape[dim], size) for dim, size in zip(dims, self.sizes, strict=True)))
+
+
+def _bins(length: int, size: int | None) -> AnyAxis:
+    if size is None:
+        return Axis(length, length)
+    if size == 0:
+        return Axis(length, 0)
+    if length % size == 0:
+        return Axis(length, size, kernel=length // size, stride=length // size)
+    return AdaptiveAxis(length, size)
+
+
+class Spreading(NamedTuple):
+    """Values on their way back to the cells that their indices name: a gradient, or unpooling."""
+
+    pooled_shape: Shape
+    dims: tuple[int, ...]
+    plane: Shape
+
+    @property
+    def result_shape(self) -> Shape:
+        return with_plane(self.pooled_shape, self.dims, self.plane)
+
+
+def with_plane(shape: Shape, dims: tuple[int, ...], plane: Shape) -> Shape:
+    """`shape` with the sizes at `dims` replaced by those of `plane`."""
+    sizes = list(shape)
+    for dim, size in zip(dims, plane, strict=True):
+        sizes[dim] = size
+    return tuple(sizes)
+
+
+def pooled_dims(shape: Shape, rank: int, channel_axis: int | None) -> tuple[int, ...]:
+    """The last `rank` dimensions, skipping `channel_axis`."""
+    ndim = len(shape)
+    if channel_axis is None:
+        if ndim < rank:
+            raise PoolingError(
+                f"{rank}-D pooling needs an input with at least {rank} {'axes' if rank > 1 else 'axis'}, "
+                f"but its shape is {shape}; add an axis with input[None]"
+            )
+        return tuple(range(ndim - rank, ndim))
+    if not -ndim <= channel_axis < ndim:
+        raise PoolingError(
+            f"channel_axis={channel_axis} is not an axis of input {shape}; use one from {-ndim} to {ndim - 1}"
+        )
+    if ndim <= rank:
+        raise PoolingError(
+            f"{rank}-D pooling with channel_axis={channel_axis} needs an input with at least {rank + 1} axes, "
+            f"but its shape is {shape}; leave channel_axis out if it has no channels"
+        )
+    return tuple(dim for dim in range(ndim) if dim != channel_axis % ndim)[-rank:]
+
+
+def _filled_dims(shape: Shape, rank: int, channel_axis: int | None) -> tuple[int, ...]:
+    dims = pooled_dims(shape, rank, channel_axis)
+    for dim in dims:
+        if shape[dim] == 0:
+            raise PoolingError(f"axis {dim} of input {shape} is pooled but empty; only the other axes may have size 0")
+    return dims

@@ -1,0 +1,99 @@
+"""Pooling and its inverse in plain NumPy, given the cells that each window reads.
+
+`maxpool.reference` is built on this, and so is the fallback for hosts that forbid executable memory.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import index_outside
+
+
+def pool_cells(
+    array: NDArray[Any], dims: Sequence[int], cells: Sequence[Sequence[range]]
+) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """Each window's winner and its flat index. `cells[axis][window]` is what a window reads along `dims[axis]`."""
+    values = _plain(array)
+    indices = np.zeros(values.shape, np.int64)
+    cells_per_step = 1
+    # The winner of the rows' winners is the winner of a row-major scan, so the last axis goes first.
+    for dim, windows in zip(reversed(dims), reversed(cells), strict=True):
+        positions = _along(np.arange(array.shape[dim], dtype=np.int64), dim, array.ndim)
+        values, indices = _scan(values, indices + positions * cells_per_step, dim, windows)
+        cells_per_step *= array.shape[dim]
+    for dim, windows in zip(dims, cells, strict=True):
+        is_empty = _along(np.array([not window for window in windows], bool), dim, array.ndim)
+        np.copyto(values, lowest(values.dtype), where=is_empty)
+        np.copyto(indices, -1, where=is_empty)
+    return values, indices
+
+
+def _scan(
+    values: NDArray[Any], indices: NDArray[np.int64], dim: int, windows: Sequence[range]
+) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """Pool one axis, tap by tap: a later cell wins if it is larger, or a NaN."""
+    # An empty window reads cell 0 for now, and a short window reads its last cell again, which changes nothing.
+    bounds = [(window[0], window[-1], window.step) if window else (0, 0, 1) for window in windows]
+    cell, last, step = np.array(bounds, np.intp).reshape(-1, 3).T
+    best, best_index = values.take(cell, dim), indices.take(cell, dim)
+    while (cell < last).any():
+        cell = np.minimum(cell + step, last)
+        later = values.take(cell, dim)
+        with np.errstate(invalid="ignore"):
+            wins = (later > best) | (later != later)
+        np.copyto(best, later, where=wins)
+        np.copyto(best_index, indices.take(cell, dim), where=wins)
+    return best, best_index
+
+
+def check_indices(indices: NDArray[Any], plane: tuple[int, ...]) -> None:
+    """Refuse the first index that is neither a cell of the plane nor -1."""
+    cells = math.prod(plane)
+    outside = np.argwhere((indices < -1) | (indices >= cells))
+    if len(outside):
+        position = tuple(outside[0].tolist())
+        raise index_outside(int(indices[position]), position, plane, cells)
+
+
+def spread(
+    values: NDArray[Any], indices: NDArray[Any], dims: Sequence[int], plane: Sequence[int], add: bool
+) -> NDArray[Any]:
+    """Zeros, with each value added or put at its index in row-major order. Indices lie in the plane, or are -1."""
+    last_dims = range(values.ndim - len(dims), values.ndim)
+    values, indices = np.moveaxis(_plain(values), dims, last_dims), np.moveaxis(indices, dims, last_dims)
+    outer = values.shape[: -len(dims)]
+    plane_starts = math.prod(plane) * np.arange(math.prod(outer), dtype=np.int64).reshape(outer + (1,) * len(dims))
+    is_real = indices >= 0
+    targets = (plane_starts + indices.astype(np.int64))[is_real]
+
+    sum_type = np.dtype(np.float32) if add and values.dtype.name in ("float16", "bfloat16") else values.dtype
+    result = np.zeros((*outer, *plane), sum_type)
+    with np.errstate(invalid="ignore", over="ignore"):
+        if add:
+            np.add.at(result.reshape(-1), targets, values[is_real].astype(sum_type))
+        else:
+            result.put(targets, values[is_real])
+        return np.moveaxis(result, last_dims, dims).astype(values.dtype, order="C")
+
+
+def _plain(array: NDArray[Any]) -> NDArray[Any]:
+    """The same values in the machine's byte order, with every true stored as 1."""
+    if array.dtype.kind == "b":
+        return array.view(np.uint8).astype(bool)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _along(vector: NDArray[Any], dim: int, ndim: int) -> NDArray[Any]:
+    return vector.reshape([len(vector) if other == dim else 1 for other in range(ndim)])
+
+
+def lowest(dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.kind == "b":
+        return np.array(False)
+    return np.array(np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf, dtype)

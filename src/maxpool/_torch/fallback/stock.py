@@ -1,0 +1,165 @@
+"""Pooling by torch's own operators, for the calls that our kernels must not take.
+
+A call that torch has becomes that one call, so graphs look as they would without us. Any other is composed here.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..._core.errors import PoolingError
+from ..._core.geometry import Axis, Bins, Shape, Window, pooled_dims
+from ..elements import FLOATS, INTEGERS, check_dense, lowest, signed
+from ..internals import transformer
+from ..layout import is_channels_last, laid_out, pooled_shape
+from .indexing import along, planes_back, planes_last, take
+from .scripted import steps_over
+
+
+def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axis: int | None) -> Any:
+    if input.is_mkldnn or input.is_quantized:
+        return call_or_refuse(input, window, return_indices, channel_axis, "an mkldnn or quantised tensor")
+    check_dense(input, "input")
+    # `torch.jit.trace` gives sizes as tensors, and warns of each one that is compared.
+    shape = tuple([operator.index(size) if isinstance(size, Tensor) else size for size in input.shape])
+    pooled_shape(shape, window, channel_axis)
+    if channel_axis is None and accepts(input, shape, window, return_indices) and not _has_empty_window(shape, window):
+        return _call(input, window, return_indices)
+    dims = pooled_dims(shape, window.rank, channel_axis)
+    channels_last = is_channels_last(shape, input.stride(), window.rank)
+    indices = _find_winners(input.detach(), window, dims)
+    values = laid_out(take(input, indices, dims, lowest(input.dtype)), channels_last)
+    return (values, laid_out(indices, channels_last)) if return_indices else values
+
+
+def call_or_refuse(input: Any, window: Window | Bins, return_indices: bool, channel_axis: int | None, what: str) -> Any:
+    """Torch's own function, for an input from which nothing can be composed."""
+    if channel_axis is not None:
+        raise PoolingError(f"{what} goes to torch, which has no channel_axis; move that axis with movedim first")
+    check_padding(window, what)
+    return _call(input, window, return_indices)
+
+
+def check_padding(window: Window | Bins, what: str) -> None:
+    if isinstance(window, Window) and not _has_padding(window):
+        raise PoolingError(
+            f"{what} goes to torch, which has no padding={window.padding!r}: it pads both sides alike, by at most half "
+            f"of kernel_size={window.kernel}; pad the input with -inf first, or use torch.export or torch.compile"
+        )
+
+
+def accepts(input: Tensor, shape: Shape, window: Window | Bins, return_indices: bool) -> bool:
+    """Whether torch's function of the same name takes this call, provided that the window fits."""
+    rank = window.rank
+    if len(shape) not in (rank + 1, rank + 2) or shape[-rank - 1] == 0:
+        return False
+    if isinstance(window, Bins):
+        return input.dtype in FLOATS
+    if rank == 3 and is_channels_last(shape, input.stride(), 2) and not _is_channels_last_volume(input):
+        return False  # Torch takes such a volume for a batch of channels-last planes, and refuses that format.
+    if input.dtype in FLOATS:
+        return _has_padding(window)
+    if input.dtype not in INTEGERS or not input.is_cpu or (rank == 1 and not return_indices):
+        return False
+    # With the channels last, torch counts a plane's cells in a signed integer as wide as an element.
+    if _runs_channels_last(input, shape, rank) and math.prod(shape[-rank:]) >= 2 ** (8 * input.element_size() - 1):
+        return False
+    return _has_padding(window)
+
+
+def _runs_channels_last(input: Tensor, shape: Shape, rank: int) -> bool:
+    if transformer(input) == "torch.func":
+        return True  # It may: `vmap` hides the strides that torch will see.
+    strides = input.stride()
+    if rank == 1:  # Torch pools these as planes of one row.
+        return is_channels_last((*shape[:-1], 1, shape[-1]), (*strides[:-1], shape[-1] * strides[-1], strides[-1]), 2)
+    if rank == 3 and len(shape) == 4:
+        return _is_channels_last_volume(input)
+    return is_channels_last(shape, strides, rank)
+
+
+def _is_channels_last_volume(input: Tensor) -> bool:
+    """Whether a volume without a batch axis has its channels last, and no gaps."""
+    return not input.is_contiguous() and input.movedim(0, -1).is_contiguous()
+
+
+def _has_padding(window: Window) -> bool:
+    return not isinstance(window.padding, str) and all(
+        before == after and before <= kernel // 2
+        for (before, after), kernel in zip(window.padding, window.kernel, strict=True)
+    )
+
+
+def _has_empty_window(shape: Shape, window: Window | Bins) -> bool:
+    """Torch would index outside the plane, and write there in backward."""
+    return isinstance(window, Window) and any(
+        steps_over(length, window.sides(axis, length)[0], window.dilation[axis])
+        for axis, length in enumerate(shape[-window.rank :])
+    )
+
+
+def _call(input: Tensor, window: Window | Bins, return_indices: bool) -> Any:
+    if isinstance(window, Bins):
+        sizes = [input.shape[axis - window.rank] if size is None else size for axis, size in enumerate(window.sizes)]
+        return getattr(functional, f"adaptive_max_pool{window.rank}d")(input, sizes, return_indices=return_indices)
+    padding = tuple([sides[0] for sides in window.padding])
+    return getattr(functional, f"max_pool{window.rank}d")(
+        input,
+        window.kernel,
+        window.stride,
+        padding,
+        window.dilation,
+        ceil_mode=window.ceil_mode,
+        return_indices=return_indices,
+    )
+
+
+def _find_winners(input: Tensor, window: Window | Bins, dims: tuple[int, ...]) -> Tensor:
+    """The indices, from a padded batch of float planes, which torch can always pool."""
+    rank = window.rank
+    moved = planes_last(input, dims)
+    batch, plane = moved.shape[:-rank], moved.shape[-rank:]
+    keys = _as_floats(moved.reshape([math.prod(batch), 1, *plane])).contiguous()
+    if isinstance(window, Bins):
+        indices = _call(keys, window, True)[1]
+    else:
+        axes = [window.axis(axis, length) for axis, length in enumerate(plane)]
+        sides = [side for axis in reversed(axes) for side in (axis.before, axis.overhang)]
+        padded = functional.pad(keys, sides, value=float("-inf"))
+        best, indices = _call(
+            padded, Window(window.kernel, window.stride, ((0, 0),) * rank, window.dilation, False), True
+        )
+        indices = _unpadded(indices, best == float("-inf"), padded.shape[2:], axes)
+    return planes_back(indices.reshape([*batch, *indices.shape[2:]]), dims)
+
+
+def _as_floats(planes: Tensor) -> Tensor:
+    """Floats in the order of the elements."""
+    if planes.dtype in FLOATS:
+        return planes
+    if planes.element_size() < 8:
+        return planes.to(torch.float64 if planes.element_size() == 4 else torch.float32)
+    # No float holds every 64-bit integer, but one holds its rank within the plane.
+    cells = signed(planes).flatten(1).contiguous()
+    if planes.dtype == torch.uint64:
+        cells = cells ^ torch.iinfo(torch.int64).min
+    return torch.searchsorted(cells.sort().values, cells).double().reshape(planes.shape)
+
+
+def _unpadded(indices: Tensor, all_lowest: Tensor, padded_plane: Shape, axes: list[Axis]) -> Tensor:
+    """Indices into the padded plane as indices into the input. Padding wins only among -inf, and then must yield."""
+    result, empty = torch.zeros_like(indices), torch.zeros_like(all_lowest)
+    for number, axis in enumerate(axes):
+        windows = along(torch.arange(indices.shape[2 + number], device=indices.device), number, len(axes))
+        starts = windows * axis.stride - axis.before
+        first_real = torch.where(starts < 0, starts % axis.dilation, starts)
+        winner = indices // math.prod(padded_plane[number + 1 :]) % padded_plane[number] - axis.before
+        result = result * axis.length + torch.where(all_lowest, first_real, winner)
+        empty = empty | (first_real >= axis.length)
+    return result.masked_fill(empty, -1)

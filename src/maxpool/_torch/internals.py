@@ -1,0 +1,104 @@
+"""All that we ask of torch's private parts, above all whether anybody is watching a tensor.
+
+Our kernels work on bare addresses, so they may run only where nothing expects to see the work go by as operators.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+from torch.nn import Parameter
+from torch.overrides import has_torch_function_unary
+
+from .._core.geometry import Shape
+
+# A dense tensor of a type that we pool has no dispatch key but these. Any other marks it as special.
+_PLAIN_KEYS = ("CPU", "CUDA", "AutogradCPU", "AutogradCUDA", "AutocastCPU", "AutocastCUDA", "ADInplaceOrView")
+
+try:
+    from torch._C import (
+        DispatchKey,
+        DispatchKeySet,
+        _are_functorch_transforms_active,
+        _dispatch_keys,
+        _is_tracing,
+        _len_torch_dispatch_stack,
+    )
+    from torch.overrides import _get_current_function_mode_stack
+    from torch.utils._device import DeviceContext
+
+    _SPECIAL_KEYS = -1
+    for _key in _PLAIN_KEYS:
+        _SPECIAL_KEYS &= ~DispatchKeySet(getattr(DispatchKey, _key)).raw_repr()
+    _CAN_PROBE = isinstance(forward_ad._current_level, int)
+except (ImportError, AttributeError) as error:
+    _CAN_PROBE = False
+    warnings.warn(
+        f"maxpool cannot tell when its kernels are safe with torch {torch.__version__} ({error}), so it leaves tensors "
+        "to torch's slower ones; upgrade maxpool, or use an older torch",
+        RuntimeWarning,
+        stacklevel=2,
+    )
+
+
+def watcher(tensor: Tensor) -> str | None:
+    """Who needs this eager call to be made of torch's operators; None if nobody."""
+    if reason := transformer(tensor):
+        return reason
+    if has_torch_function_unary(tensor):
+        for mode in _get_current_function_mode_stack():  # type: ignore[no-untyped-call]
+            if not isinstance(mode, DeviceContext):
+                return "function mode"
+    if _len_torch_dispatch_stack():
+        return "dispatch mode"
+    if _is_tracing():
+        return "tracing"
+    return "tensor kind" if _dispatch_keys(tensor).raw_repr() & _SPECIAL_KEYS else None
+
+
+def transformer(tensor: Tensor) -> str | None:
+    """Those watchers that can also be at work inside `torch.compile`, which can read this function."""
+    if not _CAN_PROBE:
+        return "torch version"
+    if type(tensor) is not Tensor and type(tensor) is not Parameter:
+        return "tensor subclass"
+    if _are_functorch_transforms_active():
+        return "torch.func"
+    if forward_ad._current_level >= 0:
+        return "forward-mode AD"
+    return None
+
+
+def hide_from_dynamo(function: Callable[..., Any]) -> None:
+    """Keep `torch.compile` from starting a graph in a function or its callees. The public way is slow to import."""
+    with suppress(AttributeError):
+        frames = torch._C._dynamo.eval_frame
+        skip = frames._FrameAction.SKIP
+        frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+
+
+def parallel_for_address() -> int | None:
+    """Where `torch_parallel_for` is, the door to torch's thread pool; None before torch 2.10."""
+    for name in ("libtorch_cpu.so", "libtorch_cpu.dylib", "torch_cpu.dll"):
+        with suppress(OSError, AttributeError):
+            library = ctypes.CDLL(str(Path(torch.__file__).with_name("lib") / name))
+            return ctypes.cast(library.torch_parallel_for, ctypes.c_void_p).value
+    return None
+
+
+def _empty_on_cpu(shape: Shape, strides: Shape, dtype: torch.dtype) -> Tensor:
+    return torch.empty_strided(shape, strides, dtype=dtype, device="cpu")
+
+
+empty_on_cpu: Callable[[Shape, Shape, torch.dtype], Tensor] = _empty_on_cpu
+with suppress(AttributeError):
+    # Inductor's allocator skips the dispatcher, which would take a fifth of a tiny call.
+    empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu  # type: ignore[attr-defined]
