@@ -6,7 +6,7 @@ count elements, an element type goes by its NumPy name, and winners are laid out
 
 from .elements import ELEMENTS
 from .layout import dense_strides
-from .machine import can_compile
+from .machine import can_compile, limit_vector_bits, vector_bits
 from .plan import plan_backward, plan_forward, plan_spread
 from .run import Plan
 from .threads import OUR_POOL, THIS_THREAD, BorrowedPool, Pool, get_num_threads, set_num_threads
@@ -23,8 +23,10 @@ __all__ = [
     "can_compile",
     "dense_strides",
     "get_num_threads",
+    "limit_vector_bits",
     "plan_backward",
     "plan_forward",
     "plan_spread",
     "set_num_threads",
+    "vector_bits",
 ]

@@ -5,7 +5,8 @@ Python that runs inside `write_function` writes machine code instead of computin
 is known now and for one that is known only at run time.
 """
 
-from .compiler import Target, can_compile, compile_function, compile_lock, host
+from .compiler import can_compile, compile_function, compile_lock, host, limit_vector_bits, vector_bits
+from .target import Target
 from .flow import Variable, leave, loop, repeat, vector_starts, when, write_function
 from .scalars import Flag, Index, Int, ceil_div, choose, clamp, known, largest, least
 from .vectors import BYTE, CACHE_LINE, INT64, Kind, Pointer, Vector
@@ -33,8 +34,10 @@ __all__ = [
     "largest",
     "least",
     "leave",
+    "limit_vector_bits",
     "loop",
     "repeat",
+    "vector_bits",
     "vector_starts",
     "when",
     "write_function",

@@ -9,9 +9,11 @@ import os
 import threading
 import time
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import llvmlite.binding as llvm
+
+from .target import Target
 
 # LLVM is not thread-safe, and a child that was forked halfway through a compile would find the lock held for ever.
 compile_lock = threading.RLock()
@@ -22,31 +24,27 @@ if hasattr(os, "register_at_fork"):
 
 _log = logging.getLogger("maxpool")
 _serial_numbers = itertools.count()
+_most_bits = 512
 
 
-class Target(NamedTuple):
-    triple: str
-    processor: str
-    features: str
+def limit_vector_bits(bits: int) -> None:
+    """Make the code of a processor whose vectors are no wider than this, to measure it. Call it before any pooling."""
+    global _most_bits
+    _most_bits = bits
+    host.cache_clear()
 
-    @property
-    def vector_bits(self) -> int:
-        features = self.features.split(",")
-        # The first processors with AVX-512 lack VBMI, and slow their clock for the widest vectors.
-        return 512 if "+avx512vbmi" in features else 256 if "+avx2" in features else 128
 
-    def machine(self) -> Any:
-        return llvm.Target.from_triple(self.triple).create_target_machine(self.processor, self.features, jit=True)
+def vector_bits() -> int:
+    return host().vector_bits
 
 
 @functools.cache
 def host() -> Target:
     with compile_lock:
-        try:
-            features = llvm.get_host_cpu_features().flatten()
-        except RuntimeError:  # LLVM cannot list them on every system; the processor's name then implies them.
-            features = ""
-        return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+        triple = llvm.get_process_triple()
+        # Only x86 has a choice of vectors, and LLVM cannot list the features of every other processor.
+        features = llvm.get_host_cpu_features() if triple.startswith("x86_64") else {}
+    return Target.of(triple, frozenset(name for name, is_there in features.items() if is_there), _most_bits)
 
 
 @functools.cache

@@ -12,6 +12,8 @@ from .vectors import BYTE, Pointer
 
 Held = TypeVar("Held", bound=Value | int)
 
+_ATTRIBUTES = 'nounwind "no-builtins" "probe-stack"="inline-asm"'
+
 
 class Variable(Generic[Held]):
     """A value that loops and branches may replace. It lasts until the end of the one in which it was made."""
@@ -34,7 +36,7 @@ def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | P
         do(f"ret {as_int(body(*arguments))}")
     finally:
         current.reset(token)
-    heading = f'define i64 @FUNCTION({", ".join(map(str, arguments))}) nounwind "no-builtins" {{'
+    heading = f'define i64 @FUNCTION({", ".join(map(str, arguments))}) {_ATTRIBUTES} {{'
     return "\n".join([heading, listing.text(), "}", *sorted(listing.declarations)])
 
 
