@@ -9,14 +9,13 @@ import numpy as np
 
 from .. import _functional
 from .problem import Array, Problem, Setup
-from .workloads import Mode, Operation, Workload
+from .workloads import Mode, Operation, Workload, as_argument
 
 
 def bind(library: Any, workload: Workload, return_indices: bool = False, **options: Any) -> Callable[..., Any]:
     """The library's function for a row, which now needs only the arrays."""
-    sizes = (workload.kernel, workload.stride, workload.padding, workload.dilation)
-    kernel, stride, padding, dilation = (size[0] if len(size) == 1 else size for size in sizes)
-    rank, ceil_mode = workload.rank, workload.ceil_mode
+    kernel, stride, dilation = map(as_argument, (workload.kernel, workload.stride, workload.dilation))
+    rank, padding, ceil_mode = workload.rank, workload.padding_argument, workload.ceil_mode
     if workload.operation is Operation.ADAPTIVE:
         adapt = getattr(library, f"adaptive_max_pool{rank}d")
         return lambda input: adapt(input, kernel, return_indices, **options)
@@ -50,22 +49,22 @@ def maxpool_on_numpy(problem: Problem) -> Setup:
     workload, inputs = problem.workload, problem.inputs
     function = bind(_functional, workload, problem.mode is not Mode.VALUES, channel_axis=1)
     if problem.mode is not Mode.TRAINING:
-        return Setup(lambda: function(*inputs), _as_tuple)
+        return Setup(lambda: function(*inputs), as_tuple)
     backward, gradient = getattr(_functional, f"max_pool{workload.rank}d_backward"), problem.gradient
 
     def forward_and_backward() -> tuple[Array, Array]:
         values, indices = function(*inputs)
         return values, backward(gradient, indices, workload.shape, channel_axis=1)
 
-    return Setup(forward_and_backward, _as_tuple)
+    return Setup(forward_and_backward, as_tuple)
 
 
-def _as_tuple(result: Any) -> tuple[Any, ...]:
+def as_tuple(result: Any) -> tuple[Any, ...]:
     return result if isinstance(result, tuple) else (result,)
 
 
 def _read_tensors(result: Any) -> list[Array]:
     import torch
 
-    tensors = [tensor.detach().cpu() for tensor in _as_tuple(result)]
+    tensors = [tensor.detach().cpu() for tensor in as_tuple(result)]
     return [np.asarray(tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor) for tensor in tensors]

@@ -44,7 +44,10 @@ class Problem:
     def inputs(self) -> tuple[Array, ...]:
         """The random input; for unpooling, the values and indices that pooling it gave."""
         workload = self.workload
-        cells = self.empty(workload.shape)
+        *outer, height, width = workload.shape
+        cells = (
+            self.empty((*outer, width, height)).swapaxes(-1, -2) if workload.transposed else self.empty(workload.shape)
+        )
         _fill_at_random(self.in_memory_order(cells), workload.dtype)
         if workload.operation is not Operation.UNPOOL:
             return (cells,)

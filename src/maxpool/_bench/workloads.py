@@ -33,6 +33,7 @@ class Workload(NamedTuple):
     """One call on a (batch, channels, ...) input. Each size has one entry for all pooled axes, or one for each.
 
     Adaptive pooling keeps its output size in `kernel`. Unpooling undoes the pooling that the other fields describe.
+    A `causal` window is padded at the start alone. A `transposed` input has its last two axes swapped in memory.
     """
 
     name: str
@@ -46,6 +47,8 @@ class Workload(NamedTuple):
     dtype: str = "float32"
     operation: Operation = Operation.POOL
     group: str = ""
+    causal: bool = False
+    transposed: bool = False
 
     @property
     def rank(self) -> int:
@@ -67,10 +70,16 @@ class Workload(NamedTuple):
         return sizes * self.rank if len(sizes) == 1 else sizes
 
     @property
+    def padding_argument(self) -> int | Shape | tuple[tuple[int, int], ...]:
+        if self.causal:
+            return tuple((before, 0) for before in self.per_axis(self.padding))
+        return as_argument(self.padding)
+
+    @property
     def pooling(self) -> Pooling:
         if self.operation is Operation.ADAPTIVE:
             return parse_bins(self.rank, self.kernel).fit(self.shape)
-        window = parse_window(self.rank, self.kernel, self.stride, self.padding, self.dilation, self.ceil_mode)
+        window = parse_window(self.rank, self.kernel, self.stride, self.padding_argument, self.dilation, self.ceil_mode)
         return window.fit(self.shape)
 
     def has(self, mode: Mode) -> bool:
@@ -89,14 +98,19 @@ class Workload(NamedTuple):
 
     def describe_input(self) -> str:
         dtype = "" if self.dtype == "float32" else f" {self.dtype}"
-        return by(self.shape) + dtype + " channels-last" * self.channels_last
+        return by(self.shape) + dtype + " channels-last" * self.channels_last + " transposed" * self.transposed
 
     def describe_window(self) -> str:
         if self.operation is Operation.ADAPTIVE:
             return f"adaptive {by(self.per_axis(self.kernel))}"
         words = ["unpool"] * (self.operation is Operation.UNPOOL) + [f"k{by(self.kernel)}", f"s{by(self.stride)}"]
         words += [f"p{by(self.padding)}"] * any(self.padding) + [f"d{by(self.dilation)}"] * (max(self.dilation) > 1)
-        return " ".join(words + ["ceil"] * self.ceil_mode)
+        return " ".join(words + ["ceil"] * self.ceil_mode + ["causal"] * self.causal)
+
+
+def as_argument(sizes: Shape) -> int | Shape:
+    """As a user would write it."""
+    return sizes[0] if len(sizes) == 1 else sizes
 
 
 def load() -> list[Workload]:

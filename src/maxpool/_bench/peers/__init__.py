@@ -38,6 +38,7 @@ class Peer(NamedTuple):
 
 TORCH = Peer("torch", "torch", "torch", "torch")
 TORCH_COMPILE = Peer("torch.compile", "torch_compile", "torch", "torch")
+BOTTLENECK = Peer("Bottleneck", "bottleneck", "bottleneck", "bottleneck")
 PEERS = (
     TORCH,
     TORCH_COMPILE,
@@ -45,6 +46,7 @@ PEERS = (
     Peer("OpenVINO", "openvino", "openvino", "openvino"),
     Peer("XNNPACK", "xnnpack", "ai_edge_litert", "ai-edge-litert"),
     Peer("OpenCV", "opencv", "cv2", "opencv-python-headless"),
+    BOTTLENECK,
 )
 KEYS = tuple(peer.key for peer in PEERS)
 
