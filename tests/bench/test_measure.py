@@ -59,6 +59,21 @@ def test_litert_hands_the_pooling_to_xnnpack():
         assert "DELEGATE" in [operation["op_name"] for operation in setup.call.__self__._get_ops_details()]
 
 
+@pytest.mark.parametrize(
+    "workload",
+    [
+        Workload("signal", (1, 1, 50), (7,), (1,), (6,), dtype="float64", causal=True),
+        Workload("table", (1, 3, 50), (7,), (1,), (6,), channels_last=True, causal=True),
+        Workload("down an image", (1, 2, 9, 8), (4, 1), (1,), (3, 0), causal=True),
+    ],
+    ids=lambda workload: workload.name,
+)
+def test_bottleneck_runs_rolling_maxima_and_is_right(workload):
+    pytest.importorskip("bottleneck")
+    result = measure(workload, QUICK._replace(peers=[peers.BOTTLENECK]))
+    assert set(result.seconds) == {OURS, COPY, "Bottleneck"}, result.absent
+
+
 class Mistaken(peers.Peer):
     def set_up(self, problem):
         return [Setup(lambda: [np.zeros(problem.result_shape, np.float32)])]
@@ -88,6 +103,26 @@ def test_a_slow_first_call_stands_for_a_peer_only_if_it_is_too_slow_to_repeat(mo
     assert (result.seconds["other"] == first_call) == (len(calls) == 1) == stands
 
 
+@pytest.mark.parametrize("race_laggards", [False, True])
+def test_one_call_can_stand_for_a_peer_that_is_far_behind(monkeypatch, race_laggards):
+    calls = []
+
+    class Counted(peers.Peer):
+        def set_up(self, problem):
+            return [Setup(lambda: calls.append(self.name), lambda _: [maxpool.max_pool2d(*problem.inputs, 3, 2, 1)])]
+
+    monkeypatch.setattr("maxpool._bench.measure.perf_counter", iter([0, 0.3, 0, 0.03, 0, 0.06]).__next__)
+    contenders = [Counted(name, "", "", "") for name in ("far behind", "quickest", "close")]
+    result = measure(RESNET, QUICK._replace(peers=contenders, race_laggards=race_laggards))
+    assert (result.seconds["far behind"] != 0.3) == (calls.count("far behind") > 1) == race_laggards
+    assert calls.count("close") > 1
+
+
+def test_transposed_data_has_its_rows_innermost():
+    (cells,) = Problem(RESNET._replace(transposed=True)).inputs
+    assert (cells.shape, cells.strides) == ((2, 5, 12, 10), (2400, 480, 4, 48))
+
+
 def test_channels_last_data_has_its_channels_innermost_and_starts_on_a_cache_line():
     (cells,) = Problem(RESNET._replace(channels_last=True)).inputs
     assert (cells.shape, cells.strides, cells.ctypes.data % 64) == ((2, 5, 12, 10), (2400, 4, 200, 20), 0)
@@ -101,7 +136,7 @@ from maxpool._bench import measure
 from maxpool._bench import peers
 from maxpool._bench import workloads
 row = workloads.Workload("", (1, 2, 4, 4), (3,), (1,), (1,), channels_last=True)
-assert not measure.measure(row, measure.Settings(peers.installed(), seconds=1e-4)).absent
+assert set(measure.measure(row, measure.Settings(peers.installed(), seconds=1e-4)).absent) <= {"Bottleneck"}
 assert sys.modules.get("openvino_telemetry") is None
 """
     homes = dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"), str(tmp_path))

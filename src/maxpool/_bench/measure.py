@@ -22,15 +22,20 @@ OURS, COPY = "maxpool", "copy"
 WRONG = "its answer differs"
 # In seconds. Some peers take that long on a wide window, and the best of one or two calls then stands for them.
 TOO_SLOW_TO_RACE, TOO_SLOW_TO_REPEAT = 0.5, 4.0
+# A laggard's first call takes over this many seconds, and over this many times the quickest peer's.
+LAGGARD_SECONDS, LAGGARD_RATIO = 0.02, 8
 
 
 class Settings(NamedTuple):
+    """Without `race_laggards`, one call stands for a peer that is too far behind to decide the lead."""
+
     peers: Sequence[Peer] = ()
     mode: Mode = Mode.VALUES
     threads: int = 1
     seconds: float = 0.5
     tensors: bool = False
     device: str = "cpu"
+    race_laggards: bool = True
 
     def can_run(self, workload: Workload) -> bool:
         return workload.has(self.mode) and (self.tensors or workload.dtype != "bfloat16")
@@ -63,6 +68,14 @@ class Result:
         self.seconds[name] = min(seconds, self.seconds.get(name, seconds))
 
 
+class Trial(NamedTuple):
+    """A peer's call that gave the right answer, and how long it took the first time."""
+
+    peer: str
+    call: Callable[[], object]
+    seconds: float
+
+
 def measure(workload: Workload, settings: Settings) -> Result:
     with_torch = settings.tensors or any(peer.package == "torch" for peer in settings.peers)
     if with_torch:
@@ -72,10 +85,9 @@ def measure(workload: Workload, settings: Settings) -> Result:
         result = Result(workload)
         ours = maxpool_on_tensors(problem) if settings.tensors else maxpool_on_numpy(problem)
         expected = ours.read(ours.call())
-        entries = [(OURS, ours.call)]
-        for peer in settings.peers:
-            entries += [(peer.name, call) for call in _qualify(peer, problem, expected, result)]
+        trials = [trial for peer in settings.peers for trial in _qualify(peer, problem, expected, result)]
         del expected
+        entries = [(OURS, ours.call), *_worth_racing(trials, settings, result)]
         if settings.device == "cuda":
             result.peak_bytes = {name: cuda.peak_bytes(call) for name, call in entries}
         entries += [(COPY, call) for call in copies(problem, with_torch)]
@@ -86,30 +98,41 @@ def measure(workload: Workload, settings: Settings) -> Result:
     return result
 
 
-def _qualify(peer: Peer, problem: Problem, expected: Sequence[Array], result: Result) -> list[Callable[[], object]]:
-    """The peer's calls that give the right answer and are worth racing. The rest is noted in `result`."""
+def _qualify(peer: Peer, problem: Problem, expected: Sequence[Array], result: Result) -> list[Trial]:
+    """The peer's calls that give the right answer. If there is none, `result` says why."""
     try:
-        trials = [(setup, *_try(setup, expected)) for setup in peer.set_up(problem)]
+        trials = [trial for setup in peer.set_up(problem) if (trial := _try(peer, setup, expected))]
     except Exception as error:  # each peer refuses with exceptions of its own
         result.absent[peer.name] = (str(error).strip() or type(error).__name__).splitlines()[0]
         return []
-    right = [(setup, seconds) for setup, seconds, is_right in trials if is_right]
-    if not right:
+    if not trials:
         if peer.name == "torch":
             raise RuntimeError(f"maxpool and torch disagree on {problem.workload}; please report this as a bug")
         result.absent[peer.name] = WRONG
-    for _, seconds in right:
-        if seconds > TOO_SLOW_TO_RACE:
-            result.record(peer.name, seconds)
-    return [setup.call for setup, seconds in right if seconds <= TOO_SLOW_TO_RACE]
+    return trials
 
 
-def _try(setup: Setup, expected: Sequence[Array]) -> tuple[float, bool]:
+def _try(peer: Peer, setup: Setup, expected: Sequence[Array]) -> Trial | None:
     start = perf_counter()
     returned = setup.call()
     seconds = perf_counter() - start
     pairs = zip(setup.read(returned), expected, strict=True)
     is_right = all(theirs.dtype == ours.dtype and np.array_equal(theirs, ours) for theirs, ours in pairs)
-    if is_right and TOO_SLOW_TO_RACE < seconds < TOO_SLOW_TO_REPEAT:
-        seconds = min(seconds, time_calls(setup.call))  # the first call may have spent its time on imports
-    return seconds, is_right
+    return Trial(peer.name, setup.call, seconds) if is_right else None
+
+
+def _worth_racing(
+    trials: Sequence[Trial], settings: Settings, result: Result
+) -> list[tuple[str, Callable[[], object]]]:
+    """The others' times go straight into `result`."""
+    quickest = min((trial.seconds for trial in trials), default=0.0)
+    entries = []
+    for peer, call, seconds in trials:
+        lags = not settings.race_laggards and seconds > max(LAGGARD_SECONDS, LAGGARD_RATIO * quickest)
+        if not lags and TOO_SLOW_TO_RACE < seconds < TOO_SLOW_TO_REPEAT:
+            seconds = min(seconds, time_calls(call))  # the first call may have spent its time on imports
+        if lags or seconds > TOO_SLOW_TO_RACE:
+            result.record(peer, seconds)
+        else:
+            entries.append((peer, call))
+    return entries
