@@ -1,10 +1,10 @@
-"""The pictures. Their background is clear and their colours are mid-tones, so they read on light and dark pages."""
+"""The README's chart. Its background is clear and its colours are mid-tones, so it reads on light and dark pages."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import cycle, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +17,13 @@ from maxpool._atomic import replacing
 from maxpool._bench import machine
 from maxpool._bench.measure import Result
 
-INK, GRID = "#737d88", "#737d8840"
-BLUE, RED = "#2f81f7", "#e5534b"
-COLOURS = (BLUE, "#d9730d", "#2da44e", "#a371f7", RED, "#0e9fab")
-MARKERS = "os^Dvx"
+INK, BLUE, RED = "#737d88", "#2f81f7", "#e5534b"
 STYLE: dict[Any, Any] = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.axisbelow": True,
     "font.size": 10,
-    "grid.color": GRID,
-    "legend.frameon": False,
     "svg.hashsalt": "maxpool",  # the same figures then give the same file
 }
 GROUP_TITLES = {
@@ -37,9 +32,6 @@ GROUP_TITLES = {
     "wide": "Wide windows",
     "dtype": "Other element types",
 }
-
-# A panel's title and its x label, then each line's name and its points.
-Panels = Mapping[tuple[str, str], Mapping[str, Sequence[tuple[int, float]]]]
 
 
 def draw_speed(results: Sequence[Result], path: Path) -> None:
@@ -73,24 +65,6 @@ def draw_speed(results: Sequence[Result], path: Path) -> None:
         _ratio_ticks(axes.xaxis)
         axes.set_xlabel(f"the fastest peer's time over maxpool's, log scale\none thread of {machine.processor()}")
         figure.suptitle("maxpool's speed against the fastest other library on each row", weight="bold")
-
-
-def draw_sweep(panels: Panels, path: Path) -> None:
-    rows = (len(panels) + 1) // 2
-    with _figure(path, width=10.5, height=0.6 + 3.2 * rows) as figure:
-        figure.set_layout_engine("constrained", h_pad=0.12)
-        for number, ((title, x_label), lines) in enumerate(panels.items(), start=1):
-            axes = figure.add_subplot(rows, 2, number, sharey=figure.axes[0] if figure.axes else None)
-            for (name, points), colour, marker in zip(lines.items(), cycle(COLOURS), cycle(MARKERS)):
-                sizes, ratios = zip(*points, strict=True)
-                axes.plot(sizes, ratios, label=name, color=colour, marker=marker, markersize=3, linewidth=1)
-            axes.set(xscale="log", yscale="log", title=title, xlabel=x_label)
-            axes.axhline(1, color=INK, linewidth=1)
-            axes.xaxis.set_major_formatter("{x:g}")
-            _ratio_ticks(axes.yaxis)
-            axes.grid(axis="y")
-            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=3, fontsize=9)
-        figure.suptitle(f"maxpool's time over a copy's (lower is better), one thread of {machine.processor()}")
 
 
 def _caption(result: Result, lead: float) -> str:

@@ -16,8 +16,8 @@ from maxpool._bench.report import figure, markdown, megabytes, times
 from maxpool._bench.timing import race, using_threads
 from maxpool._bench.workloads import Workload
 
-from .section import Options, Target, on_every_row, show
-from .startup import scratch_bytes
+from .scratch import scratch_bytes
+from .section import Finding, Options
 
 SECONDS_PER_ROW = 0.4
 NAN_SHARE = 0.1
@@ -33,7 +33,7 @@ GROWING = (
 )
 
 
-def content(options: Options) -> list[Target]:
+def content(options: Options) -> list[Finding]:
     """input with NaNs, and with half zeros as after a ReLU"""
     with_nan, with_zeros, rows = {}, {}, []
     with using_threads(1):
@@ -41,41 +41,36 @@ def content(options: Options) -> list[Target]:
             seconds, name = _race_contents(workload, SECONDS_PER_ROW * options.effort), workload.name
             with_nan[name], with_zeros[name] = seconds["nan"] / seconds["random"], seconds["relu"] / seconds["random"]
             rows.append((name, figure(seconds["random"] * 1e3), times(with_nan[name]), times(with_zeros[name])))
-    show("NaNs and zeros: 1 thread, NumPy arrays", markdown(["row", "random ms", "10% NaN", "half zeros"], rows))
-    return [
-        on_every_row("10% NaN: time over random input's", with_nan, "at most", 2.5),
-        on_every_row("half zeros: time over random input's", with_zeros, "at most", 1.1),
-    ]
+    summary = (
+        f"The most time over random input's: {_highest(with_nan)} with NaNs, and {_highest(with_zeros)} with zeros."
+    )
+    table = markdown(["row", "random ms", "10% NaN", "half zeros"], rows)
+    return [Finding("NaNs and zeros: 1 thread, NumPy arrays", summary, table)]
 
 
-def growth(options: Options) -> list[Target]:
+def growth(options: Options) -> list[Finding]:
     """ten times the cells, both sizes beyond the cache (needs 3 GB)"""
-    ratios, rows = {}, []
+    rows = []
     with using_threads(1):
         for workload, axis in GROWING:
             (small,) = Problem(workload).inputs
             pool = bind(maxpool, workload)
             calls = {"small": partial(pool, small), "large": partial(pool, np.concatenate([small] * 10, axis))}
             seconds = race(calls, 3 * options.effort)
-            ratios[workload.name] = seconds["large"] / seconds["small"]
             scratch = [megabytes(scratch_bytes(call)) for call in calls.values()]
             described = (workload.name, workload.describe_input(), workload.describe_window())
             milliseconds = [figure(time * 1e3) for time in seconds.values()]
-            rows.append((*described, *milliseconds, times(ratios[workload.name]), *scratch))
+            rows.append((*described, *milliseconds, times(seconds["large"] / seconds["small"]), *scratch))
             del calls
     header = ["growth", "input", "window", "ms", "tenfold ms", "ratio", "scratch", "tenfold scratch"]
-    show("Ten times the cells: 1 thread, NumPy arrays", markdown(header, rows, text_columns=3))
-    return [on_every_row("ten times the cells: time", ratios, "at most", 12)]
+    return [Finding("Ten times the cells: 1 thread, NumPy arrays", markdown(header, rows, text_columns=3))]
 
 
-def zarr(options: Options) -> list[Target]:
+def zarr(options: Options) -> list[Finding]:
     """a Zarr array larger than the memory of Dask's workers (needs 8 GB of disk)"""
     from .larger_than_memory import compare
 
-    show("Larger than memory")
-    by_peer = compare()
-    print(flush=True)
-    return [on_every_row("Zarr to Zarr: lead over Dask's own ways", by_peer)]
+    return [Finding("Larger than memory", compare())]
 
 
 def variants(random: Array) -> dict[str, Array]:
@@ -83,6 +78,11 @@ def variants(random: Array) -> dict[str, Array]:
     with_nan = random.copy(order="K")
     with_nan[holes] = np.nan
     return {"random": random.copy(order="K"), "nan": with_nan, "relu": np.maximum(random, 0)}
+
+
+def _highest(ratios: dict[str, float]) -> str:
+    name = max(ratios, key=ratios.__getitem__)
+    return f"{times(ratios[name])} ({name})"
 
 
 def _race_contents(workload: Workload, seconds: float) -> dict[str, float]:

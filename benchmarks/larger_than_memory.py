@@ -24,11 +24,13 @@ from typing import Any, NamedTuple
 import dask.array
 import distributed
 import numpy as np
-import psutil  # type: ignore[import-untyped]
+import psutil
 import zarr
 from scipy import ndimage
 
 import maxpool
+from maxpool._bench.report import markdown, times
+from maxpool._cpu import limit_vector_bits, vector_bits
 
 # Most of Dask has no type annotations.
 da: Any = dask.array
@@ -119,8 +121,9 @@ def workers(megabytes: int, directory: Path) -> Iterator[list[Any]]:
             local_directory=str(directory),
             silence_logs=logging.ERROR,
         ) as cluster,
-        cluster_api.Client(cluster),
+        cluster_api.Client(cluster) as client,
     ):
+        client.run(limit_vector_bits, vector_bits())
         yield list(cluster.workers.values())
 
 
@@ -160,36 +163,30 @@ def measure(method: Method, job: Job, source: Path, worker_megabytes: int) -> Me
     return measurement
 
 
-def compare(gigabytes: float = 4, worker_megabytes: int = 512, directory: Path | None = None) -> dict[str, float]:
-    """Print the table, and return each peer's time over maxpool's."""
-    leads = {}
+def compare(gigabytes: float = 4, worker_megabytes: int = 512, directory: Path | None = None) -> str:
+    """The conditions and the table, as Markdown."""
+    rows = []
     with tempfile.TemporaryDirectory(dir=directory) as scratch:
         source = Path(scratch, "input.zarr")
         size = write_input(source, gigabytes)
-        print(
-            f"{size / 2**30:.2f} GiB of float32 in {CHUNK}x{CHUNK} chunks; "
-            f"{WORKERS} workers, each limited to {worker_megabytes} MiB.\n"
-        )
-        print("| window | method | seconds | input MiB/s | workers' peak MiB | time over maxpool's |")
-        print("|---|---|--:|--:|--:|--:|")
         for job, peers in ROWS.items():
             ours = measure(with_maxpool, job, source, worker_megabytes)
-            print_row(job, "maxpool", ours, ours, size)
+            rows.append(cells(job, "maxpool", ours, ours, size))
             for name, method in peers.items():
                 theirs = measure(method, job, source, worker_megabytes)
                 if theirs.checksum != ours.checksum:
                     raise RuntimeError(f"{name} and maxpool disagree on {job}")
-                print_row(job, name, theirs, ours, size)
-                leads[f"{name}, {job}"] = theirs.seconds / ours.seconds
-    return leads
-
-
-def print_row(job: Job, name: str, result: Measurement, ours: Measurement, size: int) -> None:
-    print(
-        f"| {job} | {name} | {result.seconds:.1f} | {size / 2**20 / result.seconds:.0f} "
-        f"| {result.peak_bytes / 2**20:.0f} | {result.seconds / ours.seconds:.2f}x |",
-        flush=True,
+                rows.append(cells(job, name, theirs, ours, size))
+    header = ["window", "method", "seconds", "input MiB/s", "workers' peak MiB", "time over maxpool's"]
+    return (
+        f"{size / 2**30:.2f} GiB of float32 in {CHUNK}x{CHUNK} chunks; "
+        f"{WORKERS} workers, each limited to {worker_megabytes} MiB.\n\n{markdown(header, rows, text_columns=2)}"
     )
+
+
+def cells(job: Job, name: str, result: Measurement, ours: Measurement, size: int) -> tuple[str, ...]:
+    speed, peak = size / 2**20 / result.seconds, result.peak_bytes / 2**20
+    return str(job), name, f"{result.seconds:.1f}", f"{speed:.0f}", f"{peak:.0f}", times(result.seconds / ours.seconds)
 
 
 def main() -> None:
@@ -199,7 +196,7 @@ def main() -> None:
     parser.add_argument("--gigabytes", type=float, help="the input's size (default: 4)")
     parser.add_argument("--worker-megabytes", type=int, help="each worker's memory limit (default: 512)")
     parser.add_argument("--directory", type=Path, help="where the arrays go; it needs room for twice the input")
-    compare(**vars(parser.parse_args()))
+    print(compare(**vars(parser.parse_args())))
 
 
 if __name__ == "__main__":

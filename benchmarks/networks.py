@@ -60,5 +60,8 @@ def _normalised_convolution(channels_in: int, channels_out: int, kernel: int, st
     return nn.Sequential(convolution, nn.BatchNorm2d(channels_out))
 
 
-THREE_STAGES = Network("three-stage CNN", three_stages, (64, 3, 32, 32))
-NETWORKS = (THREE_STAGES, Network("LeNet", lenet, (64, 1, 28, 28)), Network("ResNet-18", resnet18, (8, 3, 224, 224)))
+NETWORKS = (
+    Network("three-stage CNN", three_stages, (64, 3, 32, 32)),
+    Network("LeNet", lenet, (64, 1, 28, 28)),
+    Network("ResNet-18", resnet18, (8, 3, 224, 224)),
+)

@@ -5,103 +5,66 @@ from __future__ import annotations
 from collections.abc import Sequence
 from statistics import geometric_mean
 
-from maxpool._bench import peers, report, workloads
+from maxpool._bench import report, workloads
 from maxpool._bench.command import measure_all
 from maxpool._bench.measure import Result, Settings
 from maxpool._bench.report import leads
-from maxpool._bench.workloads import TABLE_GROUPS, Mode, Operation
+from maxpool._bench.workloads import TABLE_GROUPS, Mode
 
 from . import charts
-from .section import Options, Target, on_average, on_every_row, show
+from .section import Finding, Options
 
-SECONDS_PER_ROW = 2.0
-FIRST_PEERS = ("torch", "onnxruntime", "OpenVINO")
+SECONDS_PER_ROW = 1.0
 
 
-def table(options: Options) -> list[Target]:
+def table(options: Options) -> list[Finding]:
     """the main table on one thread, and the README's chart"""
-    results = [result for group in TABLE_GROUPS for result in _run(group, [group], options)]
-    charts.draw_speed(results, options.images / "speed.svg")
-    network = leads(_of(results, "network"), FIRST_PEERS)
-    small_windows = _of(results, "network", "channels_last", "dtype")
-    over_copy = {result.workload.name: result.over_copy for result in small_windows}
-    wide = leads(_of(results, "wide"))
-    return [
-        on_every_row("network: lead over torch, onnxruntime and OpenVINO", network),
-        on_average("network: lead over torch, onnxruntime and OpenVINO", network, "at least", 2),
-        on_every_row("network, channels_last, dtype: lead", leads(small_windows)),
-        on_average("network, channels_last, dtype: lead", leads(small_windows), "at least", 3),
-        on_average("network, channels_last, dtype: time over a copy's", over_copy, "at most", 2),
-        on_every_row("network, channels_last, dtype: time over a copy's (an aim)", over_copy, "at most", 1.5),
-        on_every_row("wide: lead", wide, "at least", 1.5),
-        on_average("wide: lead", wide, "at least", 3),
-    ]
+    settings = _settings(options)
+    by_group = {group: measure_all(workloads.select([group]), settings) for group in TABLE_GROUPS}
+    results = [result for members in by_group.values() for result in members]
+    if leads(results):
+        charts.draw_speed(results, options.images / "speed.svg")
+    findings = [_finding(charts.GROUP_TITLES[group], members, settings) for group, members in by_group.items()]
+    return [*findings, _finding("The whole table", results, settings)._replace(rows="")]
 
 
-def threads(options: Options) -> list[Target]:
+def threads(options: Options) -> list[Finding]:
     """the network rows on two threads"""
-    by_row = leads(_run("network", ["network"], options, threads=2))
-    return [
-        on_every_row("network, two threads: lead", by_row),
-        on_average("network, two threads: lead", by_row, "at least", 2.5),
-    ]
+    return _run("Network layers", ["network"], _settings(options, threads=2))
 
 
-def shapes(options: Options) -> list[Target]:
+def shapes(options: Options) -> list[Finding]:
     """shapes from other models"""
-    results = _run("Other models' shapes", ["models", "models_wide"], options)
-    return [
-        on_every_row("other models' shapes: lead", leads(results)),
-        on_every_row("other models' wide windows: lead", leads(_of(results, "models_wide")), "at least", 1.5),
-        on_average("other models' shapes: lead", leads(results), "at least", 2.5),
-    ]
+    return _run("Other models' shapes", ["models", "models_wide"], _settings(options))
 
 
-def indices(options: Options) -> list[Target]:
+def indices(options: Options) -> list[Finding]:
     """the main table with indices"""
-    results = _run("With indices", TABLE_GROUPS, options, Mode.INDICES)
-    return [on_every_row("with indices: lead over torch", leads(results, ["torch"]))]
+    return _run("With indices", TABLE_GROUPS, _settings(options, Mode.INDICES))
 
 
-def training(options: Options) -> list[Target]:
+def training(options: Options) -> list[Finding]:
     """forward with backward"""
-    results = _run("Training", ["network", "channels_last"], options, Mode.TRAINING)
-    network, channels_last = (leads(_of(results, group), ["torch"]) for group in ("network", "channels_last"))
-    return [
-        on_every_row("forward with backward, network: lead over torch", network, "at least", 4),
-        on_average("forward with backward, network: lead over torch", network, "at least", 10),
-        on_every_row("forward with backward, channels_last: lead over torch", channels_last),
-    ]
+    return _run("Training", ["network", "channels_last"], _settings(options, Mode.TRAINING))
 
 
-def family(options: Options) -> list[Target]:
+def family(options: Options) -> list[Finding]:
     """1-D, 3-D and adaptive pooling, and unpooling"""
-    results = _run("The family", ["family"], options)
-    pooling = [result for result in results if result.workload.operation is not Operation.UNPOOL]
-    targets = [
-        on_every_row("family: lead over torch", leads(results, ["torch"])),
-        on_average("family, pooling rows: lead over torch", leads(pooling, ["torch"]), "at least", 5),
-    ]
-    if over_onnxruntime := leads(results, ["onnxruntime"]):
-        targets.append(on_every_row("family: lead over onnxruntime", over_onnxruntime))
-    return targets
+    return _run("The family", ["family"], _settings(options))
 
 
-def _run(
-    title: str, names: Sequence[str], options: Options, mode: Mode = Mode.VALUES, threads: int = 1
-) -> list[Result]:
-    chosen = peers.installed() + [peers.TORCH_COMPILE] * options.compile
+def _settings(options: Options, mode: Mode = Mode.VALUES, threads: int = 1) -> Settings:
     # Only torch takes part in the other modes, so they need less time.
     seconds = SECONDS_PER_ROW * options.effort * (1 if mode is Mode.VALUES else 0.5)
-    settings = Settings(chosen, mode, threads, seconds, tensors=True)
-    results = measure_all(workloads.select(names), settings)
-    over_torch = f"The lead over torch alone is {report.times(geometric_mean(leads(results, ['torch']).values()))}."
-    summary = report.summary(results)
-    if any(result.fastest_peer() != "torch" for result in results):
-        summary += f" {over_torch}"
-    show(f"{title}: {report.conditions(settings)}", report.table(results), summary)
-    return results
+    return Settings(options.peers, mode, threads, seconds, tensors=True)
 
 
-def _of(results: Sequence[Result], *groups: str) -> list[Result]:
-    return [result for result in results if result.workload.group in groups]
+def _run(title: str, names: Sequence[str], settings: Settings) -> list[Finding]:
+    return [_finding(title, measure_all(workloads.select(names), settings), settings)]
+
+
+def _finding(title: str, results: Sequence[Result], settings: Settings) -> Finding:
+    summary, over_torch = report.summary(results), leads(results, ["torch"])
+    if over_torch and over_torch != leads(results):
+        summary += f" The lead over torch alone is {report.times(geometric_mean(over_torch.values()))}."
+    return Finding(f"{title}: {report.conditions(settings)}", summary, report.table(results))

@@ -8,31 +8,36 @@ import pytest
 pytest.importorskip("matplotlib")
 torch = pytest.importorskip("torch")
 
-from benchmarks import charts, inputs, models, networks, section, startup, sweep  # noqa: E402
+from benchmarks import charts, classes, inputs, models, networks, rolling, scratch, unusual  # noqa: E402
 from maxpool._bench.measure import Result  # noqa: E402
-from maxpool._bench.workloads import select  # noqa: E402
+from maxpool._bench.workloads import Mode, select  # noqa: E402
 
 
-def test_a_target_on_every_row_names_its_misses_or_else_its_worst_row():
-    by_row = {"a": 3.0, "b": 0.5, "c": 1.0}
-    assert section.on_every_row("lead", by_row) == ("lead, every row", "above 1.00x", "b 0.50x, c 1.00x", False)
-    assert section.on_every_row("time", by_row, "at most", 3)[2:] == ("a 3.00x", True)
-    assert section.on_every_row("lead", dict.fromkeys("abcdef", 0.5)).measured.endswith("d 0.50x and 2 more")
+def test_a_row_near_the_copy_counts_in_the_means_but_not_in_the_least_lead():
+    near, far = select(["lenet", "cifar"])
+    results = [
+        Result(near, {"maxpool": 1, "torch": 0.5, "copy": 1}),
+        Result(far, {"maxpool": 4, "torch": 40, "XNNPACK": 32, "copy": 1}),
+    ]
+    figures, _, least_leads, _, most_copies = classes.summary(results).split("\n\n")
+    assert figures.splitlines() == [
+        "Copies: 2.00x by geometric mean, and 4.00x at most.",
+        "Lead: 2.00x by geometric mean.",
+        "The least lead is 8.00x, leaving out 1 within 1.2 copies.",
+        "Rows run, of 2: torch 2, XNNPACK 1.",
+    ]
+    assert "lenet" not in least_leads
+    assert most_copies.index("cifar") < most_copies.index("lenet")
 
 
-def test_the_scorecard_marks_a_missed_mean():
-    missed = section.on_average("lead", {"a": 8.0, "b": 0.5}, "at least", 3)
-    assert (
-        section.scorecard([missed]).splitlines()[-1] == "| lead, geometric mean | at least 3.00x | 2.00x    | **no** |"
-    )
+def test_the_unusual_rows_hold_100_kb_and_can_be_trained_on():
+    assert all(row.input_bytes >= 100_000 and row.has(Mode.TRAINING) for row in unusual.ROWS)
+    assert not any(row.pooling.has_empty_window for row in unusual.ROWS)
+    assert len({row.name for row in unusual.ROWS}) == len(unusual.ROWS)
 
 
-def test_the_sweep_spans_widths_and_channels_at_one_input_size():
-    plan = sweep.plan()
-    points = [workload for lines in plan.values() for line in lines for workload in line.points.values()]
-    assert all(sweep.INPUT_BYTES <= workload.input_bytes < 2 * sweep.INPUT_BYTES for workload in points)
-    assert {1, 600} <= {workload.shape[3] for workload in points}
-    assert {3, 2048} <= {workload.shape[1] for workload in points if workload.channels_last}
+def test_a_rolling_maximum_has_a_result_for_each_cell():
+    assert all(row.pooling.output_shape == row.shape for row in rolling.ROWS)
 
 
 def test_the_speed_chart_names_the_peer_the_loss_and_the_processor(tmp_path, monkeypatch):
@@ -64,7 +69,8 @@ def test_peak_tensor_memory_counts_what_is_held_at_once():
 
 
 def test_scratch_memory_leaves_out_the_result():
-    assert 300_000 <= startup.scratch_bytes(lambda: np.ones(1_300_000, np.uint8)[:1_000_000]) < 310_000
+    assert 300_000 <= scratch.scratch_bytes(lambda: np.ones(1_300_000, np.uint8)[:1_000_000]) < 310_000
+    assert scratch.scratch_bytes(lambda: (np.ones(100_000), np.ones(100_000))) < 10_000
 
 
 def test_the_contents_are_a_tenth_nan_and_half_zeros():

@@ -11,6 +11,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+from .._cpu import vector_bits
 from .peers import Peer
 
 
@@ -27,8 +28,9 @@ def processor() -> str:
 def describe(peers: Iterable[Peer]) -> dict[str, str]:
     from llvmlite import binding
 
+    details = f"{binding.get_host_cpu_name()}, {os.cpu_count()} logical cores, {vector_bits()}-bit vectors"
     facts = {
-        "processor": f"{processor()} ({binding.get_host_cpu_name()}, {os.cpu_count()} logical cores)",
+        "processor": f"{processor()} ({details})",
         "system": f"{platform.system()} {platform.machine()}",
         "Python": platform.python_version(),
     }

@@ -44,6 +44,10 @@ def times(ratio: float) -> str:
     return f"{ratio:.2f}x" if ratio < 10 else f"{figure(ratio)}x"
 
 
+def duration(seconds: float) -> str:
+    return f"{figure(seconds * 1e3)} ms" if seconds >= 1e-3 else f"{figure(seconds * 1e6)} us"
+
+
 def megabytes(count: float) -> str:
     return f"{figure(count / 1e6)} MB"
 
