@@ -10,6 +10,7 @@ import torch.nn.functional as F
 import maxpool
 from maxpool import PoolingError, reference
 from maxpool._core.arguments import parse_bins, parse_window
+from maxpool._core.request import Request
 from tests.support import random_window
 
 
@@ -44,7 +45,7 @@ def test_a_window_reads_its_taps_that_lie_inside_the_input():
 
 def test_bins_cover_the_axis_as_torch_defines_them():
     for length, size in product(range(1, 25), repeat=2):
-        (axis,) = parse_bins(1, size).fit((length,)).axes
+        (axis,) = Request(parse_bins(1, size)).fit((length,)).axes
         cells = [list(range(i * length // size, -(-(i + 1) * length // size))) for i in range(size)]
         assert [list(axis.cells(window)) for window in range(size)] == cells
         assert axis.kernel == max(map(len, cells))

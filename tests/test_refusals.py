@@ -212,3 +212,31 @@ def test_bad_thread_counts(count, error):
     with refusal(error, repr(count)):
         maxpool.set_num_threads(count)
     assert maxpool.get_num_threads() == before
+
+
+ABSURD = [range(10**9), range(10**30), [2] * 10**6, 10**5000, "k" * 10**6, np.ones((999, 999), int), [[2] * 10**6] * 2]
+
+
+@pytest.mark.parametrize("absurd", ABSURD, ids=lambda absurd: type(absurd).__name__)
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(
+            lambda absurd, name=name: maxpool.max_pool2d([[1]], **{"kernel_size": 1, name: absurd})
+            for name in ("kernel_size", "stride", "padding", "dilation", "ceil_mode", "return_indices", "channel_axis")
+        ),
+        lambda absurd: maxpool.adaptive_max_pool2d([[1]], absurd),
+        lambda absurd: maxpool.max_unpool2d([[1]], [[0]], 1, output_size=absurd),
+        lambda absurd: maxpool.max_pool2d_backward([[1]], [[0]], absurd),
+        lambda absurd: maxpool.output_shape(absurd, 1),
+        lambda absurd: maxpool.output_shape((1, absurd), 1),
+        lambda absurd: maxpool.set_num_threads(absurd),
+        lambda absurd: maxpool.explain([[[1]]], 1, lang=absurd),
+        lambda absurd: maxpool.explain([[[1]]], 1, plane=absurd),
+    ],
+)
+def test_an_absurd_argument_gets_one_short_line(call, absurd):
+    with pytest.raises((maxpool.PoolingError, TypeError)) as refusal:
+        call(absurd)
+    assert len(str(refusal.value)) < 250
+    assert "\n" not in str(refusal.value)

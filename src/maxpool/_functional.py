@@ -1,30 +1,37 @@
-"""The public functions: each checks its arguments and hands over by the kind of array.
+"""The public functions: each turns its arguments into a `Request`, and hands that to the adapter for its array.
 
 Callers' type checkers read the overloads in `__init__.pyi`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsIndex, TypeAlias
 
-from ._arrays import adapter_for
+from ._adapters import adapter_for, scriptable
 from ._core.arguments import (
     OutputSize,
     Padding,
     Size,
     UnpoolSizes,
     gradient_spreading,
-    parse_bins,
+    is_plain,
     parse_channel_axis,
-    parse_flag,
+    parse_request,
     parse_shape,
-    parse_window,
+    spelling,
     unpool_spreading,
 )
+from ._core.call import KEPT_CALLS
 from ._core.errors import PoolingError
-from ._core.geometry import Bins, Window
-from ._core.tracers import is_recorded, scriptable
+from ._core.request import Request
+from ._core.tracers import is_compiling, is_recorded
+
+_Key: TypeAlias = tuple[type, bytes | None]
+_Known: TypeAlias = tuple[Callable[[Any, Request, Any], Any], Request]
+
+# The adapter's function and the request, by the input's type and the arguments' spelling.
+_known_calls: dict[_Key, _Known] = {}
 
 
 @scriptable
@@ -41,9 +48,7 @@ def max_pool1d(
     out: Any = None,
 ) -> Any:
     """`max_pool2d` over the last axis."""
-    return _pool_windows(
-        1, input, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, channel_axis, out
-    )
+    return _pool(input, out, 1, (kernel_size, stride, padding, dilation, ceil_mode), return_indices, channel_axis)
 
 
 @scriptable
@@ -77,9 +82,7 @@ def max_pool2d(
         TypeError: An argument has the wrong type.
         PoolingError: Any other refusal.
     """
-    return _pool_windows(
-        2, input, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, channel_axis, out
-    )
+    return _pool(input, out, 2, (kernel_size, stride, padding, dilation, ceil_mode), return_indices, channel_axis)
 
 
 @scriptable
@@ -96,9 +99,7 @@ def max_pool3d(
     out: Any = None,
 ) -> Any:
     """`max_pool2d` over the last three axes."""
-    return _pool_windows(
-        3, input, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, channel_axis, out
-    )
+    return _pool(input, out, 3, (kernel_size, stride, padding, dilation, ceil_mode), return_indices, channel_axis)
 
 
 @scriptable
@@ -111,7 +112,7 @@ def adaptive_max_pool1d(
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last axis. `None` keeps an axis."""
-    return _pool_bins(1, input, output_size, return_indices, channel_axis, out)
+    return _pool(input, out, 1, (output_size,), return_indices, channel_axis)
 
 
 @scriptable
@@ -124,7 +125,7 @@ def adaptive_max_pool2d(
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last two axes. `None` keeps an axis."""
-    return _pool_bins(2, input, output_size, return_indices, channel_axis, out)
+    return _pool(input, out, 2, (output_size,), return_indices, channel_axis)
 
 
 @scriptable
@@ -137,7 +138,7 @@ def adaptive_max_pool3d(
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last three axes. `None` keeps an axis."""
-    return _pool_bins(3, input, output_size, return_indices, channel_axis, out)
+    return _pool(input, out, 3, (output_size,), return_indices, channel_axis)
 
 
 def max_pool1d_backward(
@@ -217,41 +218,31 @@ def output_shape(
     channel_axis: SupportsIndex | None = None,
 ) -> tuple[int, ...]:
     """The shape that `max_pool2d` gives for an input of this shape."""
-    window = parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
-    return window.fit(parse_shape("input_shape", input_shape), parse_channel_axis(channel_axis)).output_shape
+    request = parse_request(2, (kernel_size, stride, padding, dilation, ceil_mode), False, channel_axis)
+    return request.fit(parse_shape("input_shape", input_shape)).output_shape
 
 
-def _pool_windows(
-    rank: int,
-    input: Any,
-    sizes: tuple[Size, Size | None, Padding, Size],
-    ceil_mode: bool,
-    return_indices: bool,
-    channel_axis: SupportsIndex | None,
-    out: Any,
-) -> Any:
-    if is_recorded(input, sizes):
-        from ._torch.fallback import recorded
+def _pool(input: Any, out: Any, *arguments: Any) -> Any:
+    """`arguments` are those of `parse_request`."""
+    key = None if is_compiling() else (type(input), spelling(arguments))
+    if key is None or (known := _known_calls.get(key)) is None:
+        if is_recorded(input, arguments):
+            from ._torch.fallback import recorded
 
-        return recorded.max_pool(rank, input, sizes, ceil_mode, return_indices, channel_axis=channel_axis, out=out)
-    return _pool(input, parse_window(rank, *sizes, ceil_mode), return_indices, channel_axis, out)
-
-
-def _pool_bins(
-    rank: int, input: Any, output_size: OutputSize, return_indices: bool, channel_axis: SupportsIndex | None, out: Any
-) -> Any:
-    if is_recorded(input, output_size):
-        from ._torch.fallback import recorded
-
-        return recorded.adaptive_max_pool(rank, input, output_size, return_indices, channel_axis=channel_axis, out=out)
-    return _pool(input, parse_bins(rank, output_size), return_indices, channel_axis, out)
-
-
-def _pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: SupportsIndex | None, out: Any) -> Any:
-    return_indices = parse_flag("return_indices", return_indices)
-    if return_indices and out is not None:
+            return recorded.pool(input, out, *arguments)
+        known = adapter_for(input).pool, parse_request(*arguments)
+        if key is not None and is_plain(arguments):
+            _remember(key, known)
+    pool, request = known
+    if out is not None and request.winners:
         raise PoolingError("out= takes the values alone and cannot go with return_indices=True; leave one of them out")
-    return adapter_for(input).pool(input, window, return_indices, parse_channel_axis(channel_axis), out)
+    return pool(input, request, out)
+
+
+def _remember(key: _Key, known: _Known) -> None:
+    if len(_known_calls) >= KEPT_CALLS:
+        _known_calls.clear()
+    _known_calls[key] = known
 
 
 def _backward(
@@ -263,7 +254,7 @@ def _backward(
     spreading = gradient_spreading(
         rank, shape, parse_shape("input_shape", input_shape), parse_channel_axis(channel_axis)
     )
-    return adapter.spread(values, indices, spreading, add=True)
+    return adapter.spread(values, indices, spreading)
 
 
 def _unpool(rank: int, input: Any, indices: Any, sizes: UnpoolSizes, channel_axis: SupportsIndex | None) -> Any:
@@ -275,7 +266,7 @@ def _unpool(rank: int, input: Any, indices: Any, sizes: UnpoolSizes, channel_axi
     values, indices = adapter.accept(input, "input"), adapter.accept(indices, "indices")
     shape = _common_shape("input", values, indices)
     spreading = unpool_spreading(rank, sizes, shape, parse_channel_axis(channel_axis))
-    return adapter.spread(values, indices, spreading, add=False)
+    return adapter.spread(values, indices, spreading)
 
 
 def _common_shape(name: str, values: Any, indices: Any) -> tuple[int, ...]:

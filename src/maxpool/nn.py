@@ -20,9 +20,9 @@ except ModuleNotFoundError as error:
 
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.modules.utils import _pair, _single, _triple
+from torch.nn.modules import utils
 
-from ._torch.fallback.scripted import refuse_empty_windows
+from ._torch.fallback.empty_windows import refuse_empty_windows
 from ._torch.fallback.stock import check_padding
 
 __all__ = [
@@ -67,7 +67,7 @@ def _make_scriptable(module: Any, rank: int) -> None:
     """Refuse padding that torch lacks, and respell that which it has, such as "valid"."""
     window = parse_window(rank, module.kernel_size, module.stride, module.padding, module.dilation, module.ceil_mode)
     check_padding(window, "a module under torch.jit.script")
-    if not all(type(size) is int for size in _single(module.padding)):
+    if not all(type(size) is int for size in utils._single(module.padding)):
         module.padding = tuple(sides[0] for sides in window.padding)
 
 
@@ -76,7 +76,7 @@ class MaxPool1d(_Windowed, torch.nn.MaxPool1d):
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
-            refuse_empty_windows(input, 1, _single(self.padding), _single(self.dilation))
+            refuse_empty_windows(input, 1, utils._single(self.padding), utils._single(self.dilation))
             return functional.max_pool1d(
                 input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
             )
@@ -94,7 +94,7 @@ class MaxPool2d(_Windowed, torch.nn.MaxPool2d):
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
-            refuse_empty_windows(input, 2, _pair(self.padding), _pair(self.dilation))
+            refuse_empty_windows(input, 2, utils._pair(self.padding), utils._pair(self.dilation))
             return functional.max_pool2d(
                 input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
             )
@@ -112,7 +112,7 @@ class MaxPool3d(_Windowed, torch.nn.MaxPool3d):
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
-            refuse_empty_windows(input, 3, _triple(self.padding), _triple(self.dilation))
+            refuse_empty_windows(input, 3, utils._triple(self.padding), utils._triple(self.dilation))
             return functional.max_pool3d(
                 input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
             )

@@ -277,7 +277,7 @@ def _backward(
     if gradient.dtype.kind == "b":
         raise TypeError("grad_output holds bool, which cannot be summed; convert it to a float type")
     spreading = arguments.gradient_spreading(rank, gradient.shape, shape, arguments.parse_channel_axis(channel_axis))
-    return _spread(gradient, indices, spreading, add=True)
+    return _spread(gradient, indices, spreading)
 
 
 def _unpool(
@@ -285,10 +285,10 @@ def _unpool(
 ) -> NDArray[Any]:
     values = accept(input, "input")
     spreading = arguments.unpool_spreading(rank, sizes, values.shape, arguments.parse_channel_axis(channel_axis))
-    return _spread(values, indices, spreading, add=False)
+    return _spread(values, indices, spreading)
 
 
-def _spread(values: NDArray[Any], indices: ArrayLike, spreading: Spreading, *, add: bool) -> NDArray[Any]:
+def _spread(values: NDArray[Any], indices: ArrayLike, spreading: Spreading) -> NDArray[Any]:
     indices = accept(indices, "indices")
     if indices.dtype.kind not in "iu":
         raise TypeError(f"indices holds {indices.dtype}; pass the integers that the pooling returned")
@@ -298,4 +298,4 @@ def _spread(values: NDArray[Any], indices: ArrayLike, spreading: Spreading, *, a
             "pass the indices that the pooling returned"
         )
     twin.check_indices(indices, spreading.plane)
-    return twin.spread(values, indices, spreading.dims, spreading.plane, add)
+    return twin.spread(values, indices, spreading)

@@ -14,7 +14,7 @@ from dask.callbacks import Callback
 import maxpool
 from maxpool import PoolingError, _cpu, reference
 from maxpool._arrays import numpy as numpy_adapter
-from tests.support import DTYPES, TUTORIAL, assert_same_bits, awkward, random_plane, random_window
+from tests.support import DTYPES, TUTORIAL, assert_same_bits, awkward, random_plane, random_window, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -143,21 +143,32 @@ def test_the_graph_follows_the_chunks_whatever_the_window(arguments):
     ],
 )
 def test_a_block_reads_only_its_part_and_halo(monkeypatch, arguments, chunks_read, shape_pooled):
-    read, pooled, pool_fitted = [], [], numpy_adapter.pool_fitted
+    read, pooled, pool = [], [], numpy_adapter.pool
 
     def load(block, block_id):
         read.extend(block_id)
         return block
 
-    def spy(array, *arguments, pool):
-        pooled.append((array.shape, pool))
-        return pool_fitted(array, *arguments, pool=pool)
+    def spy(array, request, out, backend):
+        pooled.append((array.shape, backend.planner.threads))
+        return pool(array, request, out, backend)
 
-    monkeypatch.setattr(numpy_adapter, "pool_fitted", spy)
+    monkeypatch.setattr(numpy_adapter, "pool", spy)
     lazy = da.zeros(2000, chunks=100, dtype="float32")
     maxpool.max_pool1d(lazy.map_blocks(load, meta=lazy._meta), **arguments).blocks[5].compute()
     assert sorted(read) == chunks_read
     assert pooled == [(shape_pooled, _cpu.THIS_THREAD)]
+
+
+def test_query_planning_is_refused_by_name():
+    run_python("""
+        import dask
+        dask.config.set({"array.query-planning": True})
+        import dask.array as da, pytest, maxpool
+
+        with pytest.raises(maxpool.PoolingError, match="array.query-planning"):
+            maxpool.max_pool2d(da.ones((8, 8), chunks=4), 2)
+    """)
 
 
 def test_a_halo_lets_go_of_its_chunk():

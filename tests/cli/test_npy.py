@@ -13,7 +13,7 @@ import pytest
 from maxpool import PoolingError, reference
 from maxpool._cli import slabs
 from maxpool._cli.formats.npy import NpyFile
-from maxpool._core.arguments import parse_window
+from maxpool._core.arguments import parse_request
 from tests.support import assert_same_bits, awkward
 
 
@@ -58,7 +58,7 @@ def test_slabs_give_the_whole_array_s_result(maxpool, order, shape, channel_axis
 @pytest.mark.parametrize("shape", [(100_000, 100_000), (4, 10**9), (10**5, 3, 64, 64), (1, 1, 10**7, 100)])
 def test_no_slab_of_a_huge_file_is_large(shape, fortran_order):
     source = NpyFile(io.BytesIO(), shape, np.dtype("float32"), fortran_order)
-    pooling = parse_window(2, 3, 2, 1, 1, False).fit(shape)
+    pooling = parse_request(2, (3, 2, 1, 1, False), False, None).fit(shape)
     sizes = [math.prod(part.stop - part.start for part in slab) for slab in slabs.plan_slabs(source, pooling)]
     assert sum(sizes) == math.prod(pooling.output_shape)
     assert slabs.SLAB_CELLS / 32 < max(sizes) <= slabs.SLAB_CELLS

@@ -19,6 +19,13 @@ def width(request, use_width):
 
 
 @pytest.fixture
+def own_kernels(monkeypatch):
+    """Even a small problem gets its own kernel at once."""
+    monkeypatch.setattr(plan, "CALLS_ON_TRIAL", 0)
+    monkeypatch.setattr(plan, "MOST_KERNELS", 2**62)
+
+
+@pytest.fixture
 def guarded_scratch(monkeypatch):
     """Every call gets just the scratch memory that it asked for, poisoned, and ending at a guard page."""
 
@@ -26,4 +33,4 @@ def guarded_scratch(monkeypatch):
         memory = guarded_bytes(size, at_end=True)
         return SimpleNamespace(address=memory.ctypes.data, memory=memory)
 
-    monkeypatch.setattr(run, "_scratch", scratch)
+    monkeypatch.setattr(run, "kept_scratch", scratch)

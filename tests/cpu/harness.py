@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from maxpool import reference
-from maxpool._core.arguments import parse_bins, parse_window
-from maxpool._core.geometry import MOST_TAPS_IN_A_BYTE, Spreading
-from maxpool._cpu import THIS_THREAD, Winners, plan_backward, plan_forward, plan_spread
+from maxpool._core.arguments import parse_request
+from maxpool._core.call import ArraySpec
+from maxpool._core.geometry import MOST_TAPS_IN_A_BYTE
+from maxpool._core.request import Winners
+from maxpool._cpu import THIS_THREAD, CpuPlanner
 from tests.support import FLOATS, assert_same_bits, awkward, bits
 
 POISON = 0xA5
@@ -80,12 +82,14 @@ class Case(NamedTuple):
     def is_adaptive(self):
         return "output_size" in self.arguments
 
+    def request(self, winners=Winners.NONE):
+        defaults = {"kernel_size": None, "stride": None, "padding": 0, "dilation": 1, "ceil_mode": False}
+        sizes = self.arguments if self.is_adaptive else defaults | self.arguments
+        return parse_request(self.rank, tuple(sizes.values()), False, None)._replace(winners=winners)
+
     @property
     def pooling(self):
-        if self.is_adaptive:
-            return parse_bins(self.rank, self.arguments["output_size"]).fit(self.shape)
-        defaults = {"kernel_size": None, "stride": None, "padding": 0, "dilation": 1, "ceil_mode": False}
-        return parse_window(self.rank, *(defaults | self.arguments).values()).fit(self.shape)
+        return self.request().fit(self.shape)
 
     def expected(self, input):
         twin = getattr(reference, f"{'adaptive_' * self.is_adaptive}max_pool{self.rank}d")
@@ -94,6 +98,16 @@ class Case(NamedTuple):
 
 def steps(array):
     return tuple(stride // array.itemsize for stride in array.strides)
+
+
+def spec(array):
+    return ArraySpec(array.dtype.name, array.shape, steps(array))
+
+
+def kernel_name(plan):
+    if hasattr(plan, "passes"):
+        return ", then ".join(map(kernel_name, plan.passes))
+    return type(plan.kernel).__name__.lower()
 
 
 def contents(case, rng):
@@ -106,9 +120,9 @@ def contents(case, rng):
     return [plain, doubtful, awkward(case.shape, case.dtype, rng, nan=False), awkward(case.shape, case.dtype, rng)]
 
 
-def check(case, winners, rng, pool=THIS_THREAD):
+def check(case, winners, rng, threads=THIS_THREAD):
     """Check a forward plan and, if it records winners, the way back. Returns the plans."""
-    pooling, plans = case.pooling, []
+    pooling, planner, plans = case.pooling, CpuPlanner(threads), []
     if winners is Winners.TAPS and pooling.taps > MOST_TAPS_IN_A_BYTE:
         winners = Winners.INDICES
     pooled_memory = case.memory if winners is Winners.NONE else case.memory.dense()
@@ -116,8 +130,8 @@ def check(case, winners, rng, pool=THIS_THREAD):
         input, (expected, indices) = case.memory.holding(cells), case.expected(cells)
         values, around = pooled_memory.new(expected.shape, case.dtype)
         won, _ = pooled_memory.new(expected.shape, np.uint8 if winners is Winners.TAPS else np.int64)
-        plans = plans or [plan_forward(pooling, case.dtype.name, steps(input), steps(values), winners)]
-        assert plans[0].run(input.ctypes.data, values.ctypes.data, won.ctypes.data, pool)
+        plans = plans or [planner.forward(case.request(winners), spec(input), steps(values))]
+        assert plans[0].run(input.ctypes.data, values.ctypes.data, won.ctypes.data)
         assert_same_bits(values, expected)
         if winners is not Winners.NONE:
             found = won if winners is Winners.INDICES else np.where(indices < 0, -1, _indices_of(won, pooling))
@@ -125,22 +139,18 @@ def check(case, winners, rng, pool=THIS_THREAD):
         bits(values)[...] = int.from_bytes([POISON] * values.itemsize)
         assert (around == POISON).all(), "the kernel wrote between the result's cells"
     if winners is not Winners.NONE and case.dtype in FLOATS:
-        plans.append(_check_backward(case, won, indices, rng, pool))
+        plans.append(_check_backward(case, case.request(winners), won, indices, rng, planner))
     return plans
 
 
-def _check_backward(case, won, indices, rng, pool):
-    pooling, memory = case.pooling, case.memory.dense()
+def _check_backward(case, request, won, indices, rng, planner):
+    memory = case.memory.dense()
     # Of very different sizes, so that a sum in another order has other bits.
     cells = (rng.standard_normal(won.shape) * 10.0 ** rng.integers(-3, 3, won.shape)).astype(case.dtype)
     cells[rng.random(won.shape) < 0.05] = rng.choice([-0.0, np.inf, np.nan])
     gradient, (result, _) = memory.holding(cells), memory.new(case.shape, case.dtype)
-    if won.dtype == np.uint8:
-        plan = plan_backward(pooling, case.dtype.name, steps(gradient), steps(result))
-    else:
-        spreading = Spreading(won.shape, pooling.dims, case.shape[2:])
-        plan = plan_spread(spreading, case.dtype.name, steps(gradient), steps(result), add=True)
-    assert plan.run(gradient.ctypes.data, result.ctypes.data, won.ctypes.data, pool)
+    plan = planner.backward(request, spec(result), steps(gradient))
+    assert plan.run(gradient.ctypes.data, result.ctypes.data, won.ctypes.data)
     expected = getattr(reference, f"max_pool{case.rank}d_backward")(cells, indices, case.shape, channel_axis=1)
     assert_same_bits(result, expected, any_nan=True)
     return plan

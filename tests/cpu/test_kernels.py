@@ -9,9 +9,10 @@ import os
 import numpy as np
 import pytest
 
-from maxpool._cpu import OUR_POOL, Winners, plan, run, threads
+from maxpool._core.request import Winners
+from maxpool._cpu import OUR_THREADS, plan, run, threads
 from tests.cpu import draws
-from tests.cpu.harness import check
+from tests.cpu.harness import check, kernel_name
 
 SEEDS = range(int(os.environ.get("MAXPOOL_TEST_SEEDS", "1")))
 CASES_PER_SEED = 18
@@ -25,7 +26,7 @@ KERNELS_REACHED = {
     draws.any_strides: {"general"},
 }
 
-pytestmark = pytest.mark.usefixtures("guarded_scratch")
+pytestmark = pytest.mark.usefixtures("guarded_scratch", "own_kernels")
 
 
 def check_many(draw, rng, count, **options):
@@ -34,16 +35,11 @@ def check_many(draw, rng, count, **options):
     for winners in itertools.islice(itertools.cycle(Winners), count):
         case = draw(rng)
         try:
-            names |= {each.kernel_name for each in check(case, winners, rng, **options)}
+            names |= {kernel_name(each) for each in check(case, winners, rng, **options)}
         except AssertionError as error:
             error.add_note(f"{case}, {winners}")
             raise
     return names
-
-
-@pytest.fixture(autouse=True)
-def room_for_kernels(monkeypatch):
-    monkeypatch.setattr(plan, "MOST_KERNELS", 2**62)
 
 
 @pytest.mark.parametrize("draw", KERNELS_REACHED, ids=lambda draw: draw.__name__)
@@ -57,8 +53,17 @@ def test_random_problems(draw, width):
 def test_tiny_tasks_on_several_threads(draw, monkeypatch):
     """Bands, groups and the change to the exact kernel then fall all over a small array."""
     monkeypatch.setattr(run, "SHAREABLE_WORK", 0)
-    monkeypatch.setattr(threads.OwnPool, "threads_for", lambda pool, work: 3)
+    monkeypatch.setattr(threads.OwnThreads, "count_for", lambda pool, work: 3)
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
-        monkeypatch.setattr(plan, "TASK_BYTES", int(rng.choice([1, 300])))
-        assert check_many(draw, rng, CASES_PER_SEED // 2, pool=OUR_POOL)
+        monkeypatch.setattr(run, "TASK_BYTES", int(rng.choice([1, 300])))
+        assert check_many(draw, rng, CASES_PER_SEED // 2, threads=OUR_THREADS)
+
+
+@pytest.mark.parametrize("draw", KERNELS_REACHED, ids=lambda draw: draw.__name__)
+def test_the_stand_ins(draw, monkeypatch):
+    for name in ("CALLS_ON_TRIAL", "LARGE_BYTES", "COMPILE_CYCLES"):
+        monkeypatch.setattr(plan, name, 2**62)
+    monkeypatch.setattr(plan, "compiled_kernels", {})
+    for seed in SEEDS:
+        assert check_many(draw, np.random.default_rng(seed), CASES_PER_SEED)

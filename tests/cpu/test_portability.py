@@ -1,28 +1,30 @@
-"""Kernels compile for processors and systems that the tests do not run on, and call nothing outside themselves."""
+"""Kernels compile for processors and systems that the tests do not run on. The tests read the assembly."""
 
 import dataclasses
+import functools
 import re
 
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
-from maxpool._cpu import Winners
-from maxpool._cpu.machine import Target, compile_lock
-from maxpool._cpu.worker import worker_source
-from tests.cpu.harness import Case, Memory, check
+from maxpool._core.call import ArraySpec
+from maxpool._core.geometry import dense_strides
+from maxpool._core.request import Winners
+from maxpool._cpu import THIS_THREAD, CpuPlanner
+from maxpool._cpu.kernels.kernel import Kernel
+from maxpool._cpu.machine import Target, compile_lock, compiler, vector_bits
+from maxpool._cpu.queue import worker_source
+from tests.cpu.harness import Case
+from tests.cpu.processors import PROCESSORS, ZEN_4
 from tests.support import BFLOAT16, run_python
 
-TARGETS = {
-    "Arm Linux": Target("aarch64-unknown-linux-gnu", "generic", "+neon"),
-    "Apple silicon": Target("arm64-apple-darwin", "apple-m1", ""),
-    "Windows, SSE2": Target("x86_64-pc-windows-msvc", "x86-64", ""),
-    "Windows, AVX2": Target("x86_64-pc-windows-msvc", "haswell", "+avx2"),
-    "Windows, AVX-512": Target("x86_64-pc-windows-msvc", "icelake-server", "+avx2,+avx512vbmi"),
-}
+MACHINES = [(name, system) for name, (systems, _, _) in PROCESSORS.items() for system in systems]
 # Among them the longest unrolled code, which has the largest stack frames.
 PROBLEMS = [
     ((1, 64, 9, 9), "float32", {"output_size": 4}, "planar", Winners.INDICES),
+    ((1, 64, 27, 27), "float32", {"output_size": 7}, "planar", Winners.INDICES),
+    ((8, 8, 14, 14), "float32", {"kernel_size": 3, "stride": 1, "padding": 1}, "planar", Winners.TAPS),
     ((1, 2, 9, 150), "float32", {"kernel_size": 5, "stride": 1, "padding": 2}, "planar", Winners.TAPS),
     ((1, 1, 16, 300), "float64", {"kernel_size": 8}, "planar", Winners.NONE),
     ((1, 3, 9, 90), "uint8", {"kernel_size": 3, "stride": 2}, "channels_last", Winners.INDICES),
@@ -32,42 +34,99 @@ PROBLEMS = [
     ((1, 40, 9, 9), "float32", {"output_size": 4}, "channels_last", Winners.INDICES),
 ]
 CALL = re.compile(r"^\s*(?:callq?|blr?)\s.*|chkstk|\b_*mem(?:set|cpy|move)\b", re.MULTILINE)
+# Instructions and registers that give a feature away.
+SIGNS = {
+    "ssse3": r"\b(pshufb|palignr|pabs)",
+    "sse4.1": r"\b(pm(ax|in)(sb|uw|[su]d)|p?blend|pinsr[bdq]|pextr[bdq]|pmov[sz]x|ptest|pmulld)",
+    "sse4.2": r"\bpcmpgtq",
+    "avx": r"^\s*v\w+\s|%ymm",
+    "avx2": r"\b(vpbroadcast|vperm[dq]\b|vpermp|v\w+i128)",
+    "fma": r"\bvfn?m(add|sub)",
+    "bmi": r"\b(andn[lq]|bextr|tzcnt)",
+    "bmi2": r"\b(sarx|sh[lr]x|rorx|mulx|bzhi)",
+    "avx512f": r"%zmm|%k[0-7]|%[xy]mm(1[6-9]|[23]\d)|\bvpternlog|\bvperm[it]2",
+    "avx512vbmi": r"\bvperm([it]2)?b\b",
+}
+ARM_EXTENSIONS = r"\b([zp]\d+[./]|addvl|ptrue|cnt[bhwd]\b|ldadd|swpa|ldapr)"
+LEGACY_SSE = r"^\s*[^v\s.#]\w*\s.*%xmm"
 
 
+def kernels_for(bits, use_width):
+    use_width(bits)
+    planner, kernels = CpuPlanner(THIS_THREAD), set()
+    for shape, dtype, arguments, layout, winners in PROBLEMS:
+        request = Case(shape, dtype, arguments, None).request(winners)
+        order = range(len(shape)) if layout == "planar" else [0, *range(2, len(shape)), 1]
+        cells = ArraySpec(np.dtype(dtype).name, shape, dense_strides(shape, order))
+        pooled = dense_strides(request.fit(shape).output_shape, order)
+        kernels.add(planner.forward(request, cells, pooled).kernel)
+        if winners and "float" in cells.element:
+            kernels.add(planner.backward(request, cells, pooled).kernel)
+    return kernels | {dataclasses.replace(kernel, exact=True) for kernel in kernels if kernel.element.is_float}
+
+
+@functools.cache
 def assembly(source, target):
+    """Many processors share a target, and so their code."""
     with compile_lock:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
-        module = llvm.parse_assembly(source)
-        module.triple = target.triple
-        return target.machine().emit_assembly(module)
+        return target.machine().emit_assembly(llvm.parse_assembly(source))
 
 
-@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
-def test_no_kernel_needs_an_outside_symbol(target, use_width):
-    use_width(target.vector_bits)
-    rng, names = np.random.default_rng(0), set()
-    for shape, dtype, arguments, layout, winners in PROBLEMS:
-        case = Case(shape, np.dtype(dtype), arguments, Memory.drawn(layout, len(shape), rng))
-        for plan in check(case, winners, rng):
-            names.add(plan.kernel_name)
-            for kernel in {plan.kernel, dataclasses.replace(plan.kernel, exact=True)}:
-                assert not CALL.findall(assembly(kernel.source(), target)), kernel
-    assert names == {"packed", "sliding", "wide", "reducing", "general", "gather", "scatter"}
+@functools.cache
+def source_of(kernel, target):
+    return kernel.source(target)
 
 
-@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
-def test_the_threads_loop_calls_only_its_kernel(target):
-    calls = CALL.findall(assembly(worker_source(), target))
-    assert calls
-    assert all(re.fullmatch(r"\s*(callq\s+\*.*|blr\s+x\d+)", call) for call in calls)
+def assert_runs_on(code, target, features):
+    if target.is_arm:
+        assert not re.findall(ARM_EXTENSIONS, code)
+        return
+    for feature, signs in SIGNS.items():
+        assert feature in features or not re.findall(signs, code, re.MULTILINE), feature
+    assert not (re.search(SIGNS["avx"], code, re.MULTILINE) and re.findall(LEGACY_SSE, code, re.MULTILINE))
 
 
-@pytest.mark.parametrize(
-    ("features", "bits"), [("+neon", 128), ("+avx2,+avx512f,-avx512vbmi", 256), ("+avx512vbmi", 512)]
-)
-def test_the_width_follows_the_processor(features, bits):
-    assert Target("", "", features).vector_bits == bits
+@pytest.mark.parametrize(("name", "system"), MACHINES)
+def test_every_kernel_suits_the_processor(name, system, use_width):
+    _, features, bits = PROCESSORS[name]
+    target = Target.of(system, frozenset(features))
+    assert target.vector_bits == bits
+    kernels = kernels_for(bits, use_width)
+    assert {type(kernel) for kernel in kernels} == set(Kernel.__subclasses__())
+    for kernel in kernels:
+        code = assembly(source_of(kernel, target), target)
+        assert not CALL.findall(code), kernel
+        assert_runs_on(code, target, features)
+    code = assembly(worker_source(target), target)
+    assert_runs_on(code, target, features)
+    assert [bool(re.fullmatch(r"\s*(callq\s+\*.*|blr\s+x\d+)", call)) for call in CALL.findall(code)] == [True]
+
+
+def test_the_checks_catch_what_a_processors_name_brings():
+    source = """define void @f(ptr %p, <16 x i8> %a, <16 x i8> %b) {
+        %v = shufflevector <16 x i8> %a, <16 x i8> %b,
+            <8 x i32> <i32 0, i32 16, i32 17, i32 18, i32 4, i32 5, i32 6, i32 7>
+        store <8 x i8> %v, ptr %p
+        ret void
+    }"""
+    named = Target("x86_64-unknown-linux-gnu", "znver3", "", 256)
+    with pytest.raises(AssertionError, match="insertq"):
+        assert_runs_on(assembly(source, named), named, PROCESSORS["znver3"][1])
+
+
+@pytest.mark.parametrize("bits", [128, 256, 512])
+def test_the_width_can_be_limited_and_the_name_is_never_asked(bits, monkeypatch):
+    monkeypatch.setattr(llvm, "get_process_triple", lambda: "x86_64-unknown-linux-gnu")
+    monkeypatch.setattr(llvm, "get_host_cpu_features", lambda: dict.fromkeys(ZEN_4, True))
+    monkeypatch.delattr(llvm, "get_host_cpu_name")
+    try:
+        compiler.limit_vector_bits(bits)
+        assert vector_bits() == bits
+        assert ("avx512" in compiler.host().features) == (bits == 512)
+    finally:
+        compiler.limit_vector_bits(512)
 
 
 def test_a_host_that_forbids_executable_memory_gets_the_same_results_and_one_warning():

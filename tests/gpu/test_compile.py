@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from maxpool import _gpu
-from maxpool._core.arguments import parse_window
+from maxpool._core.arguments import parse_request
 
 torch = pytest.importorskip("torch")
 triton = pytest.importorskip("triton")
@@ -57,7 +57,7 @@ def compiled(monkeypatch, tmp_path):
         )
         monkeypatch.setattr(triton.runtime.jit, "driver", SimpleNamespace(active=driver))
         direction, kind = JOBS[job]
-        pooling = parse_window(2, *window, False).fit(shape)
+        pooling = parse_request(2, (*window, False), False, None).fit(shape)
         cells = torch.empty(shape, dtype=element, memory_format=layout, device="meta")
         pooled = torch.empty(pooling.output_shape, dtype=element, memory_format=layout, device="meta")
         winners = kind and torch.empty_like(pooled, dtype=kind)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from maxpool import _gpu, reference
-from maxpool._core.arguments import parse_window
+from maxpool._core.arguments import parse_request
 from maxpool._core.geometry import MOST_TAPS_IN_A_BYTE
 from tests.support import (
     BFLOAT16,
@@ -31,7 +31,7 @@ MOST = 2**31 - 1
 
 
 def fit(shape, rank=2, channel_axis=None, *, kernel_size, stride=None, padding=0, dilation=1, ceil_mode=False):
-    return parse_window(rank, kernel_size, stride, padding, dilation, ceil_mode).fit(shape, channel_axis)
+    return parse_request(rank, (kernel_size, stride, padding, dilation, ceil_mode), False, channel_axis).fit(shape)
 
 
 class Memory:

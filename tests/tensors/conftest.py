@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from maxpool._cpu.run import KernelPlan
+from maxpool._cpu.run import Launcher
 
 
 @pytest.fixture
@@ -11,12 +11,13 @@ def rng():
 
 @pytest.fixture
 def runs(monkeypatch):
-    """The plans that our kernels have run since the test began."""
-    plans, run = [], KernelPlan.run
+    """The kernels that have run to their end since the test began."""
+    kernels, run = [], Launcher.run
 
-    def spy(plan, *arguments):
-        plans.append(plan)
-        return run(plan, *arguments)
+    def spy(launcher, *arguments):
+        if has_finished := run(launcher, *arguments):
+            kernels.append(launcher.kernel)
+        return has_finished
 
-    monkeypatch.setattr(KernelPlan, "run", spy)
-    return plans
+    monkeypatch.setattr(Launcher, "run", spy)
+    return kernels

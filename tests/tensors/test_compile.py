@@ -7,6 +7,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.testing import CompileCounterWithBackend
 
 import maxpool
+from maxpool._core.arguments import parse_request
 from maxpool._torch import operators
 from tests.support import assert_same_bits, run_python
 from tests.tensors.helpers import assert_same, awkward_tensor, saved_by, with_gradient
@@ -34,8 +35,8 @@ def test_inductor_runs_our_kernels_even_as_the_first_call():
             ours, theirs = (torch.autograd.grad(values, input, gradient)[0] for values in (actual, expected))
             assert torch.equal(actual, expected) and torch.equal(ours, theirs) and ours.stride() == theirs.stride()
 
-        from maxpool._torch import kernels
-        assert kernels._plan_forward.cache_info().misses == kernels._plan_backward.cache_info().misses == 2
+        from maxpool._torch import eager
+        assert eager._bind.cache_info().misses == eager.bind_gradient.cache_info().misses == 2
     """)
 
 
@@ -127,7 +128,7 @@ def test_a_refusal_is_still_a_pooling_error():
 
 def test_opcheck(rng):
     input = torch.from_numpy(rng.standard_normal((2, 7, 6, 3))).permute(0, 3, 1, 2)
-    window = (*operators._encode(maxpool._core.arguments.parse_window(2, 3, 2, 1, 1, False)), None)
+    window = operators._encode(parse_request(2, (3, 2, 1, 1, False), False, None))
     values, taps = torch.ops.maxpool.pool_with_winners(input, *window, True)
     _, indices = torch.ops.maxpool.pool_with_winners(input, *window, False)
     torch.library.opcheck(torch.ops.maxpool.pool, (input, *window))

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 
 import maxpool
 from maxpool import PoolingError, reference
+from maxpool._core.geometry import dense_strides
 from maxpool._torch import internals, layout, memory
 from tests.support import DTYPES, FLOATS, TUTORIAL, assert_same_bits, random_plane, random_window, run_python, to_array
 from tests.tensors.helpers import assert_same, awkward_tensor, gradient_like, with_gradient
@@ -54,8 +55,8 @@ def test_layout_follows_torch_for_every_order_of_axes_and_ambiguous_size():
             whole = torch.zeros([2 * shape[dim] for dim in order]).permute(np.argsort(order).tolist())
             crop = whole[: shape[0], : shape[1], : shape[2], : shape[3]]
             for input in (crop, crop.clone(), crop[:, :1].expand(shape)):
-                channels_last = layout.is_channels_last(shape, input.stride(), 2)
-                assert layout.dense_strides(shape, channels_last) == F.max_pool2d(input, 1).stride()
+                order = layout.axis_order(shape, input.stride(), 2)
+                assert dense_strides(shape, order) == F.max_pool2d(input, 1).stride()
 
 
 def test_layout_of_the_other_ranks(rng):
@@ -143,17 +144,37 @@ def test_a_result_that_no_tensor_can_hold_is_refused():
         maxpool.adaptive_max_pool3d(torch.ones(1, 1, 1), 2**31 - 1)
 
 
-def test_a_freed_storage_is_refused():
-    input = torch.zeros(4, 4)
-    input.untyped_storage().resize_(0)
+@pytest.mark.parametrize("kept_bytes", [0, 100, 4096 * 4 - 1])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda freed: maxpool.max_pool2d(freed, 2),
+        lambda freed: maxpool.max_pool2d(freed.requires_grad_(), 2, return_indices=True),
+        lambda freed: maxpool.max_pool2d(torch.zeros(1, 63, 64), 1, out=freed),
+        lambda freed: maxpool.max_unpool2d(freed, torch.zeros(1, 63, 64).long(), 1),
+        lambda freed: maxpool.max_pool2d(torch.zeros(1, 63, 64, requires_grad=True), 1).backward(freed),
+        lambda freed: _under_patch(F.max_pool2d, freed, 2),
+        lambda freed: torch.ops.maxpool.pool(freed, "floor", [2, 2, 1, 0, 0], None),
+    ],
+)
+def test_a_freed_storage_is_refused(call, kept_bytes):
+    import maxpool._torch.operators  # noqa: F401
+
+    view = torch.zeros(4096)[64:].view(1, 63, 64)
+    view.untyped_storage().resize_(kept_bytes)
     with pytest.raises(PoolingError, match="freed"):
-        maxpool.max_pool2d(input, 2)
+        call(view)
 
 
-@pytest.mark.parametrize("lookalike", [True, 1.0, (True, 1), (1, 1.0)])
+def _under_patch(function, *arguments):
+    with maxpool.patch():
+        return function(*arguments)
+
+
+@pytest.mark.parametrize("lookalike", [True, 1.0, (True, 1), (1, 1.0), [1, True], np.True_, b"\x01"])
 def test_remembered_arguments_do_not_let_their_lookalikes_in(lookalike):
     input = torch.zeros(4, 4)
-    for kernel in (1, (1, 1)):
+    for kernel in (1, (1, 1), [1, 1], np.uint8(1)):
         maxpool.max_pool2d(input, kernel)
     with pytest.raises(TypeError, match="kernel_size"):
         maxpool.max_pool2d(input, lookalike)
@@ -243,4 +264,20 @@ def test_a_torch_without_a_probe_gets_one_warning_and_torchs_kernels():
             results = [maxpool.max_pool2d(torch.ones(1, 2, 2, requires_grad=True), 2) for _ in range(2)]
         assert len(caught) == 1 and "leaves tensors to torch" in str(caught[0].message), caught
         assert results[1].grad_fn.name() == "MaxPool2DWithIndicesBackward0"
+    """)
+
+
+def test_a_torch_without_the_other_private_names_still_gets_our_kernels():
+    run_python("""
+        import warnings, torch
+        del torch._jit_internal.BroadcastingList2, torch.nn.modules.utils._pair
+        del torch.overrides._get_current_function_mode_stack, torch._C._dynamo.guards._empty_strided_cpu
+        del torch._C._dynamo.eval_frame.set_code_exec_strategy
+        warnings.simplefilter("error")
+        import maxpool
+
+        input = torch.ones(1, 2, 2, requires_grad=True)
+        with maxpool.patch():
+            results = maxpool.nn.MaxPool2d(2)(input), torch.max_pool2d(input, 2)
+        assert [result.grad_fn.name() for result in results] == ["MaxPoolBackward"] * 2
     """)

@@ -1,15 +1,17 @@
 """`maxpool.patch()`: our kernels behind torch's own functions, and nothing else changed."""
 
+import itertools
 import threading
 import warnings
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from torch.nn.functional import max_pool2d as imported_early
 
 import maxpool
-from tests.support import assert_same_bits, random_plane, random_window
+from tests.support import assert_same_bits, random_plane, random_window, run_python
 from tests.tensors.helpers import assert_same, awkward_tensor, saved_by, with_gradient
 
 OPERATORS = ["max_pool1d", "max_pool2d", "max_pool3d", "adaptive_max_pool2d", "adaptive_max_pool3d"]
@@ -74,11 +76,64 @@ def test_results_and_gradients_stay_the_same(last, rng):
             assert_same(with_gradient(module, input), expected)
 
 
-def test_a_model_may_still_view_adaptive_volumes_flat(rng):
-    input = awkward_tensor((2, 3, 4, 4, 4), "float32", rng, last=True)
-    expected = F.adaptive_max_pool3d(input, 2)
-    with maxpool.patch():
-        assert_same(F.adaptive_max_pool3d(input, 2), expected)
+@pytest.mark.parametrize("name", [f"{kind}max_pool{rank}d" for kind in ("", "adaptive_") for rank in (1, 2, 3)])
+@pytest.mark.parametrize("is_batched", [False, True])
+def test_strides_are_torchs_for_every_order_of_axes(name, is_batched, rng):
+    rank = int(name[-2])
+    ndim, function = rank + 1 + is_batched, getattr(F, name)
+
+    def outcome(input, size):
+        try:
+            return function(input, size), *with_gradient(lambda x: function(x, size), input)
+        except RuntimeError as error:
+            return str(error)
+
+    cases = []
+    for order in itertools.permutations(range(ndim)):
+        for shape in ((2, 3, 4, 5, 6)[-ndim:], *rng.choice([1, 1, 2, 4], (1 if ndim == 5 else 3, ndim)).tolist()):
+            whole = torch.from_numpy(rng.standard_normal([shape[dim] + 1 for dim in order], np.float32))
+            crop = whole.permute(np.argsort(order).tolist())[tuple(map(slice, shape))]
+            for input in (crop, crop.permute(order).contiguous().permute(np.argsort(order).tolist())):
+                size = [min(2, length) for length in shape[-rank:]]
+                cases.append((input, size, outcome(input, size)))
+    with maxpool.patch() as patch:
+        for input, size, expected in cases:
+            if isinstance(expected, str):
+                assert outcome(input, size) == expected
+            else:
+                assert_same(outcome(input, size), expected)
+    assert patch.taken == 2 * sum(not isinstance(expected, str) for *_, expected in cases) > 0
+
+
+def test_patches_may_come_and_go_while_other_threads_pool():
+    run_python("""
+        import threading, time, torch, maxpool
+
+        input, stop, wrong = torch.rand(2, 3, 16, 16), threading.Event(), []
+        expected = torch.max_pool2d(input, 2)
+        before = torch._C._dispatch_dump_table("aten::max_pool2d")
+
+        def pool():
+            while not stop.is_set():
+                if not torch.equal(torch.max_pool2d(input, 2), expected):
+                    wrong.append(True)
+
+        threads = [threading.Thread(target=pool) for _ in range(4)]
+        with maxpool.patch() as first:
+            for thread in threads:
+                thread.start()
+            while first.taken < 100:
+                time.sleep(0.01)
+        taken, end = first.taken, time.monotonic() + 1
+        while time.monotonic() < end:
+            maxpool.patch().undo()
+        stop.set()
+        for thread in threads:
+            thread.join()
+        maxpool.patch().undo()
+        assert not wrong and first.taken == taken
+        assert torch._C._dispatch_dump_table("aten::max_pool2d") == before
+    """)
 
 
 def test_training_saves_a_byte_for_each_output(input):

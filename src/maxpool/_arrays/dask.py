@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 
 from .._collector import collector_paused
 from .._core.errors import PoolingError
-from .._core.geometry import Bins, Pooling, Spreading, Window
-from .._cpu import THIS_THREAD
+from .._core.geometry import Placed, Spreading, Window
+from .._core.request import Request
 from . import numpy
-from .intake import warn_if_photo, with_photo_hint
-from .parts import Part, Piece, pooled_parts, unpooled_parts, whole_plane_indices
+from .hints import warn_if_photo, with_photo_hint
+from .parts import Part, Piece, pool_part, pooled_parts, unpooled_parts
 
 
 def accept(array: Any, name: str) -> NoReturn:
@@ -29,13 +29,18 @@ def accept(array: Any, name: str) -> NoReturn:
     raise _not_lazy(name)
 
 
-def spread(values: Any, indices: Any, spreading: Spreading, *, add: bool) -> NoReturn:
-    raise _not_lazy("grad_output" if add else "input")
+def spread(values: Any, indices: Any, spreading: Spreading) -> NoReturn:
+    raise _not_lazy("grad_output" if spreading.adds else "input")
 
 
-def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: int | None, out: Any) -> Any:
-    if isinstance(window, Bins):
+def pool(input: Any, request: Request, out: Any) -> Any:
+    if not isinstance(window := request.window, Window):
         raise _not_lazy("input")
+    if not hasattr(input, "__dask_layers__"):
+        raise PoolingError(
+            "input comes from Dask's experimental array.query-planning, whose graphs maxpool cannot join; "
+            "leave that setting off"
+        )
     if out is not None:
         raise PoolingError("out= cannot go with a Dask array, whose result is lazy; use result.store(out)")
     _accept_chunk(input._meta)
@@ -46,23 +51,24 @@ def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: 
         )
     shape = tuple(map(int, input.shape))
     try:
-        dims = window.fit(shape, channel_axis).dims
+        dims = request.fit(shape).dims
     except PoolingError as error:
-        raise with_photo_hint(error, shape, window.rank, channel_axis) from None
-    warn_if_photo(shape, window.rank, channel_axis)
+        raise with_photo_hint(error, shape, request) from None
+    warn_if_photo(shape, request)
     axes = {dim: window.axis(axis, shape[dim]) for axis, dim in enumerate(dims)}
-    name = f"max_pool{window.rank}d-{tokenize(input.name, input.chunks, repr(axes), return_indices)}"
+    request = request._replace(window=Placed(tuple(axes.values())), channel_axis=None, axes=dims)
+    name = f"max_pool{window.rank}d-{tokenize(input.name, input.chunks, repr(request))}"
     # A graph is many small objects and no garbage. Searching it as it grows takes twice as long as building it.
     with collector_paused():
         parts = [
             pooled_parts(axes[dim], chunks) if dim in axes else unpooled_parts(chunks)
             for dim, chunks in enumerate(input.chunks)
         ]
-        graph = HighLevelGraph.from_collections(name, _tasks(name, input.name, parts, dims, return_indices), [input])
+        graph = HighLevelGraph.from_collections(name, _tasks(name, input.name, parts, request), [input])
     chunks = tuple(tuple(part.local.size for part in along) for along in parts)
     meta = np.empty((0,) * input.ndim, input.dtype.newbyteorder("="))
     pooled = Array(graph, name, chunks, meta=meta)  # type: ignore[no-untyped-call]
-    if not return_indices:
+    if not request.winners:
         return pooled
     # Each block is a pair, to be taken apart.
     return (
@@ -71,9 +77,7 @@ def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: 
     )
 
 
-def _tasks(
-    name: str, source: str, parts: list[list[Part]], dims: tuple[int, ...], return_indices: bool
-) -> dict[Any, Task]:
+def _tasks(name: str, source: str, parts: list[list[Part]], request: Request) -> dict[Any, Task]:
     """A task for each block, and one for each slab of halo, so that no whole neighbour travels or waits in memory.
 
     A slab is cut along one axis only. The blocks across a chunk's corners share it with the block across its face.
@@ -90,7 +94,7 @@ def _tasks(
                 if key not in tasks:
                     tasks[key] = Task(key, _cut_slab, reference(chunk), pieces, dim)
             inputs.append(reference(key))
-        tasks[name, *block] = Task((name, *block), _pool_block, block_parts, dims, return_indices, *inputs)
+        tasks[name, *block] = Task((name, *block), _pool_block, block_parts, request, *inputs)
     return tasks
 
 
@@ -124,14 +128,9 @@ def _checked(chunk: Any, pieces: tuple[Piece, ...]) -> NDArray[Any]:
     return array
 
 
-def _pool_block(parts: tuple[Part, ...], dims: tuple[int, ...], return_indices: bool, *inputs: Any) -> Any:
+def _pool_block(parts: tuple[Part, ...], request: Request, *inputs: Any) -> Any:
     cells = _gather(parts, inputs)
-    pooling = Pooling(cells.shape, dims, tuple(parts[dim].local for dim in dims))
-    pooled = numpy.pool_fitted(cells, pooling, return_indices, pool=THIS_THREAD)
-    if not return_indices:
-        return pooled
-    values, indices = pooled
-    return values, whole_plane_indices(indices, [parts[dim] for dim in dims])
+    return pool_part(cells, request, [parts[dim] for dim in request.dims(cells.shape)], backend=numpy.UNTHREADED)
 
 
 def _gather(parts: tuple[Part, ...], inputs: tuple[Any, ...]) -> NDArray[Any]:

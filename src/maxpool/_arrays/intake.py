@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.errors import PoolingError
-from .._core.geometry import Shape
 from .._cpu import ELEMENTS
 
 DEEPEST_NESTING = 32
@@ -56,32 +53,6 @@ def check_element(dtype: np.dtype[Any], name: str) -> None:
 
 # Looking up a dtype's name takes longer than pooling a small array.
 _known_dtypes: set[np.dtype[Any]] = set()
-
-
-def _looks_like_photo(shape: Shape, rank: int, channel_axis: int | None) -> bool:
-    return channel_axis is None and rank == 2 and len(shape) >= 3 and shape[-1] in (3, 4) and shape[-2] >= 16
-
-
-def _photo_hint(shape: Shape) -> str:
-    return f"input {shape} looks like a photo with its colours last; if it is, pass channel_axis=-1"
-
-
-def with_photo_hint(error: PoolingError, shape: Shape, rank: int, channel_axis: int | None) -> PoolingError:
-    return PoolingError(f"{error}. The {_photo_hint(shape)}") if _looks_like_photo(shape, rank, channel_axis) else error
-
-
-def warn_if_photo(shape: Shape, rank: int, channel_axis: int | None) -> None:
-    if _looks_like_photo(shape, rank, channel_axis):
-        message = f"{_photo_hint(shape)}. To pool its last two axes without this warning, pass channel_axis=-3"
-        warnings.warn(message, stacklevel=_callers_level())
-
-
-def _callers_level() -> int:
-    """The `stacklevel` of the first frame outside this package."""
-    package, frame, level = str(Path(__file__).parents[1]), sys._getframe(1), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    return level
 
 
 def _foreign(array: object, name: str) -> TypeError:

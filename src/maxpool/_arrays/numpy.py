@@ -3,135 +3,131 @@
 from __future__ import annotations
 
 import ctypes
-import functools
+import dataclasses
 import math
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core import twin
+from .._core.call import KEPT_CALLS, ArraySpec, Backend, BoundPooling, BoundSpreading
 from .._core.errors import PoolingError
-from .._core.geometry import Bins, Pooling, Shape, Spreading, Window
-from .._cpu import OUR_POOL, Plan, Pool, Winners, can_compile, dense_strides, plan_forward, plan_spread
+from .._core.geometry import Order, Shape, Spreading, dense_strides
+from .._core.request import Request, Winners
+from .._cpu import OUR_THREADS, THIS_THREAD, CpuPlanner, can_compile
+from .hints import looks_like_photo, warn_if_photo, with_photo_hint
 from .intake import accept as accept
-from .intake import warn_if_photo, with_photo_hint
+from .intake import check_element
 from .overlap import check_apart
 
 Array = NDArray[Any]
 INDEX = np.dtype(np.int64)
-KEPT_PLANS = 1024
 
 
-def pool(input: Any, window: Window | Bins, return_indices: bool, channel_axis: int | None, out: Any) -> Any:
-    array = accept(input, "input")
+def _axis_order(shape: Shape, strides: Shape) -> Order:
+    """The axes from the outermost in memory to the innermost. Those whose stride says nothing keep their places."""
+    telling = [dim for dim, size in enumerate(shape) if size > 1 and strides[dim] != 0]
+    by_stride = iter(sorted(telling, key=lambda dim: -abs(strides[dim])))
+    return tuple(next(by_stride) if dim in telling and 0 not in shape else dim for dim in range(len(shape)))
+
+
+def _allocator(shape: Shape, steps: Shape) -> Callable[[np.dtype[Any]], Array]:
+    if max(math.prod(shape), *steps) * INDEX.itemsize > sys.maxsize:
+        raise PoolingError(f"a result of shape {shape} is more than an array can hold; ask for less")
+    if steps == dense_strides(shape, range(len(shape))):
+        return partial(np.empty, shape)
+    return lambda dtype: np.ndarray(shape, dtype, strides=[step * dtype.itemsize for step in steps])
+
+
+def _address(array: Array, read: Any = ctypes.c_size_t.from_address, header: int = object.__basicsize__) -> Any:
+    """`array.ctypes.data`, in a fifth of the time. NumPy's C ABI puts it first after the object's header."""
+    return read(id(array) + header).value
+
+
+THREADED = Backend(CpuPlanner(OUR_THREADS), _allocator, _address, {Winners.INDICES: INDEX})
+UNTHREADED = dataclasses.replace(THREADED, planner=CpuPlanner(THIS_THREAD))
+
+
+def pool(input: Any, request: Request, out: Any = None, backend: Backend = THREADED) -> Any:
+    array = input if type(input) is np.ndarray else accept(input, "input")
     try:
-        pooling = _fitted(window, array.shape, channel_axis)
-        if out is not None:
-            _check_out(out, array, pooling.output_shape)
+        out_strides = None if out is None else _checked_out_strides(out, array, request)
+        call, warns = _bind(backend, request, array.dtype, array.shape, array.strides, out_strides)
     except PoolingError as error:
-        raise with_photo_hint(error, array.shape, window.rank, channel_axis) from None
-    warn_if_photo(array.shape, window.rank, channel_axis)
-    return pool_fitted(array, pooling, return_indices, out)
+        raise with_photo_hint(error, array.shape, request) from None
+    if warns:
+        warn_if_photo(array.shape, request)
+    if out is None or out_strides is not None:
+        return call(array, out)
+    out[...] = call(array, None)
+    return out
 
 
-def pool_fitted(array: Array, pooling: Pooling, return_indices: bool, out: Any = None, pool: Pool = OUR_POOL) -> Any:
-    """The values, or the values and indices, of an accepted array. `out` is taken on trust."""
-    if not _is_addressable(array):
-        array = _addressable_copy(array)
-    if out is not None and not (_is_addressable(out) and can_compile()):
-        out[...] = pool_fitted(array, pooling, False, None, pool)
-        return out
+@lru_cache(KEPT_CALLS)
+def _bind(
+    backend: Backend, request: Request, dtype: np.dtype[Any], shape: Shape, strides: Shape, out: Shape | None
+) -> tuple[Callable[[Array, Array | None], Any], bool]:
+    """What to call with the array and `out`, and whether the array calls for a warning."""
+    check_element(dtype, "input")
+    request.fit(shape)
+    warns = looks_like_photo(shape, request)
     if not can_compile():
-        return _pool_slowly(array, pooling, return_indices)
-    plan, form = _forward(pooling, array.dtype, array.strides, None if out is None else _steps(out), return_indices)
-    values = form.new(array.dtype) if out is None else out
-    indices = form.new(INDEX) if return_indices else None
-    plan.run(_address(array), _address(values), 0 if indices is None else _address(indices), pool)
-    return values if indices is None else (values, indices)
+        return lambda array, _: _pool_slowly(array, request), warns
+    if not _is_addressable(dtype, shape, strides):
+
+        def pool_a_copy(array: Array, given: Array | None) -> Any:
+            copy = _addressable_copy(array)
+            return _bind(backend, request, copy.dtype, shape, copy.strides, out)[0](copy, given)
+
+        return pool_a_copy, warns
+    input = ArraySpec(dtype.name, shape, _steps(strides, dtype))
+    return BoundPooling(backend, request, input, _axis_order(shape, strides), out).run, warns
 
 
-def spread(values: Array, indices: Array, spreading: Spreading, *, add: bool) -> Array:
+def spread(values: Array, indices: Array, spreading: Spreading) -> Array:
     if indices.dtype.kind not in "iu":
         raise TypeError(f"indices holds {indices.dtype}, not integers; pass the indices that the pooling returned")
-    if add and values.dtype.kind == "b":
+    if spreading.adds and values.dtype.kind == "b":
         raise TypeError("grad_output holds bool, which cannot be summed; convert it with grad_output.astype(float)")
     # The kernel checks each index, but would read the largest uint64 as -1.
     if indices.dtype.kind == "u" or not can_compile():
         twin.check_indices(indices, spreading.plane)
     order, dtype = _axis_order(values.shape, values.strides), values.dtype.newbyteorder("=")
-    pooled, whole = Form.dense(values.shape, order), Form.dense(spreading.result_shape, order)
     if not can_compile():
-        return whole.holding(twin.spread(values, indices, spreading.dims, spreading.plane, add), dtype)
-    source, winners, result = pooled.holding(values, dtype), pooled.holding(indices, INDEX), whole.new(dtype)
-    plan = _spread(spreading, dtype, pooled.steps, whole.steps, add)
-    if not plan.run(_address(source), _address(result), _address(winners), OUR_POOL):
+        return _dense(twin.spread(values, indices, spreading), dtype, order)
+    call = _bind_spreading(spreading, dtype, order)
+    result: Array | None = call.run(_dense(values, dtype, order), _dense(indices, INDEX, order))
+    if result is None:
         twin.check_indices(indices, spreading.plane)
+    assert result is not None
     return result
 
 
-class Form(NamedTuple):
-    """The shape of a dense array, and its strides in elements."""
-
-    shape: Shape
-    steps: Shape
-
-    @staticmethod
-    def dense(shape: Shape, order: list[int]) -> Form:
-        return Form(shape, dense_strides(shape, order))
-
-    def new(self, dtype: np.dtype[Any]) -> Array:
-        try:
-            return np.ndarray(self.shape, dtype, strides=[step * dtype.itemsize for step in self.steps])
-        except (ValueError, OverflowError):
-            raise PoolingError(f"a result of shape {self.shape} is more than an array can hold; ask for less") from None
-
-    def holding(self, array: Array, dtype: np.dtype[Any]) -> Array:
-        """The array itself if it has this form and dtype, and else a copy that has."""
-        if array.dtype == dtype and _is_addressable(array) and _steps(array) == self.steps:
-            return array
-        copy = self.new(dtype)
-        np.copyto(copy, array, casting="unsafe")
-        return copy
+@lru_cache(KEPT_CALLS)
+def _bind_spreading(spreading: Spreading, dtype: np.dtype[Any], order: Order) -> BoundSpreading:
+    return BoundSpreading.of(THREADED, spreading, dtype.name, order)
 
 
-@functools.lru_cache(KEPT_PLANS, typed=True)
-def _fitted(window: Window | Bins, shape: Shape, channel_axis: int | None) -> Pooling:
-    return window.fit(shape, channel_axis)
-
-
-@functools.lru_cache(KEPT_PLANS)
-def _forward(
-    pooling: Pooling, dtype: np.dtype[Any], strides: Shape, out_steps: Shape | None, return_indices: bool
-) -> tuple[Plan, Form]:
-    form = Form.dense(pooling.output_shape, _axis_order(pooling.input_shape, strides))
-    steps = tuple(stride // dtype.itemsize for stride in strides)
-    winners = Winners.INDICES if return_indices else Winners.NONE
-    return plan_forward(pooling, dtype.name, steps, out_steps or form.steps, winners), form
-
-
-@functools.lru_cache(KEPT_PLANS)
-def _spread(spreading: Spreading, dtype: np.dtype[Any], source_steps: Shape, target_steps: Shape, add: bool) -> Plan:
-    return plan_spread(spreading, dtype.name, source_steps, target_steps, add)
-
-
-def _pool_slowly(array: Array, pooling: Pooling, return_indices: bool) -> Any:
+def _pool_slowly(array: Array, request: Request) -> Any:
+    pooling, order = request.fit(array.shape), _axis_order(array.shape, array.strides)
     cells = [[axis.cells(window) for window in range(axis.size)] for axis in pooling.axes]
-    form = Form.dense(pooling.output_shape, _axis_order(array.shape, array.strides))
-    values, indices = (form.holding(part, part.dtype) for part in twin.pool_cells(array, pooling.dims, cells))
-    return (values, indices) if return_indices else values
+    values, indices = (_dense(part, part.dtype, order) for part in twin.pool_cells(array, pooling.dims, cells))
+    return (values, indices) if request.winners else values
 
 
-def _axis_order(shape: Shape, strides: Shape) -> list[int]:
-    """The axes from the outermost in memory to the innermost. Those whose stride says nothing keep their places."""
-    telling = [dim for dim, size in enumerate(shape) if size > 1 and strides[dim] != 0]
-    by_stride = iter(sorted(telling, key=lambda dim: -abs(strides[dim])))
-    return [next(by_stride) if dim in telling and 0 not in shape else dim for dim in range(len(shape))]
+def _dense(array: Array, dtype: np.dtype[Any], order: Order) -> Array:
+    """The array itself if it has this dtype and lies in this order without gaps, and else a copy that does."""
+    return np.ascontiguousarray(array.transpose(order), dtype).transpose(sorted(range(array.ndim), key=order.index))
 
 
-def _is_addressable(array: Array) -> bool:
+def _is_addressable(dtype: np.dtype[Any], shape: Shape, strides: Shape) -> bool:
     """Whether kernels can work on it in place: they take the machine's byte order, and count strides in elements."""
-    return array.dtype.isnative and (array.flags.forc or math.gcd(*array.strides) % array.itemsize == 0)
+    steps_taken = (stride for size, stride in zip(shape, strides, strict=True) if size > 1)
+    return dtype.isnative and math.gcd(*steps_taken) % dtype.itemsize == 0
 
 
 def _addressable_copy(array: Array) -> Array:
@@ -140,16 +136,14 @@ def _addressable_copy(array: Array) -> Array:
     return np.broadcast_to(distinct.astype(array.dtype.newbyteorder("=")), array.shape)
 
 
-def _steps(array: Array) -> Shape:
-    return tuple(stride // array.itemsize for stride in array.strides)
+def _steps(strides: Shape, dtype: np.dtype[Any]) -> Shape:
+    return tuple(stride // dtype.itemsize for stride in strides)
 
 
-def _address(array: Array) -> int:
-    """`array.ctypes.data`, in a fifth of the time. NumPy's C ABI puts it first after the object's header."""
-    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
-
-
-def _check_out(out: Any, array: Array, shape: Shape) -> None:
+def _checked_out_strides(out: Any, array: Array, request: Request) -> Shape | None:
+    """None if kernels cannot write to it."""
+    check_element(array.dtype, "input")
+    shape = request.fit(array.shape).output_shape
     if type(out) not in (np.ndarray, np.memmap):
         raise TypeError(f"out is of type {type(out).__name__}, but the result is a NumPy array; make out one too")
     if out.dtype.newbyteorder("=") != array.dtype.newbyteorder("="):
@@ -159,3 +153,4 @@ def _check_out(out: Any, array: Array, shape: Shape) -> None:
     if not out.flags.writeable:
         raise PoolingError("out is read-only; pass a writable array")
     check_apart(out, array)
+    return _steps(out.strides, out.dtype) if _is_addressable(out.dtype, shape, out.strides) and can_compile() else None

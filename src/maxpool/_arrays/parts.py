@@ -6,12 +6,15 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.geometry import Axis, ceil_div
+from .._core.call import Backend
+from .._core.geometry import Axis, Placed, ceil_div
+from .._core.request import Request
+from . import numpy
 
 
 class Piece(NamedTuple):
@@ -58,7 +61,14 @@ def unchunked_part(axis: Axis, windows: range) -> Part:
     return _part(axis, windows, [0, axis.length], axis.length)
 
 
-def whole_plane_indices(indices: NDArray[np.int64], parts: Sequence[Part]) -> NDArray[np.int64]:
+def pool_part(cells: NDArray[Any], request: Request, parts: Sequence[Part], backend: Backend = numpy.THREADED) -> Any:
+    """Pool the gathered cells of one part of each pooled axis. Indices count in the whole input."""
+    local = request._replace(window=Placed(tuple(part.local for part in parts)), axes=request.dims(cells.shape))
+    pooled = numpy.pool(cells, local, None, backend)
+    return (pooled[0], _whole_plane_indices(pooled[1], parts)) if request.winners else pooled
+
+
+def _whole_plane_indices(indices: NDArray[np.int64], parts: Sequence[Part]) -> NDArray[np.int64]:
     """Turn indices into gathered cells into indices into the input. There is one part for each pooled axis."""
     first, *inner = parts
     if first.local.dilation == first.whole.dilation and all(part.local.length == part.whole.length for part in inner):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from .._core.arguments import parse_bins, parse_window
 from .._core.errors import PoolingError, by
 from .._core.geometry import Pooling, Shape
+from .._core.request import Request
 
 # The groups that make up the main table. The others hold shapes that the kernels were not tuned on, and the relatives.
 TABLE_GROUPS = ("network", "channels_last", "wide", "dtype")
@@ -78,9 +79,9 @@ class Workload(NamedTuple):
     @property
     def pooling(self) -> Pooling:
         if self.operation is Operation.ADAPTIVE:
-            return parse_bins(self.rank, self.kernel).fit(self.shape)
+            return Request(parse_bins(self.rank, self.kernel)).fit(self.shape)
         window = parse_window(self.rank, self.kernel, self.stride, self.padding_argument, self.dilation, self.ceil_mode)
-        return window.fit(self.shape)
+        return Request(window).fit(self.shape)
 
     def has(self, mode: Mode) -> bool:
         if mode is Mode.VALUES:

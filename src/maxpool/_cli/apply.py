@@ -9,9 +9,10 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from .._arrays.intake import warn_if_photo
+from .._arrays.hints import warn_if_photo
 from .._core.errors import PoolingError
 from .._core.geometry import Pooling
+from .._core.request import Request
 from .console import progress
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, window_of
 from .formats.drafts import replacing_together
@@ -41,9 +42,10 @@ def run(arguments: argparse.Namespace) -> None:
         ExitStack() as outputs,
     ):
         channel_axis = source.channel_axis(arguments.channel_axis)
-        warn_if_photo(source.cells.shape, window.rank, channel_axis)
+        request = Request(window, channel_axis=channel_axis)
+        warn_if_photo(source.cells.shape, request)
         with in_flag_words():
-            pooling = window.fit(source.cells.shape, channel_axis)
+            pooling = request.fit(source.cells.shape)
         values = Result(
             pooling.output_shape,
             source.cells.dtype.newbyteorder("="),

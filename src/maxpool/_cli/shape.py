@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from .._arrays.intake import warn_if_photo
+from .._arrays.hints import warn_if_photo
 from .._core.arguments import parse_shape
+from .._core.request import Request
 from .._teaching import size_working
 from .flags import add_window_flags, in_flag_words, integers, window_of
 from .language import add_language_flag, printable
@@ -21,5 +22,5 @@ def run(arguments: argparse.Namespace) -> None:
     window = window_of(arguments)
     with in_flag_words():
         shape = parse_shape("SHAPE", arguments.shape)
-        warn_if_photo(shape, window.rank, arguments.channel_axis)
+        warn_if_photo(shape, Request(window, channel_axis=arguments.channel_axis))
         print("\n".join(size_working(window, shape, arguments.channel_axis, printable(arguments.lang))))

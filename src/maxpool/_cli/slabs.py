@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from .._arrays.numpy import pool_fitted
-from .._arrays.parts import unchunked_part, whole_plane_indices
-from .._core.geometry import Axis, Pooling, ceil_div
+from .._arrays.parts import pool_part, unchunked_part
+from .._core.geometry import Axis, Placed, Pooling, ceil_div
+from .._core.request import Request, Winners
 from .formats.npy import NpyFile
 
 Cells: TypeAlias = NDArray[Any] | NpyFile
@@ -52,12 +52,11 @@ def pool_slab(source: Cells, pooling: Pooling, slab: Slab, values: Cells, indice
     parts = [unchunked_part(axes[dim], range(slab[dim].start, slab[dim].stop)) for dim in pooling.dims]
     reads = {dim: part.pieces[0].source for dim, part in zip(pooling.dims, parts, strict=True)}
     block = source[tuple(reads.get(dim, cells) for dim, cells in enumerate(slab))]
-    fitted = Pooling(block.shape, pooling.dims, tuple(part.local for part in parts))
+    request = Request(Placed(pooling.axes), Winners.NONE if indices is None else Winners.INDICES, axes=pooling.dims)
     if indices is None:
-        pool_fitted(block, fitted, False, out=values[slab])
+        values[slab][...] = pool_part(block, request, parts)
     else:
-        values[slab][...], local_indices = pool_fitted(block, fitted, True)
-        indices[slab][...] = whole_plane_indices(local_indices, parts)
+        values[slab][...], indices[slab][...] = pool_part(block, request, parts)
 
 
 def _every_axis(pooling: Pooling) -> Sequence[Axis]:

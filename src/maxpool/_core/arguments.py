@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import marshal
+import math
 import operator
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any, Literal, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
-from .errors import PoolingError
+from .errors import PoolingError, brief
 from .geometry import Bins, SamePadding, Shape, Sides, Spreading, Window, pooled_dims, span_of
+from .request import Request, Winners
 from .tracers import is_compiling, is_symbolic
 
 Size: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -19,26 +21,32 @@ OutputSize: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None] | None
 UnpoolSizes: TypeAlias = tuple[Size, Size | None, Padding, Size | None]  # kernel_size, stride, padding, output_size
 
 LARGEST_SIZE = 2**31 - 1
-_PLAIN = frozenset({int, str, type(None)})
+MOST_AXES = 64
+
+
+def parse_request(rank: int, sizes: tuple[Any, ...], return_indices: object, channel_axis: Any) -> Request:
+    """`sizes` are the arguments of `parse_window`, or the one of `parse_bins`."""
+    window = parse_bins(rank, *sizes) if len(sizes) == 1 else parse_window(rank, *sizes)
+    winners = Winners.INDICES if parse_flag("return_indices", return_indices) else Winners.NONE
+    return Request(window, winners, parse_channel_axis(channel_axis))
+
+
+def spelling(arguments: tuple[Any, ...]) -> bytes | None:
+    """A key under which plain arguments can be remembered. They themselves are none: `True == 1 == 1.0`."""
+    try:
+        return marshal.dumps(arguments, 2)  # Later versions spell one value in several ways.
+    except ValueError:
+        return None
+
+
+def is_plain(argument: object) -> bool:
+    """Whether it is built of Python's own types alone. Nothing else is told apart by its spelling."""
+    if type(argument) is tuple or type(argument) is list:
+        return all(map(is_plain, argument))
+    return type(argument) in (int, bool, str, type(None))
 
 
 def parse_window(
-    rank: int, kernel_size: Size, stride: Size | None, padding: Padding, dilation: Size, ceil_mode: bool
-) -> Window:
-    if not is_compiling() and type(ceil_mode) is bool and _are_plain((kernel_size, stride, padding, dilation)):
-        return _remembered_window(rank, kernel_size, stride, padding, dilation, ceil_mode)
-    return _window(rank, kernel_size, stride, padding, dilation, ceil_mode)
-
-
-def _are_plain(arguments: tuple[object, ...]) -> bool:
-    """Whether equal arguments mean the same: a cache takes `True` and `1.0` for `1`, and both must be refused."""
-    for argument in arguments:
-        if type(argument) not in _PLAIN and not (type(argument) is tuple and _are_plain(argument)):
-            return False
-    return True
-
-
-def _window(
     rank: int, kernel_size: Size, stride: Size | None, padding: Padding, dilation: Size, ceil_mode: bool
 ) -> Window:
     kernel = _sizes("kernel_size", kernel_size, rank)
@@ -47,13 +55,11 @@ def _window(
         for (before, after), taps, step in zip(sides, kernel, dilations, strict=True):
             if max(before, after) >= (span := span_of(taps, step)):
                 raise PoolingError(
-                    f"padding={padding!r} is too much for kernel_size={kernel} with dilation={dilations}: a window "
-                    f"would lie wholly in the padding; use at most {span - 1} on that axis, or a larger kernel_size"
+                    f"padding={brief(padding)} is too much for kernel_size={kernel} with dilation={dilations}: a "
+                    f"window would lie wholly in the padding; use at most {span - 1} on that axis, or a larger "
+                    "kernel_size"
                 )
     return Window(kernel, strides, sides, dilations, parse_flag("ceil_mode", ceil_mode))
-
-
-_remembered_window: Callable[..., Window] = lru_cache(1024)(_window)
 
 
 def parse_bins(rank: int, output_size: OutputSize) -> Bins:
@@ -64,9 +70,9 @@ def parse_bins(rank: int, output_size: OutputSize) -> Bins:
 def parse_flag(name: str, value: object) -> bool:
     if value is True or value is False:
         return value
-    if isinstance(value, np.bool_ | int | np.integer) and value in (0, 1):
+    if isinstance(value, (np.bool_, int, np.integer)) and value in (0, 1):
         return bool(value)
-    raise TypeError(f"{name} must be True or False, not {value!r}")
+    raise TypeError(f"{name} must be True or False, not {brief(value)}")
 
 
 def parse_channel_axis(channel_axis: SupportsIndex | None) -> int | None:
@@ -74,18 +80,20 @@ def parse_channel_axis(channel_axis: SupportsIndex | None) -> int | None:
 
 
 def parse_shape(name: str, shape: Sequence[SupportsIndex]) -> Shape:
-    entries = _entries(shape)
+    entries = _entries(name, shape)
     if entries is None:
-        raise TypeError(f"{name} must be a sequence of integers such as an array's .shape, not {shape!r}")
+        raise TypeError(f"{name} must be a sequence of integers such as an array's .shape, not {brief(shape)}")
     sizes = tuple(_integer(name, size, shape) for size in entries)
     if any(size < 0 for size in sizes):
-        raise PoolingError(f"{name}={shape!r} has a negative size; give every axis its real size")
+        raise PoolingError(f"{name}={brief(shape)} has a negative size; give every axis its real size")
+    if any(type(size) is int and size.bit_length() > 64 for size in sizes if not is_compiling()):
+        raise PoolingError(f"{name}={brief(shape)} has a size that no array can have; give every axis its real size")
     return sizes
 
 
 def gradient_spreading(rank: int, pooled_shape: Shape, input_shape: Shape, channel_axis: int | None) -> Spreading:
     dims = pooled_dims(input_shape, rank, channel_axis)
-    spreading = Spreading(pooled_shape, dims, tuple(input_shape[dim] for dim in dims))
+    spreading = Spreading(pooled_shape, dims, tuple(input_shape[dim] for dim in dims), adds=True)
     if len(pooled_shape) != len(input_shape) or spreading.result_shape != input_shape:
         raise PoolingError(
             f"grad_output {pooled_shape} cannot come from input_shape={input_shape}: they may differ only at the "
@@ -101,21 +109,21 @@ def unpool_spreading(rank: int, sizes: UnpoolSizes, pooled_shape: Shape, channel
     strides, sides = _strides(stride, kernel), _padding(padding, rank)
     dims = pooled_dims(pooled_shape, rank, channel_axis)
     if output_size is not None:
-        return Spreading(pooled_shape, dims, _given_plane(output_size, pooled_shape, dims, channel_axis))
+        return Spreading(pooled_shape, dims, _given_plane(output_size, pooled_shape, dims, channel_axis), adds=False)
     if isinstance(sides, str):
-        raise PoolingError(f"padding={padding!r} does not tell the unpooled size; give output_size")
+        raise PoolingError(f"padding={brief(padding)} does not tell the unpooled size; give output_size")
     plane = tuple(
         (pooled_shape[dim] - 1) * step + taps - before - after
         for dim, taps, step, (before, after) in zip(dims, kernel, strides, sides, strict=True)
     )
     if min(plane) < 1:
         raise PoolingError(f"input {pooled_shape} would unpool to the sizes {plane}; use less padding, or output_size")
-    return Spreading(pooled_shape, dims, plane)
+    return Spreading(pooled_shape, dims, plane, adds=False)
 
 
 def _given_plane(output_size: Size, pooled_shape: Shape, dims: tuple[int, ...], channel_axis: int | None) -> Shape:
     """As in torch, only the pooled axes of a whole shape count: SegNet gives that of a layer with other channels."""
-    rank, entries = len(dims), _entries(output_size)
+    rank, entries = len(dims), _entries("output_size", output_size)
     sizes = parse_shape("output_size", (output_size,) if entries is None else entries)
     if len(sizes) == rank:
         return sizes
@@ -126,13 +134,13 @@ def _given_plane(output_size: Size, pooled_shape: Shape, dims: tuple[int, ...], 
     if len(sizes) == rank + 2 and channel_axis is None:
         return sizes[2:]  # Torch takes a batch's shape for a single image too.
     raise PoolingError(
-        f"output_size={output_size!r} does not suit input {pooled_shape}; give the {rank} pooled "
+        f"output_size={brief(output_size)} does not suit input {pooled_shape}; give the {rank} pooled "
         f"{'sizes' if rank > 1 else 'size'}, or the whole shape of the array that was pooled"
     )
 
 
 def _strides(stride: Size | None, kernel: Shape) -> Shape:
-    return kernel if stride is None or _entries(stride) == () else _sizes("stride", stride, len(kernel))
+    return kernel if stride is None or _entries("stride", stride) == () else _sizes("stride", stride, len(kernel))
 
 
 def _padding(padding: Padding, rank: int) -> tuple[Sides, ...] | SamePadding:
@@ -142,7 +150,7 @@ def _padding(padding: Padding, rank: int) -> tuple[Sides, ...] | SamePadding:
         if padding == "same_lower":
             return "same_lower"
         if padding != "valid":
-            raise PoolingError(f"padding={padding!r} is unknown; use 'valid', 'same', 'same_lower' or integers")
+            raise PoolingError(f"padding={brief(padding)} is unknown; use 'valid', 'same', 'same_lower' or integers")
         padding = 0
     if type(padding) is int and 0 <= padding <= LARGEST_SIZE:
         return ((padding, padding),) * rank
@@ -150,11 +158,13 @@ def _padding(padding: Padding, rank: int) -> tuple[Sides, ...] | SamePadding:
 
 
 def _sides(entry: object, padding: Padding) -> Sides:
-    pair = _entries(entry)
+    pair = _entries("padding", entry)
     if pair is None:
         pair = (entry, entry)
     if len(pair) != 2:
-        raise PoolingError(f"padding={padding!r} has {len(pair)} sides on one axis; use (before, after) for each axis")
+        raise PoolingError(
+            f"padding={brief(padding)} has {len(pair)} sides on one axis; use (before, after) for each axis"
+        )
     return _size("padding", pair[0], padding, least=0), _size("padding", pair[1], padding, least=0)
 
 
@@ -165,7 +175,7 @@ def _sizes(name: str, argument: Size, rank: int) -> Shape:
 
 
 def _per_axis(name: str, argument: object, rank: int) -> tuple[Any, ...]:
-    entries = _entries(argument)
+    entries = _entries(name, argument)
     if entries is None:
         return (argument,) * rank
     if len(entries) == rank:
@@ -175,22 +185,28 @@ def _per_axis(name: str, argument: object, rank: int) -> tuple[Any, ...]:
     way_out = f"one integer or {rank}, one for each pooled axis" if rank > 1 else "one integer"
     if name == "padding":
         way_out += f", or a pair (before, after) for each, as in {((0, 1),) * rank}"
-    raise PoolingError(f"{name}={argument!r} has {len(entries)} entries; {rank}-D pooling takes {way_out}")
+    raise PoolingError(f"{name}={brief(argument)} has {len(entries)} entries; {rank}-D pooling takes {way_out}")
 
 
-def _entries(argument: Any) -> tuple[Any, ...] | None:
+def _entries(name: str, argument: Any) -> tuple[Any, ...] | None:
     """The entries of a sequence, or None for anything else."""
-    if isinstance(argument, tuple | list | range):
-        return tuple(argument)
-    if isinstance(argument, int) or not hasattr(argument, "tolist") or not getattr(argument, "ndim", 0):
+    is_sequence = isinstance(argument, (tuple, list, range))
+    if not is_sequence and not _is_array(argument):
         return None
-    return tuple(argument.tolist())
+    # Counted before it is read. A slice, because a range can be too long to tell its length.
+    if (len(argument[: MOST_AXES + 1]) if is_sequence else math.prod(argument.shape)) > MOST_AXES:
+        raise PoolingError(f"{name}={brief(argument)} has more than {MOST_AXES} entries; give one for each axis")
+    return tuple(argument if is_sequence else argument.tolist())
+
+
+def _is_array(argument: Any) -> bool:
+    return not isinstance(argument, int) and hasattr(argument, "tolist") and getattr(argument, "ndim", 0) > 0
 
 
 def _size(name: str, entry: object, argument: object, least: int) -> int:
     size = _integer(name, entry, argument)
     if not least <= size <= LARGEST_SIZE:
-        raise PoolingError(f"{name}={argument!r} is out of range; use integers from {least} to {LARGEST_SIZE}")
+        raise PoolingError(f"{name}={brief(argument)} is out of range; use integers from {least} to {LARGEST_SIZE}")
     return size
 
 
@@ -201,8 +217,8 @@ def _integer(name: str, entry: Any, argument: object) -> int:
         return cast(int, entry)
     # A bool would pass for an index, be it Python's, NumPy's or torch's.
     if isinstance(entry, bool) or str(getattr(entry, "dtype", "")).endswith("bool"):
-        raise TypeError(f"{name}={argument!r} holds a bool; use integers")
+        raise TypeError(f"{name}={brief(argument)} holds a bool; use integers")
     try:
         return operator.index(entry)
     except TypeError:
-        raise TypeError(f"{name}={argument!r} holds a {type(entry).__name__}; use integers") from None
+        raise TypeError(f"{name}={brief(argument)} holds a {type(entry).__name__}; use integers") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Iterable
 
 
@@ -9,6 +10,21 @@ class PoolingError(ValueError, RuntimeError):
     """A call that maxpool refuses. Handlers written for NumPy (`ValueError`) or torch (`RuntimeError`) catch it."""
 
     __module__ = "maxpool"
+
+
+class _Brief(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel, self.maxother = 2, 40
+
+    def repr_int(self, number: int, level: int) -> str:
+        # Python refuses to print thousands of digits.
+        return repr(number) if number.bit_length() < 128 else f"<an integer of {number.bit_length()} bits>"
+
+
+def brief(argument: object) -> str:
+    """An argument as a message quotes it: on one short line, however absurd it is."""
+    return " ".join(_Brief().repr(argument).split())
 
 
 def by(sizes: Iterable[object]) -> str:

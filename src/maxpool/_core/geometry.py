@@ -7,11 +7,14 @@ kernels, Dask's halos and the teaching view ever ask.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from .errors import PoolingError, by
+from .errors import PoolingError, brief, by
 
 Shape: TypeAlias = tuple[int, ...]
+Order: TypeAlias = tuple[int, ...]
+"""An array's axes, from the outermost in memory to the innermost."""
 Sides: TypeAlias = tuple[int, int]
 SamePadding: TypeAlias = Literal["same", "same_lower"]
 
@@ -128,6 +131,14 @@ class Pooling(NamedTuple):
         return with_plane(self.input_shape, self.dims, tuple(axis.size for axis in self.axes))
 
     @property
+    def plane(self) -> Shape:
+        return tuple(axis.length for axis in self.axes)
+
+    @property
+    def gradient(self) -> Spreading:
+        return Spreading(self.output_shape, self.dims, self.plane, adds=True)
+
+    @property
     def taps(self) -> int:
         """The taps of a whole window. They are numbered in row-major order, those outside the input included."""
         return math.prod(axis.kernel for axis in self.axes)
@@ -175,12 +186,11 @@ class Window(NamedTuple):
         before, _ = self.sides(axis, length)
         return Axis(length, self.size(axis, length), self.kernel[axis], self.stride[axis], self.dilation[axis], before)
 
-    def fit(self, shape: Shape, channel_axis: int | None = None) -> Pooling:
-        dims = _filled_dims(shape, self.rank, channel_axis)
+    def place(self, shape: Shape, dims: tuple[int, ...]) -> tuple[Axis, ...]:
         axes = tuple(self.axis(axis, shape[dim]) for axis, dim in enumerate(dims))
         if any(axis.size < 1 for axis in axes):
             raise self._does_not_fit(shape, axes)
-        return Pooling(shape, dims, axes)
+        return axes
 
     def _does_not_fit(self, shape: Shape, axes: tuple[Axis, ...]) -> PoolingError:
         window = f"a {by(self.kernel)} window" if self.rank > 1 else f"a window of {self.kernel[0]}"
@@ -203,9 +213,24 @@ class Bins(NamedTuple):
     def rank(self) -> int:
         return len(self.sizes)
 
-    def fit(self, shape: Shape, channel_axis: int | None = None) -> Pooling:
-        dims = _filled_dims(shape, self.rank, channel_axis)
-        return Pooling(shape, dims, tuple(_bins(shape[dim], size) for dim, size in zip(dims, self.sizes, strict=True)))
+    def place(self, shape: Shape, dims: tuple[int, ...]) -> tuple[AnyAxis, ...]:
+        return tuple(_bins(shape[dim], size) for dim, size in zip(dims, self.sizes, strict=True))
+
+
+class Placed(NamedTuple):
+    """Windows that already have their places, as in a piece of a larger array."""
+
+    axes: tuple[AnyAxis, ...]
+
+    @property
+    def rank(self) -> int:
+        return len(self.axes)
+
+    def place(self, shape: Shape, dims: tuple[int, ...]) -> tuple[AnyAxis, ...]:
+        return self.axes
+
+
+AnyWindow: TypeAlias = Window | Bins | Placed
 
 
 def _bins(length: int, size: int | None) -> AnyAxis:
@@ -224,6 +249,8 @@ class Spreading(NamedTuple):
     pooled_shape: Shape
     dims: tuple[int, ...]
     plane: Shape
+    adds: bool
+    """Whether values that meet are summed, as in a gradient. If not, the last stays."""
 
     @property
     def result_shape(self) -> Shape:
@@ -238,6 +265,15 @@ def with_plane(shape: Shape, dims: tuple[int, ...], plane: Shape) -> Shape:
     return tuple(sizes)
 
 
+def dense_strides(shape: Shape, order: Sequence[int]) -> Shape:
+    """The strides of an array without gaps, whose axes lie in this order from the outermost to the innermost."""
+    strides, stride = [0] * len(shape), 1
+    for dim in reversed(order):
+        strides[dim] = stride
+        stride *= max(shape[dim], 1)
+    return tuple(strides)
+
+
 def pooled_dims(shape: Shape, rank: int, channel_axis: int | None) -> tuple[int, ...]:
     """The last `rank` dimensions, skipping `channel_axis`."""
     ndim = len(shape)
@@ -250,7 +286,7 @@ def pooled_dims(shape: Shape, rank: int, channel_axis: int | None) -> tuple[int,
         return tuple(range(ndim - rank, ndim))
     if not -ndim <= channel_axis < ndim:
         raise PoolingError(
-            f"channel_axis={channel_axis} is not an axis of input {shape}; use one from {-ndim} to {ndim - 1}"
+            f"channel_axis={brief(channel_axis)} is not an axis of input {shape}; use one from {-ndim} to {ndim - 1}"
         )
     if ndim <= rank:
         raise PoolingError(
@@ -260,9 +296,7 @@ def pooled_dims(shape: Shape, rank: int, channel_axis: int | None) -> tuple[int,
     return tuple(dim for dim in range(ndim) if dim != channel_axis % ndim)[-rank:]
 
 
-def _filled_dims(shape: Shape, rank: int, channel_axis: int | None) -> tuple[int, ...]:
-    dims = pooled_dims(shape, rank, channel_axis)
+def check_filled(shape: Shape, dims: tuple[int, ...]) -> None:
     for dim in dims:
         if shape[dim] == 0:
             raise PoolingError(f"axis {dim} of input {shape} is pooled but empty; only the other axes may have size 0")
-    return dims

@@ -3,11 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from importlib import import_module
-from typing import Any, TypeVar
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def is_compiling() -> bool:
@@ -34,16 +29,6 @@ def is_recorded(input: object, sizes: object = None) -> bool:
 
 def holds(argument: object, kind: type) -> bool:
     """Whether an argument, or an entry of it at any depth, is of this kind."""
-    if isinstance(argument, tuple | list):
+    if isinstance(argument, (tuple, list)):
         return any(holds(entry, kind) for entry in argument)
     return isinstance(argument, kind)
-
-
-def scriptable(function: Function) -> Function:
-    """Have `torch.jit.script` compile this function's namesake, which is written in TorchScript, in its place."""
-
-    def namesake() -> Any:
-        return getattr(import_module("maxpool._torch.fallback.scripted"), function.__name__)
-
-    vars(function)["__prepare_scriptable__"] = namesake
-    return function

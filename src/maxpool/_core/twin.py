@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import index_outside
+from .geometry import Spreading
 
 
 def pool_cells(
@@ -61,10 +62,9 @@ def check_indices(indices: NDArray[Any], plane: tuple[int, ...]) -> None:
         raise index_outside(int(indices[position]), position, plane, cells)
 
 
-def spread(
-    values: NDArray[Any], indices: NDArray[Any], dims: Sequence[int], plane: Sequence[int], add: bool
-) -> NDArray[Any]:
+def spread(values: NDArray[Any], indices: NDArray[Any], spreading: Spreading) -> NDArray[Any]:
     """Zeros, with each value added or put at its index in row-major order. Indices lie in the plane, or are -1."""
+    _, dims, plane, add = spreading
     last_dims = range(values.ndim - len(dims), values.ndim)
     values, indices = np.moveaxis(_plain(values), dims, last_dims), np.moveaxis(indices, dims, last_dims)
     outer = values.shape[: -len(dims)]

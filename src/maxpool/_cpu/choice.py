@@ -18,21 +18,21 @@ import math
 from collections.abc import Iterator
 
 from .._core.geometry import AdaptiveAxis, AnyAxis, Axis, ceil_div
-from .job import Line
-from .kernels.blocks import ChannelCutter, Cutter, FlatCutter
-from .kernels.gather import MOST_TAPS, Gather, Holders
+from .._core.request import Winners
+from .kernels.gather import MOST_TAPS, BackwardReads, Gather
 from .kernels.general import Along, General
 from .kernels.kernel import Kernel, lanes_within
-from .kernels.labels import label_kind
+from .kernels.labels import label_type
 from .kernels.packed import Packed
 from .kernels.reducing import Reducing
 from .kernels.scatter import Scatter
-from .kernels.sliding import Sliding, Sweep, Taps, Walk
-from .kernels.sums import sum_kind
+from .kernels.sliding import ForwardReads, Sliding, StaticAxis, Walk
+from .kernels.sums import sum_type
+from .kernels.tiles import ChannelTiler, FlatTiler, RowTiler
 from .kernels.wide import Wide
 from .layout import SINGLE_CELL
+from .params import AxisParams, Spacing
 from .problem import Problem
-from .winners import Winners
 
 # What "small" means: beyond these, unrolled code grows long and is no faster.
 MOST_WINDOWS_OVER_A_CELL = {"planar": 15, "channels": 11, "dilated": 9}
@@ -55,6 +55,30 @@ def forward_kernels(problem: Problem) -> Iterator[Kernel]:
 
 def backward_kernels(problem: Problem) -> Iterator[Kernel]:
     return filter(None, (_gather(problem), scatter(problem, adds=True)))
+
+
+def forward_stand_in(problem: Problem) -> Kernel:
+    """The one kernel for all problems of a type."""
+    return General(problem.element, problem.winners, _loosest(problem), problem.label, Along.CHANNELS, 1, exact=True)
+
+
+def scatter_stand_in(problem: Problem, adds: bool) -> Kernel:
+    return Scatter(
+        problem.element,
+        problem.winners,
+        _loosest(problem),
+        adds,
+        True,
+        False,
+        problem.winners is Winners.TAPS,
+        0,
+        exact=True,
+    )
+
+
+def _loosest(problem: Problem) -> tuple[Spacing, ...]:
+    """Even bins are adaptive bins too, and adjacent taps have a dilation of 1."""
+    return (Spacing.ADAPTIVE if Spacing.ADAPTIVE in problem.spacings else Spacing.DILATED,) * 3
 
 
 def needs_two_passes(problem: Problem) -> bool:
@@ -106,29 +130,29 @@ def _sliding(problem: Problem) -> Kernel | None:
         return None
     depth, rows, columns = axes
     channels, lanes = layout.channels, problem.lanes
-    cutter: Cutter
+    tiler: RowTiler
     if layout.has_dense_rows and channels <= lanes:
         # As many pixels as fit one vector, and whose cells for one tap fit two.
         pixels = min(lanes // channels, (2 * lanes // channels - 1) // columns.stride + 1)
-        cutter = FlatCutter.of(Taps(Line.of(columns)), channels, pixels)
+        tiler = FlatTiler.of(ForwardReads(AxisParams.of(columns)), channels, pixels)
     elif channels > 1:
         # Without labels, and where reads are shared, there are registers for two vectors of channels.
         doubles = winners is Winners.NONE and columns.stride == 1 and -channels % (2 * lanes) <= channels // 8
-        cutter = _channel_cutter(columns, channels, lanes * (2 if doubles else 1))
+        tiler = _channel_tiler(columns, channels, lanes * (2 if doubles else 1))
     else:
         return None
-    walk = _walk(problem, rows, columns, cutter)
-    return Sliding(element, winners, _sweep(depth), _sweep(rows), cutter, problem.label, lanes, walk)
+    walk = _walk(problem, rows, columns, tiler)
+    return Sliding(element, winners, _static(depth), _static(rows), tiler, problem.label, lanes, walk)
 
 
-def _walk(problem: Problem, rows: Axis, columns: Axis, cutter: Cutter) -> Walk:
+def _walk(problem: Problem, rows: Axis, columns: Axis, tiler: RowTiler) -> Walk:
     kind = problem.element.kind
-    shuffles = isinstance(cutter, FlatCutter) and cutter.pixels > 1 and columns.stride > 1
+    shuffles = isinstance(tiler, FlatTiler) and tiler.pixels > 1 and columns.stride > 1
     shuffles_are_dear = kind.bits < 32 or columns.stride > 2
     if shuffles and shuffles_are_dear and problem.winners is Winners.NONE and rows.kernel <= 2 * rows.stride:
         return Walk.DOWN_FIRST
     # With many channels and a stride of 1 the shelf itself would outgrow the first cache.
-    cache = SECOND_CACHE if isinstance(cutter, ChannelCutter) and rows.stride == 1 else FIRST_CACHE
+    cache = SECOND_CACHE if isinstance(tiler, ChannelTiler) and rows.stride == 1 else FIRST_CACHE
     fits_cache = rows.length * columns.length * problem.layout.channels * kind.size <= cache
     shares_rows = rows.kernel > rows.stride and 1 in (rows.stride, rows.dilation)
     return Walk.STRIPS if fits_cache and shares_rows else Walk.ROWS
@@ -163,7 +187,7 @@ def _reducing(problem: Problem) -> Kernel | None:
         narrowest = columns.length // columns.size
     if narrowest < (2 if layout.batch[-1].size < PLANES_ABREAST else PLANES_ABREAST // 2):
         return None
-    position = label_kind(element, Winners.INDICES, layout.plane_cells)
+    position = label_type(element, Winners.INDICES, layout.plane_cells)
     assert position is not None
     most = vector_bits // (element.kind if winners is Winners.NONE else position).bits
     lanes = lanes_within(narrowest, most)
@@ -192,24 +216,24 @@ def _gather(problem: Problem) -> Kernel | None:
     if not (axes := _small_axes(problem)):
         return None
     depth, rows, columns = axes
-    if math.prod(Holders(Line.of(axis)).terms for axis in axes) > MOST_GRADIENT_TERMS:
+    if math.prod(BackwardReads(AxisParams.of(axis)).terms for axis in axes) > MOST_GRADIENT_TERMS:
         return None
-    channels, lanes = layout.channels, vector_bits // sum_kind(element).bits
-    cutter: Cutter
+    channels, lanes = layout.channels, vector_bits // sum_type(element).bits
+    tiler: RowTiler
     if layout.has_dense_rows and (channels == 1 or channels * columns.stride <= 2 * lanes):
         pixels = max(lanes // channels // columns.stride, 1) * columns.stride
-        cutter = FlatCutter.of(Holders(Line.of(columns)), channels, pixels)
+        tiler = FlatTiler.of(BackwardReads(AxisParams.of(columns)), channels, pixels)
     elif channels > 1:
-        cutter = _channel_cutter(columns, channels, lanes)
+        tiler = _channel_tiler(columns, channels, lanes)
     else:
         return None
-    return Gather(element, winners, _sweep(depth), _sweep(rows), cutter, exact=True)
+    return Gather(element, winners, _static(depth), _static(rows), tiler, exact=True)
 
 
 def scatter(problem: Problem, adds: bool) -> Kernel:
     layout, element, winners, vector_bits = problem
     cells = layout.plane_cells * layout.channels
-    lanes = lanes_within(cells, vector_bits // sum_kind(element).bits) if layout.has_dense_planes and cells else 0
+    lanes = lanes_within(cells, vector_bits // sum_type(element).bits) if layout.has_dense_planes and cells else 0
     skips = winners is Winners.TAPS and layout.plane_windows > 0 and problem.has_empty_window
     in_runs = winners is Winners.INDICES and layout.channels == layout.columns.pooled_step == 1
     return Scatter(element, winners, problem.spacings, adds, layout.channels > 1, in_runs, skips, lanes, exact=True)
@@ -227,11 +251,11 @@ def _small_axes(problem: Problem) -> list[Axis] | None:
     return axes if is_small else None
 
 
-def _sweep(axis: Axis) -> Sweep:
-    return Sweep(axis.kernel, axis.stride, axis.dilation, is_padded=axis.before > 0 or axis.overhang > 0)
+def _static(axis: Axis) -> StaticAxis:
+    return StaticAxis(axis.kernel, axis.stride, axis.dilation, is_padded=axis.before > 0 or axis.overhang > 0)
 
 
-def _channel_cutter(columns: Axis, channels: int, lanes: int) -> Cutter:
+def _channel_tiler(columns: Axis, channels: int, lanes: int) -> RowTiler:
     shares_reads = columns.stride == columns.dilation == 1 and min(columns.kernel, columns.length, columns.size) > 1
     pixels = 2 if shares_reads else 1
-    return ChannelCutter(lanes_within(channels, lanes), pixels, columns.kernel, columns.stride, columns.dilation)
+    return ChannelTiler(lanes_within(channels, lanes), pixels, columns.kernel, columns.stride, columns.dilation)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .machine import Kind
+from .machine import LaneType
 
 
 class Element(NamedTuple):
     name: str
-    kind: Kind
+    kind: LaneType
     """How a cell is held in a vector. 16-bit floats are held as integers, which every processor can compare."""
     infinity: int = 0
     """The bits of a float's infinity."""
@@ -34,12 +34,12 @@ class Element(NamedTuple):
 ELEMENTS = {
     element.name: element
     for element in (
-        Element("bool", Kind("uint", 8)),
-        *(Element(f"int{bits}", Kind("int", bits)) for bits in (8, 16, 32, 64)),
-        *(Element(f"uint{bits}", Kind("uint", bits)) for bits in (8, 16, 32, 64)),
-        Element("float16", Kind("int", 16), 0x7C00),
-        Element("bfloat16", Kind("int", 16), 0x7F80),
-        Element("float32", Kind("float", 32), 0x7F80_0000),
-        Element("float64", Kind("float", 64), 0x7FF0_0000_0000_0000),
+        Element("bool", LaneType("uint", 8)),
+        *(Element(f"int{bits}", LaneType("int", bits)) for bits in (8, 16, 32, 64)),
+        *(Element(f"uint{bits}", LaneType("uint", bits)) for bits in (8, 16, 32, 64)),
+        Element("float16", LaneType("int", 16), 0x7C00),
+        Element("bfloat16", LaneType("int", 16), 0x7F80),
+        Element("float32", LaneType("float", 32), 0x7F80_0000),
+        Element("float64", LaneType("float", 64), 0x7FF0_0000_0000_0000),
     )
 }

@@ -105,15 +105,6 @@ def lay_out(
     return Layout(tuple(batch) or (Batch(1, 0, 0),), depth, rows, columns, channels)
 
 
-def dense_strides(shape: Shape, order: Sequence[int]) -> Shape:
-    """The strides of an array without gaps, whose axes lie in this order from the outermost to the innermost."""
-    strides, stride = [0] * len(shape), 1
-    for dim in reversed(order):
-        strides[dim] = stride
-        stride *= max(shape[dim], 1)
-    return tuple(strides)
-
-
 def _merged(batch: list[Batch]) -> list[Batch]:
     merged: list[Batch] = []
     for inner in sorted(batch, key=lambda dimension: -abs(dimension.input_step)):

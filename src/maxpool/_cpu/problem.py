@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from .._core.geometry import Axis
+from .._core.request import Winners
 from .elements import Element
-from .job import Spacing
-from .kernels.labels import label_kind
+from .kernels.labels import label_type
 from .layout import Layout
-from .machine import Kind
-from .winners import Winners
+from .machine import LaneType
+from .params import Spacing
 
 
 class Problem(NamedTuple):
@@ -20,12 +21,24 @@ class Problem(NamedTuple):
     vector_bits: int
 
     @property
-    def label(self) -> Kind | None:
-        return label_kind(self.element, self.winners, self.layout.plane_cells)
+    def label(self) -> LaneType | None:
+        return label_type(self.element, self.winners, self.layout.plane_cells)
 
     @property
     def lanes(self) -> int:
         return self.vector_bits // (self.label or self.element.kind).bits
+
+    @property
+    def bytes_moved(self) -> int:
+        layout = self.layout
+        return (layout.plane_cells + layout.plane_windows) * layout.channels * layout.planes * self.element.kind.size
+
+    @property
+    def taps_read(self) -> int:
+        """If each window were read by itself."""
+        layout = self.layout
+        taps = math.prod(min(axis.kernel, axis.length) for axis in layout.axes)
+        return taps * layout.plane_windows * layout.channels * layout.planes
 
     @property
     def spacings(self) -> tuple[Spacing, ...]:

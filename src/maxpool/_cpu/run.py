@@ -1,27 +1,34 @@
-"""Runs a kernel on a job: compiles it on first use, lends it scratch memory, and shares out its tasks."""
+"""A kernel made ready for one problem: compiled, its work cut into tasks, and its scratch memory measured."""
 
 from __future__ import annotations
 
 import ctypes
-import dataclasses
+import struct
 import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from .job import Job, count_tasks, pack
 from .kernels.kernel import Kernel
-from .layout import Layout
-from .machine import CACHE_LINE, compile_function, compile_lock, known
-from .threads import BorrowedPool, Pool
-from .worker import Board, Orders
+from .machine import CACHE_LINE, compile_function, compile_lock, host, known
+from .params import KernelArgs, KernelParams, count_tasks, pack
+from .problem import Problem
+from .queue import WorkQueue
+from .threads import BorrowedThreads, Threads, run_interruptibly
 
+TASK_BYTES = 1 << 16
+CACHED_BYTES = 1 << 20
+PREFETCH_BYTES = 1 << 13
 LARGEST_KEPT_SCRATCH = 1 << 22
-SHAREABLE_WORK = 2 * BorrowedPool.WORK_PER_THREAD
+SHAREABLE_WORK = 2 * BorrowedThreads.WORK_PER_THREAD
+LONG_CYCLES = 1 << 27
+"""From here on a call may outlast a user's patience, so it is worth a thread's start to let Ctrl-C stop it."""
 
-# The first two are integers, but ctypes passes a pointer the same way, and sooner.
-_KERNEL_TYPE = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 7)
+_KERNEL_TYPE = ctypes.CFUNCTYPE(ctypes.c_int64)  # Its argument is bytes, which ctypes passes soonest undeclared.
+_pack_args = struct.Struct(f"{len(KernelArgs._fields)}Q").pack
+_never_set = ctypes.c_int64(0)
+_NEVER_ABANDONED = ctypes.addressof(_never_set)
 
 
 class Compiled(NamedTuple):
@@ -36,70 +43,58 @@ def compiled(kernel: Kernel) -> Compiled:
     if kernel not in compiled_kernels:
         with compile_lock:
             if kernel not in compiled_kernels:
-                address = compile_function(kernel.source(), kernel)
+                address = compile_function(kernel.source(host()), kernel)
                 compiled_kernels[kernel] = Compiled(address, _KERNEL_TYPE(address))
     return compiled_kernels[kernel]
 
 
-class Plan:
-    """How to do one pooling on one layout. This one has nothing to do, as for an empty batch."""
-
-    kernel_name = "nothing"
-
-    def run(self, source: int, target: int, winners: int, pool: Pool) -> bool:
-        """Do it for the arrays at these addresses. False means that an index lies outside its plane."""
-        return True
-
-
-class KernelPlan(Plan):
-    def __init__(self, kernel: Kernel, job: Job, layout: Layout, work: int) -> None:
-        self.kernel, self.kernel_name = kernel, type(kernel).__name__.lower()
-        numbers = pack(job, layout)
+class Launcher:
+    def __init__(self, kernel: Kernel, problem: Problem, cycles: float, threads: Threads) -> None:
+        self.kernel, self._threads = kernel, threads
+        self._address, self._call = compiled(kernel)
+        params = _cut_into_tasks(kernel, problem)
+        numbers = pack(params, problem.layout)
         self._table = (ctypes.c_int64 * len(numbers))(*map(known, numbers))
-        self._table_address = ctypes.addressof(self._table)
-        self._job, self._work, self._tasks = job, work, known(count_tasks(job.cut, layout))
-        self._first = self._prepare(kernel)
-        self._exact: tuple[Compiled, int] | None = None
+        self._params = ctypes.addressof(self._table)
+        self._tasks = known(count_tasks(params.cut, problem.layout))
+        scratch_bytes = known(kernel.scratch_bytes(params))
+        self._scratch_bytes = scratch_bytes + -scratch_bytes % CACHE_LINE
+        self._work, self._is_long = problem.bytes_moved, cycles > LONG_CYCLES
+        self._is_small = self._work < SHAREABLE_WORK and not self._is_long
 
-    def run(self, source: int, target: int, winners: int, pool: Pool) -> bool:
-        reached = self._run_from(0, self._first, source, target, winners, pool)
-        if reached < self._tasks and not self.kernel.exact:
-            # The quick kernel met a NaN or a -0. Where there is one there are usually more, so it is not tried again.
-            self._exact = self._exact or self._prepare(dataclasses.replace(self.kernel, exact=True))
-            reached = self._run_from(reached, self._exact, source, target, winners, pool)
-        return reached == self._tasks
+    def run(self, source: int, target: int, winners: int) -> bool:
+        """False if the kernel gave up."""
+        if not self._is_small:
+            threads = max(min(self._threads.count_for(self._work), self._tasks), 1)
+            is_awaited = self._is_long and threading.current_thread() is threading.main_thread()
+            if threads > 1 or is_awaited:
+                return self._run_queued(source, target, winners, threads, is_awaited)
+        scratch = kept_scratch(self._scratch_bytes) if self._scratch_bytes else _NO_SCRATCH
+        return not self._call(
+            _pack_args(self._params, source, target, winners, scratch.address, _NEVER_ABANDONED, 0, self._tasks)
+        )
 
-    def _prepare(self, kernel: Kernel) -> tuple[Compiled, int]:
-        scratch_bytes = known(kernel.scratch_bytes(self._job))
-        return compiled(kernel), scratch_bytes + -scratch_bytes % CACHE_LINE
-
-    def _run_from(
-        self, begin: int, prepared: tuple[Compiled, int], source: int, target: int, winners: int, pool: Pool
-    ) -> int:
-        (address, call), scratch_bytes = prepared
-        threads = 1 if self._work < SHAREABLE_WORK else max(min(pool.threads_for(self._work), self._tasks - begin), 1)
-        scratch = _scratch(threads * scratch_bytes) if scratch_bytes else _NO_SCRATCH
-        if threads == 1:
-            return call(begin, self._tasks, self._table_address, source, target, winners, scratch.address)
-        arrays = source, target, winners, scratch.address
-        board = Board(Orders(address, self._table_address, *arrays, scratch_bytes, begin, self._tasks), threads)
-        pool.run(board)
-        return board.first_not_done
+    def _run_queued(self, source: int, target: int, winners: int, threads: int, is_awaited: bool) -> bool:
+        # While a call is awaited, a signal's handler may pool on this thread too.
+        scratch = (Scratch if is_awaited else kept_scratch)(threads * self._scratch_bytes)
+        addresses = self._params, source, target, winners, scratch.address
+        queue = WorkQueue(self._address, addresses, self._tasks, threads, self._scratch_bytes)
+        (run_interruptibly if is_awaited else self._threads.run)(queue)
+        return not queue.is_abandoned
 
 
-class TwoPasses(Plan):
-    """Values alone, through an array that holds the first pass's result."""
+def _cut_into_tasks(kernel: Kernel, problem: Problem) -> KernelParams:
+    layout, params = problem.layout, KernelParams.of(problem.layout)
+    cut = kernel.cut(params)
+    slices, rows, thinnest, fewest = map(known, cut)
+    least_bytes = max(problem.bytes_moved // layout.planes // slices, 1) * min(fewest, layout.batch[-1].size)
+    band = min(max(TASK_BYTES * rows // least_bytes, thinnest, 1), rows)
+    cut = cut._replace(band=band, group=max(TASK_BYTES // least_bytes, 1) * fewest)
+    ahead = PREFETCH_BYTES // problem.element.kind.size if problem.bytes_moved > CACHED_BYTES else 0
+    return params._replace(cut=cut, ahead=ahead)
 
-    def __init__(self, first: Plan, second: Plan, interim_bytes: int) -> None:
-        self._first, self._second, self._interim_bytes = first, second, interim_bytes
-        self.kernel_name = f"{first.kernel_name}, then {second.kernel_name}"
 
-    def run(self, source: int, target: int, winners: int, pool: Pool) -> bool:
-        interim = _Scratch(self._interim_bytes)
-        return self._first.run(source, interim.address, 0, pool) and self._second.run(interim.address, target, 0, pool)
-
-
-class _Scratch:
+class Scratch:
     def __init__(self, size: int) -> None:
         self.size, self._memory = size, np.empty(size + CACHE_LINE, np.uint8)
         start: int = self._memory.ctypes.data
@@ -107,17 +102,17 @@ class _Scratch:
 
 
 class _Kept(threading.local):
-    scratch = _Scratch(0)
+    scratch = Scratch(0)
 
 
-_NO_SCRATCH, _kept = _Scratch(0), _Kept()
+_NO_SCRATCH, _kept = Scratch(0), _Kept()
 
 
-def _scratch(size: int) -> _Scratch:
+def kept_scratch(size: int) -> Scratch:
     """Each calling thread keeps its last scratch memory, unless that is large."""
     scratch = _kept.scratch
     if scratch.size < size:
-        scratch = _Scratch(size)
+        scratch = Scratch(size)
         if size <= LARGEST_KEPT_SCRATCH:
             _kept.scratch = scratch
     return scratch

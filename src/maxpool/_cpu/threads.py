@@ -7,28 +7,30 @@ import functools
 import math
 import operator
 import os
-import queue
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import SupportsIndex
 
-from .._core.errors import PoolingError
-from .worker import Board, worker
+from .._core.errors import PoolingError, brief
+from .queue import WorkQueue, worker
 
 MOST_THREADS = 1024
+SIGNAL_CHECK_SECONDS = 0.1
+PF_FORKNOEXEC = 0x40
 
 _cap: int | None = None
-_forked = False
 
 
 def set_num_threads(n: SupportsIndex) -> None:
     """Let maxpool's kernels use at most `n` threads, for every kind of array."""
     global _cap
     if isinstance(n, bool) or not hasattr(n, "__index__"):
-        raise TypeError(f"the number of threads must be an integer, not {n!r}")
+        raise TypeError(f"the number of threads must be an integer, not {brief(n)}")
     if not 1 <= operator.index(n) <= MOST_THREADS:
-        raise PoolingError(f"set_num_threads({n!r}) is out of range; use from 1 to {MOST_THREADS} threads")
+        raise PoolingError(f"set_num_threads({brief(n)}) is out of range; use from 1 to {MOST_THREADS} threads")
     _cap = operator.index(n)
 
 
@@ -65,38 +67,39 @@ def _text(path: Path) -> str:
         return ""
 
 
-class Pool:
+class Threads:
     """The caller's thread alone."""
 
-    def threads_for(self, work: int) -> int:
+    def count_for(self, work: int) -> int:
         """How many threads are worth waking for about this many bytes of reading and writing."""
         return 1
 
-    def run(self, board: Board) -> None:
-        worker().call(0, 1, board.address)
+    def run(self, queue: WorkQueue) -> None:
+        worker().call(0, 1, queue.address)
 
 
-class OwnPool(Pool):
-    """Python threads that sleep until there is a board to work on. The caller works too, and never waits for one."""
+class OwnThreads(Threads):
+    """Python threads that sleep until there is a queue to work on."""
 
     WORK_PER_THREAD = 1 << 20
 
     def __init__(self) -> None:
-        self.forget_threads()
+        self.forget()
 
-    def forget_threads(self) -> None:
-        self._calls: queue.SimpleQueue[tuple[int, Board]] = queue.SimpleQueue()
+    def forget(self) -> None:
+        self._calls: SimpleQueue[tuple[int, WorkQueue]] = SimpleQueue()
         self._hiring = threading.Lock()
         self._helpers = 0
 
-    def threads_for(self, work: int) -> int:
+    def count_for(self, work: int) -> int:
         return min(work // self.WORK_PER_THREAD, get_num_threads())
 
-    def run(self, board: Board) -> None:
+    def run(self, queue: WorkQueue) -> None:
+        """The caller works too, and never waits for a helper to wake."""
         worker()  # Compiled before a helper can wake.
-        for thread in range(1, self._hire(board.threads - 1) + 1):
-            self._calls.put((thread, board))
-        super().run(board)
+        for thread in range(1, self._hire(queue.threads - 1) + 1):
+            self._calls.put((thread, queue))
+        super().run(queue)
 
     def _hire(self, wanted: int) -> int:
         with self._hiring:
@@ -110,11 +113,11 @@ class OwnPool(Pool):
 
     def _help(self) -> None:
         while True:
-            thread, board = self._calls.get()
-            worker().call(thread, thread + 1, board.address)
+            thread, queue = self._calls.get()
+            worker().call(thread, thread + 1, queue.address)
 
 
-class BorrowedPool(Pool):
+class BorrowedThreads(Threads):
     """torch's pool: ours would fight its spinning threads. It hangs in a forked child, which therefore uses ours."""
 
     WORK_PER_THREAD = 1 << 17
@@ -124,28 +127,64 @@ class BorrowedPool(Pool):
         self._parallel_for = None if parallel_for is None else self._PARALLEL_FOR(parallel_for)
         self._size = size
 
-    def threads_for(self, work: int) -> int:
-        share = OwnPool.WORK_PER_THREAD if self._parallel_for is None or _forked else self.WORK_PER_THREAD
+    def count_for(self, work: int) -> int:
+        share = OwnThreads.WORK_PER_THREAD if self._parallel_for is None or _forked else self.WORK_PER_THREAD
         return min(work // share, self._size(), _cap or MOST_THREADS)
 
-    def run(self, board: Board) -> None:
+    def run(self, queue: WorkQueue) -> None:
         if self._parallel_for is None or _forked:
-            OUR_POOL.run(board)
+            OUR_THREADS.run(queue)
             return
-        board.open()
-        if self._parallel_for(0, board.threads, 1, worker().address, board.address):
-            super().run(board)  # The pool reported a failure; whatever it left is done here.
+        queue.open()
+        if self._parallel_for(0, queue.threads, 1, worker().address, queue.address):
+            super().run(queue)  # The pool reported a failure; whatever it left is done here.
 
 
-THIS_THREAD, OUR_POOL = Pool(), OwnPool()
+THIS_THREAD, OUR_THREADS = Threads(), OwnThreads()
+
+
+def run_interruptibly(queue: WorkQueue) -> None:
+    """Work on other threads while this one waits in Python, where Ctrl-C and other signals can reach it."""
+    worker()
+    # Whoever takes this first decides whether the work begins at all.
+    undecided, done = threading.Lock(), threading.Event()
+
+    def work() -> None:
+        if undecided.acquire(blocking=False):
+            try:
+                OUR_THREADS.run(queue)
+            finally:
+                done.set()
+
+    try:
+        try:
+            threading.Thread(target=work, name="maxpool", daemon=True).start()
+        except RuntimeError:
+            work()
+        while not done.wait(SIGNAL_CHECK_SECONDS):
+            pass
+    except BaseException:
+        queue.abandon()
+        # The arrays may be freed as soon as this returns, so a second Ctrl-C must not cut the wait short.
+        while not (done.is_set() or undecided.acquire(blocking=False)):
+            with suppress(BaseException):
+                done.wait()
+        raise
+
+
+def _was_forked() -> bool:
+    """Whether Linux says that this process was forked and has run no program since, perhaps before we were imported."""
+    fields = _text(Path("/proc/self/stat")).rpartition(")")[2].split()
+    return len(fields) > 6 and bool(int(fields[6]) & PF_FORKNOEXEC)
 
 
 def _after_fork() -> None:
     global _forked
     _forked = True
-    OUR_POOL.forget_threads()
+    OUR_THREADS.forget()
     default_threads.cache_clear()
 
 
+_forked = _was_forked()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

@@ -33,7 +33,7 @@ MOST_IN_32_BITS = 2**31 - 1
 Number: TypeAlias = "int | tl.constexpr"
 
 
-class Plan(NamedTuple):
+class Launch(NamedTuple):
     """One launch for each entry of `offsets`, which says where in each tensor that launch starts."""
 
     programs: int
@@ -80,7 +80,7 @@ class Reach(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def plan_launch(pooling: Pooling, strides: tuple[Shape, ...], element_size: int, backward: bool) -> Plan:
+def plan_launch(pooling: Pooling, strides: tuple[Shape, ...], element_size: int, backward: bool) -> Launch:
     """`strides` holds those of the input-shaped tensor, the pooled one and the winners, in elements."""
     # 1-D pooling is 2-D pooling of one row.
     rows, columns = (axis for axis in (Axis(1, 1), *pooling.axes)[-2:] if isinstance(axis, Axis))
@@ -122,7 +122,7 @@ def plan_launch(pooling: Pooling, strides: tuple[Shape, ...], element_size: int,
     if backward:
         arguments["cycles"] = tuple(tuple(map(_fixed_if_small, _cycle(axis))) for axis in (rows, columns))
     # Only a grid's first axis goes past 65,535. Its 2^31 - 1 programs write more cells than a GPU can hold.
-    return Plan(ceil_div(sites, sites_per_program), arguments, _offsets(others, len(strides)))
+    return Launch(ceil_div(sites, sites_per_program), arguments, _offsets(others, len(strides)))
 
 
 def _unpooled(pooling: Pooling, strides: tuple[Shape, ...]) -> list[Dimension]:

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import adapter_for
-from .._arrays.intake import warn_if_photo
-from .._core.errors import PoolingError, by
+from .._adapters import adapter_for
+from .._arrays.hints import warn_if_photo
+from .._core.errors import PoolingError, brief, by
 from .._core.geometry import Shape, Window, pooled_dims
+from .._core.request import Request
 from .walk import listed_axes
 from .words import Words
 
@@ -70,9 +71,10 @@ def take_plane(
         _check_has_numbers(input)
     array = adapter_for(input).accept(input, "input")
     source = Source(tuple(array.shape), channel_axis)
+    request = Request(window, channel_axis=channel_axis)
     if not is_tensor:
-        warn_if_photo(source.shape, 2, channel_axis)
-    window.fit(source.shape, channel_axis)
+        warn_if_photo(source.shape, request)
+    request.fit(source.shape)
     source = source._replace(place=_place(source, choice))
     _check_size(source, window, say)
     plane = array[source.subscript]
@@ -108,7 +110,7 @@ def _place(source: Source, choice: PlaneChoice) -> Shape:
     way_out = f"use a number from 0 to {count - 1}" if count > 1 else "it has only one, so leave plane out"
     if count > 1 and len(stack) > 1:
         way_out += f", or indices from {(0,) * len(stack)} to {tuple(size - 1 for size in stack)}"
-    raise PoolingError(f"plane={choice!r} is not a plane of input {source.shape}; {way_out}")
+    raise PoolingError(f"plane={brief(choice)} is not a plane of input {source.shape}; {way_out}")
 
 
 def _indices(choice: PlaneChoice) -> Shape:
@@ -116,7 +118,7 @@ def _indices(choice: PlaneChoice) -> Shape:
     if not any(isinstance(entry, bool | np.bool_) for entry in entries):
         with suppress(TypeError):
             return tuple(map(operator.index, entries))
-    raise TypeError(f"plane must be an integer or a tuple of integers, not {choice!r}")
+    raise TypeError(f"plane must be an integer or a tuple of integers, not {brief(choice)}")
 
 
 def _check_size(source: Source, window: Window, say: Words) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.errors import by
 from .._core.geometry import Axis, Shape, Window, ceil_div, pooled_dims, with_plane
+from .._core.request import Request
 from .words import Words
 
 AXIS_NAMES = ("depth", "height", "width")
@@ -16,7 +17,7 @@ MOST_RUNS_NAMED = 16
 def size_working(window: Window, shape: Shape, channel_axis: int | None = None, lang: str = "en") -> list[str]:
     """The lines of the working, for a window of one to three axes. Refuses what pooling would refuse."""
     say = Words(lang)
-    window.fit(shape, channel_axis)
+    Request(window, channel_axis=channel_axis).fit(shape)
     working = SizeWorking(window, shape, channel_axis, say)
     return [*working.sums(), *working.findings()]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.errors import PoolingError
+from .._core.errors import PoolingError, brief
 
 LANGUAGES = ("en", "zh")
 
@@ -172,9 +172,9 @@ class Words:
 
     def __init__(self, lang: str) -> None:
         if not isinstance(lang, str):
-            raise TypeError(f"lang must be 'en' or 'zh', not {lang!r}")
+            raise TypeError(f"lang must be 'en' or 'zh', not {brief(lang)}")
         if lang not in LANGUAGES:
-            raise PoolingError(f"lang={lang!r} is unknown; use 'en' for English or 'zh' for Chinese")
+            raise PoolingError(f"lang={brief(lang)} is unknown; use 'en' for English or 'zh' for Chinese")
         self.lang = lang
 
     def __call__(self, phrase: str, **fields: object) -> str:

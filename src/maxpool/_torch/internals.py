@@ -1,4 +1,4 @@
-"""All that we ask of torch's private parts, above all whether anybody is watching a tensor.
+"""All that we ask of torch's private parts, above all whether anything intercepts the calls on a tensor.
 
 Our kernels work on bare addresses, so they may run only where nothing expects to see the work go by as operators.
 """
@@ -32,12 +32,10 @@ try:
         _is_tracing,
         _len_torch_dispatch_stack,
     )
-    from torch.overrides import _get_current_function_mode_stack
-    from torch.utils._device import DeviceContext
 
-    _SPECIAL_KEYS = -1
+    _SPECIAL_KEYS, _bits_of = -1, DispatchKeySet.raw_repr
     for _key in _PLAIN_KEYS:
-        _SPECIAL_KEYS &= ~DispatchKeySet(getattr(DispatchKey, _key)).raw_repr()
+        _SPECIAL_KEYS &= ~_bits_of(DispatchKeySet(getattr(DispatchKey, _key)))
     _CAN_PROBE = isinstance(forward_ad._current_level, int)
 except (ImportError, AttributeError) as error:
     _CAN_PROBE = False
@@ -49,23 +47,29 @@ except (ImportError, AttributeError) as error:
     )
 
 
-def watcher(tensor: Tensor) -> str | None:
+def interceptor(tensor: Tensor) -> str | None:
     """Who needs this eager call to be made of torch's operators; None if nobody."""
     if reason := transformer(tensor):
         return reason
-    if has_torch_function_unary(tensor):
-        for mode in _get_current_function_mode_stack():  # type: ignore[no-untyped-call]
-            if not isinstance(mode, DeviceContext):
-                return "function mode"
+    if has_torch_function_unary(tensor) and not _only_sets_the_device():
+        return "function mode"
     if _len_torch_dispatch_stack():
         return "dispatch mode"
     if _is_tracing():
         return "tracing"
-    return "tensor kind" if _dispatch_keys(tensor).raw_repr() & _SPECIAL_KEYS else None
+    return "tensor kind" if _bits_of(_dispatch_keys(tensor)) & _SPECIAL_KEYS else None
+
+
+def _only_sets_the_device() -> bool:
+    """Whether every function mode in force is that of `torch.set_default_device`."""
+    with suppress(AttributeError):
+        modes = torch.overrides._get_current_function_mode_stack()  # type: ignore[no-untyped-call]
+        return all(type(mode).__module__ == "torch.utils._device" for mode in modes)
+    return False
 
 
 def transformer(tensor: Tensor) -> str | None:
-    """Those watchers that can also be at work inside `torch.compile`, which can read this function."""
+    """Those interceptors that can also be at work inside `torch.compile`, which can read this function."""
     if not _CAN_PROBE:
         return "torch version"
     if type(tensor) is not Tensor and type(tensor) is not Parameter:

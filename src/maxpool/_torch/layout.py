@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from torch import Tensor
 
-from .. import _cpu
-from .._core.geometry import Bins, Shape, Window, pooled_dims, with_plane
+from .._core.geometry import Bins, Order, Shape, Window, with_plane
+from .._core.request import Request
 
 
 def is_channels_last(shape: Shape, strides: Shape, rank: int) -> bool:
@@ -13,7 +13,7 @@ def is_channels_last(shape: Shape, strides: Shape, rank: int) -> bool:
     if rank == 1 or len(shape) != rank + 2 or strides[1] == 0:
         return False
     least = 0
-    for dim in _innermost_first(len(shape), channels_last=True):
+    for dim in format_order(len(shape), channels_last=True)[::-1]:
         # Where the strides suit both formats, as in a batch of single cells, torch says planar.
         if shape[dim] == 0 or strides[dim] < least or (dim == 0 and least == strides[1]):
             return False
@@ -21,27 +21,40 @@ def is_channels_last(shape: Shape, strides: Shape, rank: int) -> bool:
     return True
 
 
-def dense_strides(shape: Shape, channels_last: bool) -> Shape:
-    return _cpu.dense_strides(shape, _innermost_first(len(shape), channels_last)[::-1])
+def is_channels_last_row(shape: Shape, strides: Shape) -> bool:
+    """The same for 1-D pooling, where torch takes it for that of planes of one row."""
+    return is_channels_last((*shape[:-1], 1, shape[-1]), (*strides[:-1], shape[-1] * strides[-1], strides[-1]), 2)
 
 
-def laid_out(tensor: Tensor, channels_last: bool) -> Tensor:
-    """The tensor in that format, by operators that every transform has: `vmap` knows no `memory_format`."""
-    last = tensor.dim() - 1
-    return tensor.movedim(1, last).contiguous().movedim(last, 1) if channels_last else tensor.contiguous()
+def is_channels_last_volume(input: Tensor) -> bool:
+    """Whether a volume without a batch axis has its channels last, and no gaps."""
+    return not input.is_contiguous() and input.movedim(0, -1).is_contiguous()
 
 
-def pooled_shape(shape: Shape, window: Window | Bins, channel_axis: int | None) -> Shape:
-    """`window.fit(...).output_shape`, without the comparisons that would tie a compiled graph to some sizes."""
-    dims = pooled_dims(shape, window.rank, channel_axis)
+def format_order(ndim: int, channels_last: bool) -> Order:
+    return (0, *range(2, ndim), 1) if channels_last else tuple(range(ndim))
+
+
+def axis_order(shape: Shape, strides: Shape, rank: int) -> Order:
+    """How the result of pooling such a tensor lies."""
+    return format_order(len(shape), is_channels_last(shape, strides, rank))
+
+
+def laid_out(tensor: Tensor, order: Order) -> Tensor:
+    """The tensor in that order, by operators that every transform has: `vmap` knows no `memory_format`."""
+    if order == format_order(len(order), channels_last=False):
+        return tensor.contiguous()
+    return tensor.permute(order).contiguous().permute([order.index(dim) for dim in range(len(order))])
+
+
+def pooled_shape(shape: Shape, request: Request) -> Shape:
+    """`request.fit(shape).output_shape`, without the comparisons that would tie a compiled graph to some sizes."""
+    window, dims = request.window, request.dims(shape)
     if isinstance(window, Bins):
         plane = [shape[dim] if size is None else size for dim, size in zip(dims, window.sizes, strict=True)]
     else:
+        assert isinstance(window, Window)
         plane = [window.size(axis, shape[dim]) for axis, dim in enumerate(dims)]
     if any(shape[dim] < 1 or size < 1 for dim, size in zip(dims, plane, strict=True)):
-        return window.fit(tuple([int(size) for size in shape]), channel_axis).output_shape
+        return request.fit(tuple([int(size) for size in shape])).output_shape
     return with_plane(shape, dims, tuple(plane))
-
-
-def _innermost_first(ndim: int, channels_last: bool) -> list[int]:
-    return [1, *range(ndim - 1, 1, -1), 0] if channels_last else list(range(ndim - 1, -1, -1))

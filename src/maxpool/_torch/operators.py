@@ -1,6 +1,6 @@
 """Our kernels as the operators `torch.ops.maxpool.*`, which `torch.compile` puts into its graphs.
 
-An operator cannot take a `Window` or `Bins`, so they travel as a word and a list of sizes, which may be symbolic.
+An operator cannot take a `Request`, so it travels as a word, a list of sizes that may be symbolic, and an axis.
 """
 
 import math
@@ -14,12 +14,14 @@ from torch.library import custom_op
 
 from .. import _cpu, _gpu
 from .._core.arguments import parse_bins, parse_shape, parse_window
+from .._core.call import KEPT_CALLS
 from .._core.errors import PoolingError
-from .._core.geometry import MOST_TAPS_IN_A_BYTE, Bins, Shape, Spreading, Window, with_plane
-from . import kernels
+from .._core.geometry import MOST_TAPS_IN_A_BYTE, Bins, Order, Shape, Spreading, Window, dense_strides, with_plane
+from .._core.request import Request, Winners
+from . import eager
 from .elements import check_element
 from .fallback import indexing
-from .layout import dense_strides, is_channels_last, pooled_shape
+from .layout import axis_order, format_order, is_channels_last, pooled_shape
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -27,40 +29,45 @@ def can_compile() -> bool:
     return _cpu.can_compile()
 
 
-def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axis: int | None) -> Any:
-    pooled_shape(tuple(input.shape), window, channel_axis)  # Dynamo would wrap a refusal that came from the operator.
-    kind, sizes = _encode(window)
-    if return_indices:
-        return _pool_with_winners(input, kind, sizes, channel_axis, False)
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def is_exporting() -> bool:
+    """Really run, not read: Dynamo before torch 2.12 takes torch's own for true."""
+    return torch.compiler.is_exporting()
+
+
+def pool(input: Tensor, request: Request) -> Any:
+    pooled_shape(tuple(input.shape), request)  # Dynamo would wrap a refusal that came from the operator.
+    if request.winners is Winners.INDICES:
+        return _pool_with_winners(input, *_encode(request), False)
     if input.requires_grad and torch.is_grad_enabled():
-        return _pool_with_winners(input, kind, sizes, channel_axis, True)[0]
-    return _pool(input, kind, sizes, channel_axis)
+        return _pool_with_winners(input, *_encode(request), True)[0]
+    return _pool(input, *_encode(request))
 
 
-def spread(values: Tensor, indices: Tensor, spreading: Spreading, add: bool, channels_last: bool) -> Any:
-    return _spread(values, indices, list(spreading.dims), list(spreading.plane), add, channels_last)
+def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) -> Any:
+    channels_last = order != format_order(len(order), channels_last=False)
+    return _spread(values, indices, list(spreading.dims), list(spreading.plane), spreading.adds, channels_last)
 
 
 @custom_op("maxpool::pool", mutates_args=())
 def _pool(input: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None) -> Tensor:
-    _check_tensor(input)
-    return kernels.pool(input, _checked_window(kind, tuple(sizes)), channel_axis)
+    values: Tensor = eager.pool(input.detach(), _checked(input, kind, sizes, channel_axis, None))
+    return values
 
 
 @_pool.register_fake
 def _fake_pool(input: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None) -> Tensor:
-    window = _decode(kind, sizes)
-    shape = pooled_shape(input.shape, window, channel_axis)
-    return _empty(input, shape, is_channels_last(input.shape, input.stride(), window.rank))
+    request = _decode(kind, sizes, channel_axis, None)
+    order = axis_order(input.shape, input.stride(), request.window.rank)
+    return _empty(input, pooled_shape(input.shape, request), order)
 
 
 @custom_op("maxpool::pool_with_winners", mutates_args=())
 def _pool_with_winners(
     input: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None, taps: bool
 ) -> tuple[Tensor, Tensor]:
-    _check_tensor(input)
-    window = _checked_window(kind, tuple(sizes))
-    return kernels.pool_with_winners(input, window, channel_axis, _kept(window, taps))[:2]
+    pooled: tuple[Tensor, Tensor] = eager.pool(input.detach(), _checked(input, kind, sizes, channel_axis, taps))
+    return pooled
 
 
 @_pool_with_winners.register_fake
@@ -68,7 +75,8 @@ def _fake_pool_with_winners(
     input: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None, taps: bool
 ) -> tuple[Tensor, Tensor]:
     values = _fake_pool(input, kind, sizes, channel_axis)
-    return values, values.new_empty_strided(values.shape, values.stride(), dtype=_kept(_decode(kind, sizes), taps))
+    dtype = eager.WINNER_TYPES[_decode(kind, sizes, channel_axis, taps).winners]
+    return values, values.new_empty_strided(values.shape, values.stride(), dtype=dtype)
 
 
 @custom_op("maxpool::scatter", mutates_args=())
@@ -81,9 +89,11 @@ def _scatter(
     input_shape: Sequence[int],
     channels_last: bool,
 ) -> Tensor:
-    _check_tensor(gradient)
-    pooling = _checked_window(kind, tuple(sizes)).fit(parse_shape("input_shape", input_shape), channel_axis)
-    return kernels.backward(gradient, winners, kernels.Origin(pooling, channels_last))
+    request = _checked(gradient, kind, sizes, channel_axis, winners.dtype == torch.uint8)
+    shape = parse_shape("input_shape", input_shape)
+    order = format_order(len(shape), channels_last)
+    call = eager.bind_gradient(request, gradient.dtype, shape, order, eager.gpu_of(gradient))
+    return eager.input_gradient(call, gradient, winners)
 
 
 @_scatter.register_fake
@@ -96,33 +106,35 @@ def _fake_scatter(
     input_shape: Sequence[int],
     channels_last: bool,
 ) -> Tensor:
-    return _empty(gradient, tuple(input_shape), channels_last)
+    return _empty(gradient, tuple(input_shape), format_order(len(input_shape), channels_last))
 
 
 @custom_op("maxpool::spread", mutates_args=(), device_types="cpu")
 def _spread(
     values: Tensor, indices: Tensor, dims: Sequence[int], plane: Sequence[int], add: bool, channels_last: bool
 ) -> Tensor:
-    _check_tensor(values)
+    check_element(values, "input")
     if indices.dtype != torch.int64 or indices.shape != values.shape:
         raise PoolingError(f"indices must be int64 and have the values' shape {tuple(values.shape)}")
-    if not 1 <= len(dims) <= 3 or list(dims) != sorted(set(dims) & set(range(values.dim()))):
-        raise PoolingError(f"dims={list(dims)} must be one to three axes of {tuple(values.shape)}, in rising order")
-    spreading = Spreading(tuple(values.shape), tuple(dims), parse_shape("plane", plane))
-    return kernels.spread(values, indices, spreading, add, channels_last)
+    if not 1 <= len(dims) == len(plane) == len(set(dims) & set(range(values.dim()))) <= 3:
+        raise PoolingError(f"dims={list(dims)} must be one to three axes of {tuple(values.shape)}, each with a size")
+    spreading = Spreading(tuple(values.shape), tuple(dims), parse_shape("plane", plane), add)
+    result: Tensor = eager.spread(values.detach(), indices, spreading, format_order(values.dim(), channels_last))
+    return result
 
 
 @_spread.register_fake
 def _fake_spread(
     values: Tensor, indices: Tensor, dims: Sequence[int], plane: Sequence[int], add: bool, channels_last: bool
 ) -> Tensor:
-    return _empty(values, with_plane(values.shape, tuple(dims), tuple(plane)), channels_last)
+    shape = with_plane(values.shape, tuple(dims), tuple(plane))
+    return _empty(values, shape, format_order(len(shape), channels_last))
 
 
 def _save_winners(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    input, kind, sizes, channel_axis, _ = inputs
-    channels_last = is_channels_last(input.shape, input.stride(), _decode(kind, sizes).rank)
-    ctx.origin = (kind, sizes, channel_axis, input.shape, channels_last)
+    input, *encoded = inputs
+    channels_last = is_channels_last(input.shape, input.stride(), _decode(*encoded).window.rank)
+    ctx.origin = (*encoded[:-1], input.shape, channels_last)
     ctx.save_for_backward(output[1])
 
 
@@ -131,14 +143,13 @@ def _pool_gradient(ctx: Any, gradient: Tensor, _: Any) -> tuple[Any, ...]:
 
 
 def _save_scattered(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    _, winners, kind, sizes, channel_axis, input_shape, _ = inputs
-    ctx.origin = (kind, sizes, channel_axis, input_shape)
-    ctx.save_for_backward(winners)
+    ctx.origin = inputs[2:-1]
+    ctx.save_for_backward(inputs[1])
 
 
 def _scatter_gradient(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
     (winners,), (kind, sizes, channel_axis, input_shape) = ctx.saved_tensors, ctx.origin
-    pooling = _decode(kind, sizes).fit(tuple(input_shape), channel_axis)
+    pooling = _decode(kind, sizes, channel_axis, None).fit(tuple(input_shape))
     return indexing.take(gradient, indexing.indices_of(winners, pooling), pooling.dims, 0), *[None] * 6
 
 
@@ -156,47 +167,53 @@ _scatter.register_autograd(_scatter_gradient, setup_context=_save_scattered)
 _spread.register_autograd(_spread_gradient, setup_context=_save_indices)
 
 
-def _encode(window: Window | Bins) -> tuple[str, list[int]]:
+def _encode(request: Request) -> tuple[str, list[int], int | None]:
+    window = request.window
     if isinstance(window, Bins):
-        return "adaptive", [-1 if size is None else size for size in window.sizes]
+        return "adaptive", [-1 if size is None else size for size in window.sizes], request.channel_axis
+    assert isinstance(window, Window)
     sizes = [*window.kernel, *window.stride, *window.dilation]
     if isinstance(window.padding, str):
-        return window.padding, sizes
+        return window.padding, sizes, request.channel_axis
     sizes += [before for before, _ in window.padding] + [after for _, after in window.padding]
-    return "ceil" if window.ceil_mode else "floor", sizes
+    return "ceil" if window.ceil_mode else "floor", sizes, request.channel_axis
 
 
-def _decode(kind: Any, sizes: Sequence[int]) -> Window | Bins:
+def _decode(kind: Any, sizes: Sequence[int], channel_axis: int | None, taps: bool | None) -> Request:
+    """`taps` is None for no winners. The taps of bins vary with the input's size, and a graph's types must not."""
+    winners = Winners.NONE if taps is None else Winners.INDICES
     if kind == "adaptive":
-        return Bins(tuple(None if size == -1 else size for size in sizes))
+        return Request(Bins(tuple(None if size == -1 else size for size in sizes)), winners, channel_axis)
     padded = kind in ("floor", "ceil")
     rank = len(sizes) // (5 if padded else 3)
     kernel, stride, dilation, before, after = (tuple(sizes[i * rank : (i + 1) * rank]) for i in range(5))
     padding = tuple(zip(before, after, strict=True)) if padded else kind
-    return Window(kernel, stride, padding, dilation, kind == "ceil")
+    if taps and math.prod(kernel) <= MOST_TAPS_IN_A_BYTE:
+        winners = Winners.TAPS
+    return Request(Window(kernel, stride, padding, dilation, kind == "ceil"), winners, channel_axis)
 
 
-@lru_cache(kernels.PLANS_KEPT)
-def _checked_window(kind: str, sizes: Shape) -> Window | Bins:
+def _checked(tensor: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None, taps: bool | None) -> Request:
     """Anybody can call an operator, and the kernels check nothing."""
-    window = _decode(kind, sizes)
+    check_element(tensor, "input")
+    request = _checked_request(kind, tuple(sizes), channel_axis, taps)
+    if eager.gpu_of(tensor) and not (_gpu.wants(tensor) and _gpu.takes(request)):
+        raise PoolingError(
+            f"maxpool's kernels cannot run this operator on {tensor.device}: they need MAXPOOL_GPU=1, and take 1-D and "
+            "2-D windows; compile anew"
+        )
+    return request
+
+
+@lru_cache(KEPT_CALLS)
+def _checked_request(kind: str, sizes: Shape, channel_axis: int | None, taps: bool | None) -> Request:
+    request = _decode(kind, sizes, channel_axis, taps)
+    window: Any = request.window
     if not 1 <= window.rank <= 3:
         raise PoolingError(f"{kind} {list(sizes)} describes no window; call maxpool's functions, not its operators")
-    return parse_bins(window.rank, window.sizes) if isinstance(window, Bins) else parse_window(window.rank, *window)
+    parse = parse_bins if isinstance(window, Bins) else parse_window
+    return request._replace(window=parse(window.rank, *window))
 
 
-def _check_tensor(tensor: Tensor) -> None:
-    check_element(tensor, "input")
-    if not (_gpu.wants(tensor) or tensor.is_cpu):
-        raise PoolingError(f"this graph needs maxpool's kernels on {tensor.device}; set MAXPOOL_GPU=1, or compile anew")
-
-
-def _kept(window: Window | Bins, taps: bool) -> torch.dtype:
-    """How the winners are kept. The taps of bins vary with the input's size, and a graph's types must not."""
-    if taps and isinstance(window, Window) and math.prod(window.kernel) <= MOST_TAPS_IN_A_BYTE:
-        return kernels.TAPS
-    return kernels.INDICES
-
-
-def _empty(like: Tensor, shape: Shape, channels_last: bool) -> Tensor:
-    return like.new_empty_strided(shape, dense_strides(shape, channels_last))
+def _empty(like: Tensor, shape: Shape, order: Order) -> Tensor:
+    return like.new_empty_strided(shape, dense_strides(shape, order))

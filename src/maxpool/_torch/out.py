@@ -12,6 +12,7 @@ from torch import Tensor
 from .._arrays.overlap import check_apart
 from .._core.errors import PoolingError
 from .._core.geometry import Shape
+from .memory import check_storage, span_of
 
 
 def check_out(out: Tensor, input: Tensor, shape: Shape) -> None:
@@ -29,6 +30,8 @@ def check_out_memory(out: Tensor, input: Tensor) -> None:
     """The checks that need the tensors' addresses."""
     if out.is_inference() and not torch.is_inference_mode_enabled():
         raise PoolingError("out was made in inference mode and is read-only outside it; use out.clone()")
+    if not out.is_meta:
+        check_storage(out, span_of(out.shape, out.stride()))
     check_apart(_outline(out), _outline(input))
 
 

@@ -9,21 +9,19 @@ from __future__ import annotations
 import os
 import threading
 import warnings
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self, TypeAlias
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any, Self
+from weakref import WeakSet
 
 import torch
 from torch import Tensor
 
-from .._core.arguments import parse_bins, parse_window
-from .._core.errors import PoolingError
-from .._core.geometry import Bins, Window
-from . import autograd, router
-from .fallback import stock
 from .internals import hide_from_dynamo
+from .overrides import OPERATORS, Operator, attempt
 
-Sizes: TypeAlias = Sequence[int]
+KEYS = ("AutogradCPU", "CPU")
+RETIRED_KERNELS_KEPT = 4096
 
 
 class Patch:
@@ -41,10 +39,9 @@ class Patch:
     def undo(self) -> None:
         """End this patch. Torch is itself again once every patch has ended; a second call does nothing."""
         with _state.lock:
-            if self in _state.patches:
-                _state.patches.remove(self)
+            _state.patches = tuple(patch for patch in _state.patches if patch is not self)
             if not _state.patches:
-                _state.library = None  # Dropping it takes its kernels out of the dispatcher.
+                _uninstall()
 
     def __enter__(self) -> Self:
         return self
@@ -61,45 +58,31 @@ def begin() -> Patch:
     with _state.lock:
         if _state.library is None:
             _state.library = _install()
-        _state.patches.append(handle)
+        _state.patches += (handle,)
     return handle
 
 
 class _State:
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.patches: list[Patch] = []
+        self.patches: tuple[Patch, ...] = ()
         self.library: torch.library.Library | None = None
+        self.callers: WeakSet[threading.Thread] = WeakSet()
+        self.retired: deque[object] = deque(maxlen=RETIRED_KERNELS_KEPT)
 
 
 class _Thread(threading.local):
     # Torch's kernel for the autograd key calls the one for the CPU key, which is ours again.
     inside_torch = False
 
-
-class _Operator(NamedTuple):
-    name: str
-    rank: int
-    adaptive: bool
-
-    def window(self, arguments: tuple[Any, ...]) -> Window | Bins:
-        """The dispatcher hands over lists, and leaves out the last arguments where they have their defaults."""
-        if self.adaptive:
-            return parse_bins(self.rank, *arguments)
-        return self._window(*arguments)
-
-    def _window(
-        self, kernel: Sizes, stride: Sizes = (), padding: Sizes = (0,), dilation: Sizes = (1,), ceil_mode: bool = False
-    ) -> Window:
-        return parse_window(self.rank, tuple(kernel), tuple(stride), tuple(padding), tuple(dilation), ceil_mode)
+    def __init__(self) -> None:
+        """Runs as each thread first looks here."""
+        with _state.lock:
+            _state.callers.add(threading.current_thread())
 
 
-# `adaptive_max_pool1d` calls the 2-D operator.
-_OPERATORS = (
-    *(_Operator(f"max_pool{rank}d", rank, adaptive=False) for rank in (1, 2, 3)),
-    *(_Operator(f"adaptive_max_pool{rank}d", rank, adaptive=True) for rank in (2, 3)),
-)
-_state, _thread = _State(), _Thread()
+_state = _State()
+_thread = _Thread()
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -110,9 +93,7 @@ if hasattr(os, "register_at_fork"):
 def _install() -> torch.library.Library:
     library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
     # A new kernel changes what other keys resolve to, so all of torch's are fetched before any of ours goes in.
-    kernels = {
-        (operator.name, key): _kernel(operator, key) for operator in _OPERATORS for key in ("AutogradCPU", "CPU")
-    }
+    kernels = {(operator.name, key): _kernel(operator, key) for operator in OPERATORS for key in KEYS}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for (name, key), kernel in kernels.items():
@@ -120,17 +101,38 @@ def _install() -> torch.library.Library:
     return library
 
 
-def _kernel(operator: _Operator, key: str) -> Callable[..., Any]:
-    torchs = torch.library.get_kernel(f"aten::{operator.name}", key)
+def _uninstall() -> None:
+    """Torch does not lock its dispatcher, so a kernel that is taken out under a running call kills the process.
+
+    While other threads that have pooled are alive, ours therefore stay in, and pass every call on. One that is just
+    entering for the first time finds its kernel kept alive.
+    """
+    if _state.library is None or any(t.is_alive() for t in _state.callers if t is not threading.current_thread()):
+        return
+    if threading.active_count() > 1:
+        _state.retired.extend(_registered(operator, key) for operator in OPERATORS for key in KEYS)
+    _state.library = None  # Dropping it takes its kernels out of the dispatcher.
+
+
+def _registered(operator: Operator, key: str) -> Any:
+    return torch.library.get_kernel(f"aten::{operator.name}", key)
+
+
+def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
+    torchs, is_below_autograd = _registered(operator, key), key == "CPU"
 
     def kernel(keys: Any, input: Tensor, *arguments: Any) -> Any:
-        if _thread.inside_torch:
+        if _thread.inside_torch or not _state.patches:
             return torchs.call_boxed(keys, input, *arguments)
-        # Below the autograd key, torch records no gradient.
-        source = input.detach() if key == "CPU" and input.requires_grad else input
-        result = _attempt(operator, source, arguments)
-        _count(result if isinstance(result, str) else None)
-        if not isinstance(result, str):
+        result = attempt(operator, input.detach() if is_below_autograd and input.requires_grad else input, arguments)
+        reason = result if type(result) is str else None
+        with _state.lock:
+            for handle in _state.patches:
+                if reason is None:
+                    handle.taken += 1
+                else:
+                    handle.left[reason] += 1
+        if reason is None:
             return result
         _thread.inside_torch = True
         try:
@@ -140,29 +142,3 @@ def _kernel(operator: _Operator, key: str) -> Callable[..., Any]:
 
     hide_from_dynamo(kernel)
     return kernel
-
-
-def _attempt(operator: _Operator, input: Tensor, arguments: tuple[Any, ...]) -> Any:
-    """Our result, or the reason for leaving the call to torch."""
-    if reason := router.obstacle(input, None):
-        return reason
-    try:
-        window = operator.window(arguments)
-        if not stock.accepts(input, input.shape, window, False):
-            return "arguments"
-        if operator.adaptive and (len(arguments[0]) != operator.rank or 0 in arguments[0]):
-            return "arguments"
-        if operator.adaptive and operator.rank == 3:
-            input = input.contiguous()  # Torch's result is then planar, and the model may count on viewing it flat.
-        return autograd.pool(input, window, operator.adaptive, None)
-    except (PoolingError, TypeError):
-        return "arguments"
-
-
-def _count(reason: str | None) -> None:
-    with _state.lock:
-        for handle in _state.patches:
-            if reason is None:
-                handle.taken += 1
-            else:
-                handle.left[reason] += 1

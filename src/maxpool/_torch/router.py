@@ -8,14 +8,16 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from .. import _cpu, _gpu
+from .. import _gpu
 from .._core.errors import PoolingError
-from .._core.geometry import Bins, Shape, Spreading, Window
-from . import autograd, kernels
-from .elements import ELEMENTS, INTEGERS, WIDE_UNSIGNED, check_dense, check_element
+from .._core.geometry import Bins, Shape, Spreading
+from .._core.request import Request, Winners
+from .._cpu import can_compile
+from . import eager
+from .elements import INTEGERS, WIDE_UNSIGNED, check_dense, check_element
 from .fallback import indexing, stock
-from .internals import hide_from_dynamo, transformer, watcher
-from .layout import is_channels_last, pooled_shape
+from .internals import hide_from_dynamo, interceptor, transformer
+from .layout import axis_order, pooled_shape
 from .out import check_out, check_out_memory
 
 
@@ -29,43 +31,40 @@ def accept(array: Any, name: str) -> Tensor:
     return array
 
 
-def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axis: int | None, out: Any) -> Any:
-    if input.dtype not in ELEMENTS:
-        check_element(input, "input")
-    # Torch's autocast lists all 3-D pooling but `max_pool3d_with_indices`.
-    if window.rank == 3 and (isinstance(window, Bins) or not return_indices):
-        input = _autocast(input)
+def pool(input: Tensor, request: Request, out: Any = None) -> Any:
+    if input.dtype is not torch.float32:
+        input = _checked_input(input, request)
     if out is not None:
-        return _pool_into(accept(out, "out"), input, window, channel_axis)
+        return _pool_into(accept(out, "out"), input, request)
     if is_dynamo_compiling():
         # Dynamo runs an import statement as it stands, so the operators are there even for a first call.
         from . import operators
 
-        if _can_compile_for(input, window):
-            return operators.pool(input, window, return_indices, channel_axis)
-    elif not obstacle(input, window):
-        return autograd.pool(input, window, return_indices, channel_axis)
-    return stock.pool(input, window, return_indices, channel_axis)
+        if _can_compile_for(input, request):
+            return operators.pool(input, request)
+    elif not fallback_reason(input, request):
+        return eager.pool(input, request)
+    return stock.pool(input, request)
 
 
-def spread(values: Tensor, indices: Tensor, spreading: Spreading, *, add: bool) -> Any:
+def spread(values: Tensor, indices: Tensor, spreading: Spreading) -> Any:
     indices = _checked_indices(indices, values, spreading.plane)
-    if add and values.dtype == torch.bool:
+    if spreading.adds and values.dtype == torch.bool:
         raise TypeError("grad_output holds bool, which cannot be summed; convert it with grad_output.float()")
-    if not add:
+    if not spreading.adds:
         values = _autocast(values)
     # The indices are laid out like the input that was pooled, and so is its gradient.
-    model = indices if add else values
-    channels_last = is_channels_last(spreading.pooled_shape, model.stride(), len(spreading.dims))
+    model = indices if spreading.adds else values
+    order = axis_order(spreading.pooled_shape, model.stride(), len(spreading.dims))
     if is_dynamo_compiling():
         from . import operators
 
         if _can_compile_for(values, None) and _can_compile_for(indices, None):
-            return operators.spread(values, indices, spreading, add, channels_last)
-    elif not (obstacle(values, None) or obstacle(indices, None)):
-        return autograd.spread(values, indices, spreading, add, channels_last)
+            return operators.spread(values, indices, spreading, order)
+    elif not (fallback_reason(values, None) or fallback_reason(indices, None)):
+        return eager.spread(values, indices, spreading, order)
     try:
-        return indexing.spread(values, indices, spreading.dims, spreading.plane, add, channels_last)
+        return indexing.spread(values, indices, spreading, order)
     except RuntimeError:
         # Torch's scatter catches a bad index, but names the place after it.
         indexing.check_indices(torch.func.debug_unwrap(indices), spreading.plane)
@@ -77,41 +76,44 @@ hide_from_dynamo(pool)
 hide_from_dynamo(spread)
 
 
-def obstacle(tensor: Tensor, window: Window | Bins | None) -> str | None:
-    """Why our kernels must leave an eager call to torch; None if they can take it. Spreading has no window."""
-    if reason := watcher(tensor):
+def fallback_reason(tensor: Tensor, request: Request | None) -> str | None:
+    """Why our kernels must leave an eager call to torch; None if they can take it. Spreading has no request."""
+    if reason := interceptor(tensor):
         return reason
-    if _gpu.wants(tensor):
-        return None if _suits_gpu(window) else "device"
     if not tensor.is_cpu:
-        return "device"
-    return None if _cpu.can_compile() else "no executable memory"
+        return None if _gpu.wants(tensor) and _gpu.takes(request) else "device"
+    return None if can_compile() else "no executable memory"
 
 
-def _can_compile_for(tensor: Tensor, window: Window | Bins | None) -> bool:
-    """`obstacle`, inside `torch.compile`. An exported graph must load without maxpool."""
+def _can_compile_for(tensor: Tensor, request: Request | None) -> bool:
+    """`fallback_reason`, inside `torch.compile`. An exported graph must load without maxpool."""
     from . import operators
 
-    if torch.compiler.is_exporting() or transformer(tensor):
+    if operators.is_exporting() or transformer(tensor):
         return False
     if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
         return False
-    return _suits_gpu(window) if _gpu.wants(tensor) else tensor.is_cpu and operators.can_compile()
+    if _gpu.on_gpu(tensor) or not tensor.is_cpu:
+        return _gpu.wants(tensor) and _gpu.takes(request)
+    return bool(operators.can_compile())
 
 
-def _suits_gpu(window: Window | Bins | None) -> bool:
-    return isinstance(window, Window) and window.rank <= 2
-
-
-def _pool_into(out: Tensor, input: Tensor, window: Window | Bins, channel_axis: int | None) -> Tensor:
-    check_out(out, input, pooled_shape(tuple(input.shape), window, channel_axis))
-    if not (is_dynamo_compiling() or watcher(input) or watcher(out)):
+def _pool_into(out: Tensor, input: Tensor, request: Request) -> Tensor:
+    check_out(out, input, pooled_shape(tuple(input.shape), request))
+    if not (is_dynamo_compiling() or interceptor(input) or interceptor(out)):
         check_out_memory(out, input)
-        if not obstacle(input, window):
-            kernels.pool(input, window, channel_axis, out)
+        if not fallback_reason(input, request):
+            eager.pool(input, request, out)
             torch.autograd.graph.increment_version(out)
             return out
-    return out.copy_(pool(input, window, False, channel_axis, None))
+    return out.copy_(pool(input, request))
+
+
+def _checked_input(input: Tensor, request: Request) -> Tensor:
+    check_element(input, "input")
+    # Torch's autocast lists all 3-D pooling but `max_pool3d_with_indices`.
+    is_listed = request.window.rank == 3 and (isinstance(request.window, Bins) or request.winners is Winners.NONE)
+    return _autocast(input) if is_listed else input
 
 
 def _autocast(tensor: Tensor) -> Tensor:
@@ -127,6 +129,6 @@ def _checked_indices(indices: Tensor, values: Tensor, plane: Shape) -> Tensor:
     if indices.device != values.device:
         raise PoolingError(f"indices is on {indices.device} and the values on {values.device}; put them on one device")
     # Our kernels check each int64 index as they go, but the largest uint64 would reach them as -1.
-    if indices.dtype == torch.uint64 and indices.is_cpu and not (is_dynamo_compiling() or watcher(indices)):
+    if indices.dtype == torch.uint64 and indices.is_cpu and not (is_dynamo_compiling() or interceptor(indices)):
         indexing.check_indices(indices, plane)
     return indices.long()

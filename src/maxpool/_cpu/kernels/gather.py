@@ -8,22 +8,22 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..job import Cut, Job, Line, Task
 from ..machine import BYTE, Index, Vector, ceil_div, choose, clamp, known, largest
-from .blocks import Block, Cutter
+from ..params import AxisParams, KernelParams, Partition, Task
 from .kernel import Arrays, Kernel
-from .sliding import Sweep
-from .sums import rounded, sum_kind, widened
+from .sliding import StaticAxis
+from .sums import rounded, sum_type, widened
+from .tiles import RowTiler, Tile
 
 MOST_TAPS = 64
 NO_TAP = MOST_TAPS
 """Stands for the tap of a window that does not exist, or does not read the cell. No real tap has so high a number."""
 
 
-class Holders(NamedTuple):
-    """The reach of the gradient: each cell reads the windows that may hold it, from the first to the last."""
+class BackwardReads(NamedTuple):
+    """The reads of the gradient: each cell reads the windows that may hold it, from the first to the last."""
 
-    line: Line
+    line: AxisParams
 
     @property
     def written(self) -> Index:
@@ -58,9 +58,9 @@ class Holders(NamedTuple):
     def shift(self, pixels: Index) -> Index:
         return pixels // self.line.stride
 
-    def shortened(self, pixels: int) -> Holders:
+    def shortened(self, pixels: int) -> BackwardReads:
         line = self.line
-        return Holders(line._replace(length=line.length - pixels, size=line.size - self.shift(pixels)))
+        return BackwardReads(line._replace(length=line.length - pixels, size=line.size - self.shift(pixels)))
 
 
 class PooledRow(NamedTuple):
@@ -75,23 +75,25 @@ class Gather(Kernel):
 
     is_unrolled = True
 
-    depth: Sweep
-    rows: Sweep
-    cutter: Cutter
+    depth: StaticAxis
+    rows: StaticAxis
+    tiler: RowTiler
 
-    def specialise(self, job: Job) -> Job:
-        job = job._replace(depth=self.depth.fixed(job.depth), rows=self.rows.fixed(job.rows))
-        return self.cutter.specialise(job)
+    def specialise(self, params: KernelParams) -> KernelParams:
+        params = params._replace(depth=self.depth.fixed(params.depth), rows=self.rows.fixed(params.rows))
+        return self.tiler.specialise(params)
 
-    def cut(self, job: Job) -> Cut:
-        return Cut(job.depth.length, ceil_div(job.rows.length + job.rows.before, job.rows.stride), band=1, group=1)
+    def cut(self, params: KernelParams) -> Partition:
+        return Partition(
+            params.depth.length, ceil_div(params.rows.length + params.rows.before, params.rows.stride), band=1, group=1
+        )
 
-    def scratch_bytes(self, job: Job) -> Index:
-        return job.columns.length * job.columns.input_step * self.element.kind.size
+    def scratch_bytes(self, params: KernelParams) -> Index:
+        return params.columns.length * params.columns.input_step * self.element.kind.size
 
-    def write(self, job: Job, task: Task, arrays: Arrays) -> None:
-        depth, rows, columns = job.lines
-        slices = [Holders(depth).source(task.slice, term) for term in range(Holders(depth).terms)]
+    def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
+        depth, rows, columns = params.lines
+        slices = [BackwardReads(depth).source(task.slice, term) for term in range(BackwardReads(depth).terms)]
         for input_plane, pooled_plane in task.planes():
             plane = arrays.target + input_plane + task.slice * depth.input_step
             for group in task.rows():
@@ -99,16 +101,18 @@ class Gather(Kernel):
                 # A group's rows outside the input are written to scratch memory.
                 spare = arrays.scratch.view(plane.kind)
                 targets = [choose((y >= 0) & (y < rows.length), plane + y * rows.input_step, spare) for y in ys]
-                pooled = [row for z in slices for row in self._pooled_rows(job, pooled_plane, z, group)]
-                for block in self.cutter.blocks(
-                    Holders(columns), job.channels, columns.pooled_step, columns.input_step
+                pooled = [row for z in slices for row in self._pooled_rows(params, pooled_plane, z, group)]
+                for tile in self.tiler.tiles(
+                    BackwardReads(columns), params.channels, columns.pooled_step, columns.input_step
                 ):
-                    for target, total in zip(targets, self._sums(block, pooled, arrays), strict=True):
-                        block.store(target, rounded(self.element, total), job.write_ahead)
+                    for target, total in zip(targets, self._sums(tile, pooled, arrays), strict=True):
+                        tile.store(target, rounded(self.element, total), params.write_ahead)
 
-    def _pooled_rows(self, job: Job, plane: Index, slice: tuple[Index, Index], group: Index) -> list[PooledRow]:
-        depth, rows, columns = job.lines
-        (z, z_tap), holders, pooled = slice, Holders(rows), []
+    def _pooled_rows(
+        self, params: KernelParams, plane: Index, slice: tuple[Index, Index], group: Index
+    ) -> list[PooledRow]:
+        depth, rows, columns = params.lines
+        (z, z_tap), holders, pooled = slice, BackwardReads(rows), []
         for term in range(holders.terms):
             window = group - holders.behind(term)
             exists = (window >= 0) & (window < rows.size) & (z_tap < NO_TAP)
@@ -121,16 +125,14 @@ class Gather(Kernel):
             pooled.append(PooledRow(plane + z * depth.pooled_step + y * rows.pooled_step, taps))
         return pooled
 
-    def _sums(self, block: Block, pooled: list[PooledRow], arrays: Arrays) -> list[Vector]:
-        sums = [Vector.filled(sum_kind(self.element), block.lanes, 0)] * self.rows.stride
+    def _sums(self, tile: Tile, pooled: list[PooledRow], arrays: Arrays) -> list[Vector]:
+        sums = [Vector.filled(sum_type(self.element), tile.lanes, 0)] * self.rows.stride
         for row in pooled:
-            gradients = block.arrange(
-                [widened(self.element, cells) for cells in block.load(arrays.source + row.offset)]
-            )
-            winners = block.arrange(block.load(arrays.winners + row.offset))
+            gradients = tile.arrange([widened(self.element, cells) for cells in tile.load(arrays.source + row.offset)])
+            winners = tile.arrange(tile.load(arrays.winners + row.offset))
             for term, (gradient, winner) in enumerate(zip(gradients, winners, strict=True)):
                 for phase, tap in enumerate(row.taps):
                     if tap is not None:
                         # Adding +0 changes no sum: one that starts at +0 is never -0.
-                        sums[phase] += winner.equals(block.taps(term, BYTE) + tap).choose(gradient, 0)
+                        sums[phase] += winner.equals(tile.taps(term, BYTE) + tap).choose(gradient, 0)
         return sums

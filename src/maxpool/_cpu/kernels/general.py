@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..job import Cut, Job, Spacing, Task
-from ..machine import Index, Kind, Pointer, Vector, choose, least, loop, vector_starts, when
-from ..winners import Winners
+from ..._core.request import Winners
+from ..machine import Index, LaneType, Pointer, Vector, choose, least, loop, vector_starts, when
+from ..params import KernelParams, Partition, Spacing, Task
 from .kernel import Arrays, Kernel
 from .order import Best, Order, Running, order_of
-from .windows import Window, windows_of_row
+from .windows import ClippedWindow, windows_of_row
 
 
 class Along(enum.Enum):
@@ -44,32 +44,34 @@ class Lanes(NamedTuple):
 @dataclass(frozen=True)
 class General(Kernel):
     spacings: tuple[Spacing, ...]
-    label: Kind | None
+    label: LaneType | None
     along: Along
     lanes: int
 
-    def specialise(self, job: Job) -> Job:
-        return job.spaced(self.spacings)
+    def specialise(self, params: KernelParams) -> KernelParams:
+        return params.spaced(self.spacings)
 
-    def cut(self, job: Job) -> Cut:
-        return super().cut(job)._replace(group=self.lanes if self.along is Along.PLANES else 1)
+    def cut(self, params: KernelParams) -> Partition:
+        return super().cut(params)._replace(group=self.lanes if self.along is Along.PLANES else 1)
 
-    def write(self, job: Job, task: Task, arrays: Arrays) -> None:
+    def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         order = order_of(self.element, exact=True)
         for row in task.rows():
-            columns = vector_starts(job.columns.size, self.lanes if self.along is Along.COLUMNS else 1)
-            for window in windows_of_row(job, self.winners, task.slice, row, columns):
-                for inputs, outputs in self._vectors(job, task):
+            columns = vector_starts(params.columns.size, self.lanes if self.along is Along.COLUMNS else 1)
+            for window in windows_of_row(params, self.winners, task.slice, row, columns):
+                for inputs, outputs in self._vectors(params, task):
                     running = Running(self._labelled(order.lowest(self.lanes), window.label))
                     with when(window.has_cells):
-                        self._scan(window, arrays.source + (window.input_offset + inputs.first), inputs, order, running)
+                        self._scan(
+                            task, window, arrays.source + (window.input_offset + inputs.first), inputs, order, running
+                        )
                     (key, label), at = running.best, window.pooled_offset + outputs.first
                     outputs.store(arrays.target + at, order.cells(key))
                     if label is not None:
                         none = Vector.filled(arrays.winners.kind, self.lanes, -1)
                         outputs.store(arrays.winners + at, choose(window.has_cells, label.to(none.kind), none))
 
-    def _vectors(self, job: Job, task: Task) -> Iterator[list[Lanes]]:
+    def _vectors(self, params: KernelParams, task: Task) -> Iterator[list[Lanes]]:
         """The lanes of each vector that shares a window, in the input and in the pooled array."""
         if self.along is Along.PLANES:
             for first in loop(0, task.plane_count, self.lanes):
@@ -79,12 +81,15 @@ class General(Kernel):
                 yield [Lanes(self.lanes, offset, [plane * step for plane in planes]) for offset, step in sides]
             return
         for offsets in task.planes():
-            for channel in vector_starts(job.channels, self.lanes) if self.along is Along.CHANNELS else [0]:
+            for channel in vector_starts(params.channels, self.lanes) if self.along is Along.CHANNELS else [0]:
                 yield [Lanes(self.lanes, offset + channel) for offset in offsets]
 
-    def _scan(self, window: Window, corner: Pointer, lanes: Lanes, order: Order, running: Running) -> None:
-        columns = window.job.columns
+    def _scan(
+        self, task: Task, window: ClippedWindow, corner: Pointer, lanes: Lanes, order: Order, running: Running
+    ) -> None:
+        columns = window.params.columns
         for row, label in window.rows(corner):
+            task.heed_abandon()
             for tap in loop(0, window.width):
                 cells = lanes.load(row + tap * (columns.dilation * columns.input_step))
                 later = self._labelled(order.key(cells), label + tap * window.weights[2])

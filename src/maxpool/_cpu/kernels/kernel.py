@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
+from ..._core.request import Winners
 from ..elements import Element
-from ..job import Cut, Job, Task, tasks, unpack
-from ..machine import BYTE, INT64, Index, Int, Pointer, write_function
-from ..winners import Winners
+from ..machine import BYTE, INT64, Index, Pointer, Target, write_function
+from ..params import KernelArgs, KernelParams, Partition, Task, tasks, unpack
 
 
 class Arrays(NamedTuple):
@@ -27,35 +27,35 @@ class Kernel:
     is_unrolled: ClassVar[bool] = False
     """Whether the window is compiled in, so that there is no end to the variants."""
 
-    def specialise(self, job: Job) -> Job:
-        """The job with constants in place of what this kernel is compiled for."""
-        return job
+    def specialise(self, params: KernelParams) -> KernelParams:
+        """The params with constants in place of what this kernel is compiled for."""
+        return params
 
-    def cut(self, job: Job) -> Cut:
+    def cut(self, params: KernelParams) -> Partition:
         """The slices and rows that tasks divide up, the thinnest band that is worth a task, and the least group."""
-        return Cut(job.depth.size, job.rows.size, band=1, group=1)
+        return Partition(params.depth.size, params.rows.size, band=1, group=1)
 
-    def scratch_bytes(self, job: Job) -> Index:
+    def scratch_bytes(self, params: KernelParams) -> Index:
         return 0
 
-    def write(self, job: Job, task: Task, arrays: Arrays) -> None:
+    def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         """Write the code for one task."""
         raise NotImplementedError
 
-    def source(self) -> str:
-        """The IR of a function that does the tasks from `begin` to `end`, and returns the first that it did not do."""
+    def source(self, target: Target) -> str:
+        """The IR of a function that takes `KernelArgs`, and returns 1 if it gives up and else 0."""
 
-        def function(begin: Int, end: Int, table: Pointer, *pointers: Pointer) -> Index:
-            kind = self.element.kind
+        def function(table: Pointer) -> Index:
+            args, kind = KernelArgs.read(table), self.element.kind
             kinds = kind, kind, BYTE if self.winners is Winners.TAPS else INT64, BYTE
-            arrays = Arrays(*map(Pointer.view, pointers, kinds))
-            job, batch = unpack(table.view(INT64))
-            job = self.specialise(job)
-            for task in tasks(job.cut, batch, begin, end):
-                self.write(job, task, arrays)
-            return end
+            arrays = Arrays(*map(Pointer.at, (args.source, args.target, args.winners, args.scratch), kinds))
+            params, batch = unpack(Pointer.at(args.params, INT64))
+            params = self.specialise(params)
+            for task in tasks(params.cut, batch, args):
+                self.write(params, task, arrays)
+            return 0
 
-        return write_function(function, [Int, Int] + [Pointer] * 5)
+        return write_function(function, [Pointer], target)
 
 
 def lanes_within(cells: int, most: int) -> int:

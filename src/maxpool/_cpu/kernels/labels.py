@@ -5,52 +5,52 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..._core.request import Winners
 from ..elements import Element
-from ..job import Job
-from ..machine import CACHE_LINE, Index, Kind, Pointer, ceil_div
-from ..winners import Winners
+from ..machine import CACHE_LINE, Index, LaneType, Pointer, ceil_div
+from ..params import KernelParams
 from .order import Best
 
 
-def tap_weights(job: Job, winners: Winners) -> tuple[Index, Index, Index]:
+def tap_weights(params: KernelParams, winners: Winners) -> tuple[Index, Index, Index]:
     """What one tap further adds to a label: in depth, down and across."""
-    depth, rows, columns = job.lines
+    depth, rows, columns = params.lines
     if winners is Winners.TAPS:
         return rows.kernel * columns.kernel, columns.kernel, 1
     return depth.dilation * rows.length * columns.length, rows.dilation * columns.length, columns.dilation
 
 
-def first_label(job: Job, winners: Winners, starts: Sequence[Index]) -> Index:
+def first_label(params: KernelParams, winners: Winners, starts: Sequence[Index]) -> Index:
     """The label of the first tap, real or not, of a window that starts at these cells."""
     z, y, x = starts
-    return 0 if winners is Winners.TAPS else (z * job.rows.length + y) * job.columns.length + x
+    return 0 if winners is Winners.TAPS else (z * params.rows.length + y) * params.columns.length + x
 
 
-def label_kind(element: Element, winners: Winners, plane_cells: int) -> Kind | None:
+def label_type(element: Element, winners: Winners, plane_cells: int) -> LaneType | None:
     """Labels as wide as the cells share their masks. Their sums may wrap on the way, since the last one fits."""
     if winners is Winners.NONE:
         return None
     needed = 8 if winners is Winners.TAPS else 32 if plane_cells < 2**32 else 64
-    return Kind("uint", max(needed, element.kind.bits))
+    return LaneType("uint", max(needed, element.kind.bits))
 
 
-class Shelf(NamedTuple):
+class ScratchRows(NamedTuple):
     """Keys and their labels, kept in scratch memory."""
 
     keys: Pointer
     labels: Pointer | None
 
     @staticmethod
-    def size(element: Element, label: Kind | None, cells: Index) -> Index:
+    def size(element: Element, label: LaneType | None, cells: Index) -> Index:
         return _whole_lines(cells * element.kind.size) + (0 if label is None else _whole_lines(cells * label.size))
 
     @staticmethod
-    def at(scratch: Pointer, element: Element, label: Kind | None, cells: Index) -> Shelf:
-        labels = None if label is None else (scratch + Shelf.size(element, None, cells)).view(label)
-        return Shelf(scratch.view(element.kind), labels)
+    def at(scratch: Pointer, element: Element, label: LaneType | None, cells: Index) -> ScratchRows:
+        labels = None if label is None else (scratch + ScratchRows.size(element, None, cells)).view(label)
+        return ScratchRows(scratch.view(element.kind), labels)
 
-    def moved(self, cells: Index) -> Shelf:
-        return Shelf(self.keys + cells, None if self.labels is None else self.labels + cells)
+    def moved(self, cells: Index) -> ScratchRows:
+        return ScratchRows(self.keys + cells, None if self.labels is None else self.labels + cells)
 
     def load(self, at: Index, lanes: int) -> Best:
         return Best((self.keys + at).load(lanes), None if self.labels is None else (self.labels + at).load(lanes))

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ..elements import Element
-from ..machine import Flag, Index, Kind, Variable, Vector
+from ..machine import Flag, Index, LaneType, Variable, Vector
 
 
 class Best(NamedTuple):
@@ -155,7 +155,7 @@ class _Evidence:
     """Merges integer vectors of any length into one that lives across native loops. Zeros are no evidence."""
 
     def __init__(self, element: Element, lanes: int, merge: Callable[[Vector, Vector], Vector]) -> None:
-        self.kind, self._merge = Kind("int", element.kind.bits), merge
+        self.kind, self._merge = LaneType("int", element.kind.bits), merge
         self.so_far = Variable(Vector.filled(self.kind, lanes, 0))
 
     def add(self, vectors: Iterable[Vector]) -> None:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..._core.geometry import AnyAxis
-from ..job import Cut, Job, Task
-from ..machine import Kind, Vector
-from ..winners import Winners
+from ..._core.request import Winners
+from ..machine import LaneType, Vector
+from ..params import KernelParams, Partition, Task
 from .kernel import Arrays, Kernel, lanes_within
 from .order import Best, Order, order_of
 
@@ -53,23 +53,23 @@ class Packed(Kernel):
     axes: tuple[AnyAxis, ...]
     channels: int
     planes: int
-    label: Kind | None
+    label: LaneType | None
     lanes: int
 
-    def cut(self, job: Job) -> Cut:
-        return Cut(slices=1, rows=1, band=1, group=self.planes)
+    def cut(self, params: KernelParams) -> Partition:
+        return Partition(slices=1, rows=1, band=1, group=self.planes)
 
-    def write(self, job: Job, task: Task, arrays: Arrays) -> None:
+    def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         whole = Run.of(self.planes * self.channels * math.prod(axis.length for axis in self.axes), self.lanes)
         order = order_of(self.element, exact=self.exact, lanes=whole.lanes)
         for input_offset, pooled_offset in task.groups(self.planes):
             source = arrays.source + input_offset
             order.watch(loaded := [(source + start).load(whole.lanes) for start in whole.starts])
-            (source + job.ahead).prefetch(whole.cells)
+            (source + params.ahead).prefetch(whole.cells)
             run, bests = whole, [Best(order.key(cells)) for cells in loaded]
             for number in reversed(range(len(self.axes))):
                 run, bests = self._pool_axis(order, number, run, bests)
-            (arrays.target + job.write_ahead + pooled_offset).prefetch(run.cells)
+            (arrays.target + params.write_ahead + pooled_offset).prefetch(run.cells)
             for start, (key, label) in zip(run.starts, bests, strict=True):
                 (arrays.target + pooled_offset + start).store(order.cells(key))
                 if label is not None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..job import Cut, Job, Spacing, Task
-from ..machine import Index, Kind, Vector, vector_starts
-from ..winners import Winners
+from ..._core.request import Winners
+from ..machine import Index, LaneType, Vector, vector_starts
+from ..params import KernelParams, Partition, Spacing, Task
 from .kernel import Arrays, Kernel
 from .order import Best, Order, Running, order_of
 from .windows import windows
@@ -16,7 +16,7 @@ from .windows import windows
 @dataclass(frozen=True)
 class Reducing(Kernel):
     spacings: tuple[Spacing, ...]
-    position: Kind
+    position: LaneType
     """Wide enough for the label of any cell."""
     lanes: int
     planes: int
@@ -24,23 +24,24 @@ class Reducing(Kernel):
     loads_per_row: int
     """1 or 2 where that is enough for every window, or 0 for a loop."""
 
-    def specialise(self, job: Job) -> Job:
-        return job.spaced(self.spacings)
+    def specialise(self, params: KernelParams) -> KernelParams:
+        return params.spaced(self.spacings)
 
-    def cut(self, job: Job) -> Cut:
-        return super().cut(job)._replace(group=self.planes)
+    def cut(self, params: KernelParams) -> Partition:
+        return super().cut(params)._replace(group=self.planes)
 
-    def write(self, job: Job, task: Task, arrays: Arrays) -> None:
+    def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         order = order_of(self.element, exact=self.exact, lanes=self.lanes, reordered=not self._keeps_positions)
         input_steps, pooled_steps = ([plane * step for plane in range(self.planes)] for step in task.plane_step)
-        for window in windows(job, self.winners, task):
+        for window in windows(params, self.winners, task):
             for input_plane, pooled_plane in task.groups(self.planes):
                 runners = [Running(self._placed(order.lowest(self.lanes), window.label)) for _ in input_steps]
                 for row, label in window.rows(arrays.source + (input_plane + window.input_offset)):
+                    task.heed_abandon()
                     for start in self._starts(window.width):
                         order.watch(loaded := [(row + start + step).load(self.lanes) for step in input_steps])
                         for running, cells, step in zip(runners, loaded, input_steps, strict=True):
-                            (row + start + (step + job.ahead)).prefetch()
+                            (row + start + (step + params.ahead)).prefetch()
                             running.best = order.pick(running.best, self._placed(order.key(cells), label + start))
                 key, position = _fold(order, [running.best for running in runners])
                 at = pooled_plane + window.pooled_offset

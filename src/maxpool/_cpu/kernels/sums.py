@@ -6,23 +6,23 @@ The conversions are written in integer steps: LLVM's own call a library on proce
 from __future__ import annotations
 
 from ..elements import Element
-from ..machine import Kind, Vector
+from ..machine import LaneType, Vector
 
-FLOAT, WORD = Kind("float", 32), Kind("uint", 32)
+FLOAT, WORD = LaneType("float", 32), LaneType("uint", 32)
 INFINITY, MAGNITUDE = 0x7F80_0000, 0x7FFF_FFFF
 
 # float32 bits of float16's landmarks.
 REBIAS, SMALLEST_NORMAL, OVERFLOW, ONE_HALF = 112 << 23, 113 << 23, 143 << 23, 126 << 23
 
 
-def sum_kind(element: Element) -> Kind:
+def sum_type(element: Element) -> LaneType:
     return FLOAT if element.is_half else element.kind
 
 
 def widened(element: Element, cells: Vector) -> Vector:
     if not element.is_half:
         return cells
-    bits = cells.view(Kind("uint", 16)).to(WORD)
+    bits = cells.view(LaneType("uint", 16)).to(WORD)
     if element.name == "bfloat16":
         return (bits << 16).view(FLOAT)
     magnitude = bits & 0x7FFF

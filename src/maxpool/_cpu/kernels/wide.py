@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..job import Cut, Job, Spacing, Task
+from ..._core.request import Winners
 from ..machine import (
     Flag,
     Index,
-    Kind,
+    LaneType,
     Variable,
     Vector,
     ceil_div,
@@ -27,9 +27,9 @@ from ..machine import (
     vector_starts,
     when,
 )
-from ..winners import Winners
+from ..params import KernelParams, Partition, Spacing, Task
 from .kernel import Arrays, Kernel
-from .labels import Shelf, first_label
+from .labels import ScratchRows, first_label
 from .order import Best, order_of
 
 RADIX = 3
@@ -47,13 +47,13 @@ class Sizes(NamedTuple):
     """A row of windows, one at every column whatever the stride."""
 
     @staticmethod
-    def of(job: Job, planes: Index, lanes: int) -> Sizes:
-        columns = job.columns
+    def of(params: KernelParams, planes: Index, lanes: int) -> Sizes:
+        columns = params.columns
         starts = (columns.size - 1) * columns.stride + 1
         padded = largest(starts + columns.span - 1, columns.before + columns.length)
         # The padding before one plane is also the padding after another.
-        pitch = largest(columns.before + columns.length, largest(padded - columns.before, starts)) * job.channels
-        lengths = (ceil_div((planes - 1) * pitch + last * job.channels, lanes) * lanes for last in (padded, starts))
+        pitch = largest(columns.before + columns.length, largest(padded - columns.before, starts)) * params.channels
+        lengths = (ceil_div((planes - 1) * pitch + last * params.channels, lanes) * lanes for last in (padded, starts))
         return Sizes(pitch, next(lengths) + lanes, next(lengths))
 
 
@@ -61,62 +61,62 @@ class Sizes(NamedTuple):
 class Wide(Kernel):
     spacings: tuple[Spacing, ...]
     is_strided: bool
-    label: Kind | None
+    label: LaneType | None
     lanes: int
     input_lanes: int
     output_lanes: int
 
-    def specialise(self, job: Job) -> Job:
-        job = job.spaced(self.spacings)
-        return job if self.is_strided else job._replace(columns=job.columns._replace(stride=1))
+    def specialise(self, params: KernelParams) -> KernelParams:
+        params = params.spaced(self.spacings)
+        return params if self.is_strided else params._replace(columns=params.columns._replace(stride=1))
 
-    def cut(self, job: Job) -> Cut:
-        band = ceil_div(4 * (job.rows.span - 1), job.rows.stride)
-        return super().cut(job)._replace(band=band, group=self.abreast(job))
+    def cut(self, params: KernelParams) -> Partition:
+        band = ceil_div(4 * (params.rows.span - 1), params.rows.stride)
+        return super().cut(params)._replace(band=band, group=self.abreast(params))
 
-    def abreast(self, job: Job) -> Index:
-        return largest(ABREAST_BYTES // self.element.kind.size // Sizes.of(job, 1, 1).pitch, 1)
+    def abreast(self, params: KernelParams) -> Index:
+        return largest(ABREAST_BYTES // self.element.kind.size // Sizes.of(params, 1, 1).pitch, 1)
 
-    def parts(self, job: Job) -> tuple[Index, ...]:
+    def parts(self, params: KernelParams) -> tuple[Index, ...]:
         """Scratch memory: the block, the best of its start, the runs, the padded input, and its labels' origins.
 
         In this order stores do not run just ahead of loads, modulo 4096, which stalls x86 at round widths.
         """
-        _, padded, line = Sizes.of(job, self.abreast(job), self.lanes)
-        return least(job.rows.kernel, job.rows.length) * line, line, padded, padded, padded
+        _, padded, line = Sizes.of(params, self.abreast(params), self.lanes)
+        return least(params.rows.kernel, params.rows.length) * line, line, padded, padded, padded
 
-    def scratch_bytes(self, job: Job) -> Index:
-        return Shelf.size(self.element, self.label, sum(self.parts(job)))
+    def scratch_bytes(self, params: KernelParams) -> Index:
+        return ScratchRows.size(self.element, self.label, sum(self.parts(params)))
 
-    def write(self, job: Job, task: Task, arrays: Arrays) -> None:
-        work, abreast = _Work(self, job, task, arrays), self.abreast(job)
+    def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
+        work, abreast = _Work(self, params, task, arrays), self.abreast(params)
         for first_plane in loop(0, task.plane_count, abreast):
             planes = task.part(first_plane, abreast)
-            for first in task.lattices(job.rows.dilation):
+            for first in task.lattices(params.rows.dilation):
                 work.pool_lattice(planes, first)
 
 
 class _Work:
     """Writes one task's code. Labels count from the plane's corner, and become taps, if wanted, at the very end."""
 
-    def __init__(self, kernel: Wide, job: Job, task: Task, arrays: Arrays) -> None:
-        self.kernel, self.job, self.task, self.arrays, self.lanes = kernel, job, task, arrays, kernel.lanes
+    def __init__(self, kernel: Wide, params: KernelParams, task: Task, arrays: Arrays) -> None:
+        self.kernel, self.params, self.task, self.arrays, self.lanes = kernel, params, task, arrays, kernel.lanes
         self.order = order_of(kernel.element, exact=kernel.exact, lanes=kernel.input_lanes)
-        self.sizes = Sizes.of(job, least(kernel.abreast(job), task.plane_count), kernel.lanes)
-        parts = kernel.parts(job)
-        shelf = Shelf.at(arrays.scratch, kernel.element, kernel.label, sum(parts))
+        self.sizes = Sizes.of(params, least(kernel.abreast(params), task.plane_count), kernel.lanes)
+        parts = kernel.parts(params)
+        shelf = ScratchRows.at(arrays.scratch, kernel.element, kernel.label, sum(parts))
         self.block, self.prefix, self.runs, self.padded, origins = (shelf.moved(sum(parts[:n])) for n in range(5))
         self.origins = origins.labels
         for at in self._vectors(self.sizes.padded):
             (self.padded.keys + at).store(self.order.lowest(self.lanes))
         self._label_columns()
         run = Variable(1)
-        for _ in repeat(lambda: run.value * RADIX < job.columns.kernel):
+        for _ in repeat(lambda: run.value * RADIX < params.columns.kernel):
             run.value *= RADIX
         self.longest_run = run.value
 
     def pool_lattice(self, planes: Task, first_window: Index) -> None:
-        rows = self.job.rows
+        rows = self.params.rows
         next_row, slot = Variable(self._rows_of(first_window)[0]), Variable(-1)
         for window in loop(first_window, planes.stop_row, rows.dilation):
             top, bottom = self._rows_of(window)
@@ -131,24 +131,25 @@ class _Work:
 
     def _rows_of(self, window: Index) -> tuple[Index, Index]:
         """A window's first and last real rows."""
-        rows = self.job.rows
+        rows = self.params.rows
         start, (first, stop) = rows.start(window), rows.taps(window)
         return start + first * rows.dilation, start + (stop - 1) * rows.dilation
 
     def _read(self, planes: Task, y: Index) -> None:
-        (depth, rows, columns), channels, lanes = self.job.lines, self.job.channels, self.kernel.input_lanes
+        (depth, rows, columns), channels, lanes = self.params.lines, self.params.channels, self.kernel.input_lanes
         source = self.arrays.source + depth.start(planes.slice) * depth.input_step + y * rows.input_step
         place = Variable(self.padded.keys + columns.before * channels)
         for input_plane, _ in planes.planes():
             row = source + input_plane
             for at in vector_starts(columns.length * channels, lanes):
-                (row + self.job.ahead + at).prefetch()
+                (row + self.params.ahead + at).prefetch()
                 self.order.watch([cells := (row + at).load(lanes)])
                 (place.value + at).store(self.order.key(cells))
             place.value += self.sizes.pitch
         planes.give_up_if(self.order.doubt())
+        planes.heed_abandon()
 
-    def _longest_runs(self) -> Shelf:
+    def _longest_runs(self) -> ScratchRows:
         """For each cell, the best of the longest run that starts there."""
         run = Variable(1)
         for _ in repeat(lambda: run.value < self.longest_run):
@@ -159,9 +160,9 @@ class _Work:
             run.value *= RADIX
         return _either(self.longest_run > 1, self.runs, self.padded)
 
-    def _add_to_block(self, runs: Shelf, y: Index, slot: Index) -> None:
+    def _add_to_block(self, runs: ScratchRows, y: Index, slot: Index) -> None:
         """Finish a row across, keep it in the block, and extend the best of the block's start."""
-        last_run = self.job.columns.kernel - self.longest_run
+        last_run = self.params.columns.kernel - self.longest_run
         starts = [0, *(least(part * self.longest_run, last_run) for part in range(1, RADIX))]
         kept = self.block.moved(slot * self.sizes.line)
         earlier = _either(slot > 0, self.prefix, kept)
@@ -180,13 +181,13 @@ class _Work:
 
     def _store(self, planes: Task, window: Index, top_slot: Index) -> None:
         """`top_slot` is where the window's first row is in this block: negative in the block before."""
-        (depth, rows, _), arrays, lanes = self.job.lines, self.arrays, self.kernel.output_lanes
+        (depth, rows, _), arrays, lanes = self.params.lines, self.arrays, self.kernel.output_lanes
         suffix = self.block.moved(choose(top_slot < 0, top_slot + rows.kernel, top_slot) * self.sizes.line)
         earlier = _either((top_slot < 0) | (top_slot > 0), suffix, self.prefix)
         later = _either(top_slot > 0, suffix, self.prefix)
         for at, out in self._outputs(planes, planes.slice * depth.pooled_step + window * rows.pooled_step):
             key, label = self.order.pick(earlier.load(at, lanes), later.load(at, lanes))
-            (arrays.target + self.job.write_ahead + out).prefetch()
+            (arrays.target + self.params.write_ahead + out).prefetch()
             (arrays.target + out).store(self.order.cells(key))
             if label is not None and self.origins is not None:
                 if self.kernel.winners is Winners.TAPS:
@@ -195,7 +196,7 @@ class _Work:
 
     def _outputs(self, planes: Task, row: Index) -> Iterator[tuple[Index, Index]]:
         """Where each vector of an output row lies, in scratch memory and in the result."""
-        columns, channels = self.job.columns, self.job.channels
+        columns, channels = self.params.columns, self.params.channels
         # With a stride of 1 a whole row is one run of cells, and else each pixel is.
         is_dense = columns.stride < 2
         place = Variable(0)
@@ -207,16 +208,16 @@ class _Work:
             place.value += self.sizes.pitch
 
     def _row_label(self, y: Index) -> Index:
-        job = self.job
+        params = self.params
         if self.kernel.winners is Winners.TAPS:
-            return y // job.rows.dilation * job.columns.kernel
-        return first_label(job, Winners.INDICES, (job.depth.start(self.task.slice), y, 0))
+            return y // params.rows.dilation * params.columns.kernel
+        return first_label(params, Winners.INDICES, (params.depth.start(self.task.slice), y, 0))
 
     def _label_columns(self) -> None:
         """Padding wins only a window that holds nothing higher, so it bears the label of the first real tap."""
         if self.padded.labels is None or self.origins is None:
             return
-        columns, channels = self.job.columns, self.job.channels
+        columns, channels = self.params.columns, self.params.channels
         tap_width = columns.dilation if self.kernel.winners is Winners.TAPS else 1
         x = Variable(-columns.before)
         for pixel in loop(0, self.sizes.padded // channels):
@@ -229,15 +230,15 @@ class _Work:
 
     @property
     def _tap_step(self) -> Index:
-        return self.job.columns.dilation * self.job.channels
+        return self.params.columns.dilation * self.params.channels
 
     def _vectors(self, cells: Index) -> Iterator[Index]:
         return loop(0, cells, self.lanes)
 
-    def _across(self, runs: Shelf, at: Index, taps: list[Index]) -> Best:
+    def _across(self, runs: ScratchRows, at: Index, taps: list[Index]) -> Best:
         return self.order.best_of(runs.moved(tap * self._tap_step).load(at, self.lanes) for tap in taps)
 
 
-def _either(flag: Flag | bool, yes: Shelf, no: Shelf) -> Shelf:
+def _either(flag: Flag | bool, yes: ScratchRows, no: ScratchRows) -> ScratchRows:
     labels = None if yes.labels is None or no.labels is None else choose(flag, yes.labels, no.labels)
-    return Shelf(choose(flag, yes.keys, no.keys), labels)
+    return ScratchRows(choose(flag, yes.keys, no.keys), labels)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..job import Job, Line, Task
+from ..._core.request import Winners
 from ..machine import Flag, Index, Pointer, loop
-from ..winners import Winners
+from ..params import AxisParams, KernelParams, Task
 from .labels import first_label, tap_weights
 
 
@@ -21,14 +21,14 @@ class Extent(NamedTuple):
     pooled_offset: Index
 
     @staticmethod
-    def of(line: Line, window: Index) -> Extent:
+    def of(line: AxisParams, window: Index) -> Extent:
         start, (first, stop) = line.start(window), line.taps(window)
         cell = start + first * line.dilation
         return Extent(start, first, stop - first, cell * line.input_step, window * line.pooled_step)
 
 
-class Window(NamedTuple):
-    job: Job
+class ClippedWindow(NamedTuple):
+    params: KernelParams
     extents: tuple[Extent, Extent, Extent]
     weights: tuple[Index, Index, Index]
     origin: Index
@@ -59,22 +59,26 @@ class Window(NamedTuple):
 
     def rows(self, corner: Pointer) -> Iterator[tuple[Pointer, Index]]:
         """Each real row's first real cell and its label, given the window's first real cell."""
-        depth, rows, label = self.job.depth, self.job.rows, self.label
+        depth, rows, label = self.params.depth, self.params.rows, self.label
         for z in loop(0, self.extents[0].taps):
             for y in loop(0, self.extents[1].taps):
                 offset = z * (depth.dilation * depth.input_step) + y * (rows.dilation * rows.input_step)
                 yield corner + offset, label + z * self.weights[0] + y * self.weights[1]
 
 
-def windows_of_row(job: Job, winners: Winners, slice: Index, row: Index, columns: Iterable[Index]) -> Iterator[Window]:
-    weights = tap_weights(job, winners)
-    outer = Extent.of(job.depth, slice), Extent.of(job.rows, row)
+def windows_of_row(
+    params: KernelParams, winners: Winners, slice: Index, row: Index, columns: Iterable[Index]
+) -> Iterator[ClippedWindow]:
+    weights = tap_weights(params, winners)
+    outer = Extent.of(params.depth, slice), Extent.of(params.rows, row)
     for column in columns:
-        extents = *outer, Extent.of(job.columns, column)
-        yield Window(job, extents, weights, first_label(job, winners, [extent.start for extent in extents]))
+        extents = *outer, Extent.of(params.columns, column)
+        yield ClippedWindow(
+            params, extents, weights, first_label(params, winners, [extent.start for extent in extents])
+        )
 
 
-def windows(job: Job, winners: Winners, task: Task) -> Iterator[Window]:
+def windows(params: KernelParams, winners: Winners, task: Task) -> Iterator[ClippedWindow]:
     """The task's windows. Callers go through its planes inside this loop, so that a window is worked out once."""
     for row in task.rows():
-        yield from windows_of_row(job, winners, task.slice, row, loop(0, job.columns.size))
+        yield from windows_of_row(params, winners, task.slice, row, loop(0, params.columns.size))

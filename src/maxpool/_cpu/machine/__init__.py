@@ -6,10 +6,10 @@ is known now and for one that is known only at run time.
 """
 
 from .compiler import can_compile, compile_function, compile_lock, host, limit_vector_bits, vector_bits
-from .target import Target
 from .flow import Variable, leave, loop, repeat, vector_starts, when, write_function
 from .scalars import Flag, Index, Int, ceil_div, choose, clamp, known, largest, least
-from .vectors import BYTE, CACHE_LINE, INT64, Kind, Pointer, Vector
+from .target import Target
+from .vectors import BYTE, CACHE_LINE, INT64, LaneType, Pointer, Vector
 
 __all__ = [
     "BYTE",
@@ -18,7 +18,7 @@ __all__ = [
     "Flag",
     "Index",
     "Int",
-    "Kind",
+    "LaneType",
     "Pointer",
     "Target",
     "Variable",

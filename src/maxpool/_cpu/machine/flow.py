@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar, overload
 
 from .listing import Listing, Value, current, do, fetch
 from .scalars import Flag, Index, Int, as_flag, as_int, least
+from .subnormals import keep_subnormals
+from .target import Target
 from .vectors import BYTE, Pointer
 
 Held = TypeVar("Held", bound=Value | int)
@@ -27,24 +29,31 @@ class Variable(Generic[Held]):
         current.get().variables.append(self)
 
 
-def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | Pointer]]) -> str:
+def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | Pointer]], target: Target) -> str:
     """The IR of a function that returns an integer. `@FUNCTION` stands for its name; its pointers point at bytes."""
     listing = Listing()
     arguments = [Int(f"%a{at}") if kind is Int else Pointer(BYTE, f"%a{at}") for at, kind in enumerate(parameters)]
     token = current.set(listing)
     try:
-        do(f"ret {as_int(body(*arguments))}")
+        keep_subnormals(target)
+        _return(body(*arguments))
     finally:
         current.reset(token)
-    heading = f'define i64 @FUNCTION({", ".join(map(str, arguments))}) {_ATTRIBUTES} {{'
+    heading = f"define i64 @FUNCTION({', '.join(map(str, arguments))}) {_ATTRIBUTES} {{"
     return "\n".join([heading, listing.text(), "}", *sorted(listing.declarations)])
 
 
 def leave(result: Index) -> None:
     """Return from the function here."""
     listing = current.get()
-    do(f"ret {as_int(result)}")
+    _return(result)
     listing.open_block(listing.new_name())
+
+
+def _return(result: Index) -> None:
+    for instruction in current.get().on_leaving:
+        do(instruction)
+    do(f"ret {as_int(result)}")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ _VALUE = re.compile(r"%n\d+")
 
 class Listing:
     def __init__(self) -> None:
+        self.on_leaving: list[str] = []
         self.lines: list[str | list[str]] = ["entry:"]
         self.block = "entry"
         self.declarations: set[str] = set()

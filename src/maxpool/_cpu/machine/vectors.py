@@ -9,7 +9,7 @@ from .listing import Value, compute, declare, do, fetch
 from .scalars import Flag, Index, Int, as_int, wrapped
 
 
-class Kind(NamedTuple):
+class LaneType(NamedTuple):
     """The type of one lane."""
 
     family: Literal["int", "uint", "float"]
@@ -24,27 +24,27 @@ class Kind(NamedTuple):
         return {32: "float", 64: "double"}[self.bits] if self.family == "float" else f"i{self.bits}"
 
 
-BIT, BYTE, INT64 = Kind("uint", 1), Kind("uint", 8), Kind("int", 64)
+BIT, BYTE, INT64 = LaneType("uint", 1), LaneType("uint", 8), LaneType("int", 64)
 CACHE_LINE = 64
 
 
 class Vector(Value):
     """Comparisons give masks, which are vectors of `BIT`. An integer operand stands in every lane."""
 
-    def __init__(self, kind: Kind, lanes: int, name: str) -> None:
+    def __init__(self, kind: LaneType, lanes: int, name: str) -> None:
         super().__init__(f"<{lanes} x {kind.ir}>", name)
         self.kind, self.lanes = kind, lanes
 
     @staticmethod
-    def of(kind: Kind, numbers: Sequence[int]) -> Vector:
+    def of(kind: LaneType, numbers: Sequence[int]) -> Vector:
         """Constant integers, wrapped to the lane's width."""
         lanes = ", ".join(f"{kind.ir} {wrapped(number, kind.bits)}" for number in numbers)
         return Vector(kind, len(numbers), f"<{lanes}>")
 
     @staticmethod
-    def filled(kind: Kind, lanes: int, bits: Index) -> Vector:
+    def filled(kind: LaneType, lanes: int, bits: Index) -> Vector:
         """The same bits in every lane."""
-        whole = Kind("uint", kind.bits)
+        whole = LaneType("uint", kind.bits)
         if isinstance(bits, int):
             return Vector.of(whole, [bits] * lanes).view(kind)
         single = Vector(INT64, 1, compute(f"bitcast {bits} to <1 x i64>"))
@@ -122,11 +122,11 @@ class Vector(Value):
     def part(self, start: int, lanes: int) -> Vector:
         return self if lanes == self.lanes else self.shuffle(range(start, start + lanes))
 
-    def view(self, kind: Kind) -> Vector:
+    def view(self, kind: LaneType) -> Vector:
         """The same bits, as another kind of the same width."""
         return self._cast("bitcast", kind)
 
-    def to(self, kind: Kind) -> Vector:
+    def to(self, kind: LaneType) -> Vector:
         """These integers at another width."""
         widening = "sext" if self.kind.family == "int" or self.kind == BIT else "zext"
         return self._cast("trunc" if kind.bits < self.kind.bits else widening, kind)
@@ -135,7 +135,7 @@ class Vector(Value):
         """The first lane's integer."""
         return Int(compute(f"extractelement {self.to(INT64)}, i32 0"))
 
-    def _cast(self, operation: str, kind: Kind) -> Vector:
+    def _cast(self, operation: str, kind: LaneType) -> Vector:
         if kind.ir == self.kind.ir:
             return Vector(kind, self.lanes, self.name)
         return Vector(kind, self.lanes, compute(f"{operation} {self} to <{self.lanes} x {kind.ir}>"))
@@ -153,14 +153,14 @@ class Vector(Value):
 class Pointer(Value):
     """The address of cells of one kind. Nothing need be aligned."""
 
-    def __init__(self, kind: Kind, name: str) -> None:
+    def __init__(self, kind: LaneType, name: str) -> None:
         super().__init__("ptr", name)
         self.kind = kind
 
     def __add__(self, cells: Index) -> Pointer:
         return self if cells == 0 else self.renamed(compute(f"getelementptr {self.kind.ir}, {self}, {as_int(cells)}"))
 
-    def view(self, kind: Kind) -> Pointer:
+    def view(self, kind: LaneType) -> Pointer:
         return Pointer(kind, self.name)
 
     def load(self, lanes: int) -> Vector:
@@ -191,11 +191,14 @@ class Pointer(Value):
         """An entry of a table of 64-bit integers."""
         return Int(fetch(f"load i64, {self + at}, align 1"))
 
+    def __setitem__(self, at: Index, entry: Index) -> None:
+        do(f"store {as_int(entry)}, {self + at}, align 1")
+
     def read_shared(self) -> Int:
         """A 64-bit integer that other threads write."""
         return Int(fetch(f"load atomic i64, {self} acquire, align 8"))
 
-    def update_shared(self, operation: Literal["add", "min", "xchg"], operand: Index) -> Int:
+    def update_shared(self, operation: Literal["add", "xchg"], operand: Index) -> Int:
         """Change a 64-bit integer in one step that other threads cannot split, and return what it was."""
         return Int(fetch(f"atomicrmw {operation} {self}, {as_int(operand)} acq_rel"))
 
@@ -205,5 +208,5 @@ class Pointer(Value):
         return Int(fetch(f"call i64 {self.name}({', '.join(map(str, values))})"))
 
     @staticmethod
-    def at(address: Int) -> Pointer:
-        return Pointer(BYTE, compute(f"inttoptr {address} to ptr"))
+    def at(address: Int, kind: LaneType = BYTE) -> Pointer:
+        return Pointer(kind, compute(f"inttoptr {address} to ptr"))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..._core.errors import index_outside
-from ..._core.geometry import Pooling, Shape
+from ..._core.geometry import Order, Pooling, Shape, Spreading
 from ..elements import signed
 from ..layout import laid_out
 
@@ -37,10 +37,9 @@ def take(source: Tensor, indices: Tensor, dims: tuple[int, ...], missing: float)
     return planes_back(taken.reshape(planes_last(indices, dims).shape), dims).to(source.dtype)
 
 
-def spread(
-    values: Tensor, indices: Tensor, dims: tuple[int, ...], plane: Shape, add: bool, channels_last: bool
-) -> Tensor:
+def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) -> Tensor:
     """Zeros with each value added or put at its index."""
+    _, dims, plane, add = spreading
     rows = _rows(signed(values), dims)
     if add and rows.dtype in (torch.float16, torch.bfloat16):
         rows = rows.float()
@@ -48,7 +47,7 @@ def spread(
     zeros, places = rows.new_zeros([*rows.shape[:-1], 1 + math.prod(plane)]), _rows(indices, dims) + 1
     filled = zeros.scatter_add(-1, places, rows) if add else zeros.scatter(-1, places, rows)
     result = filled[..., 1:].reshape([*rows.shape[:-1], *plane]).to(values.dtype)
-    return laid_out(planes_back(result, dims), channels_last)
+    return laid_out(planes_back(result, dims), order)
 
 
 def indices_of(winners: Tensor, pooling: Pooling) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from ..._core.arguments import parse_bins, parse_window
+from ..._core.arguments import parse_request
 from ..._core.errors import PoolingError
 from ..._core.tracers import holds
 from . import stock
@@ -15,22 +15,14 @@ from . import stock
 _WHAT = "a call that torch.fx or torch.jit.trace records"
 
 
-def max_pool(
-    rank: int, input: Any, sizes: tuple[Any, Any, Any, Any], ceil_mode: bool, return_indices: bool, **ours: object
-) -> Any:
-    _refuse(ours)
+def pool(input: Any, out: Any, rank: int, sizes: tuple[Any, ...], return_indices: bool, channel_axis: Any) -> Any:
+    _refuse({"channel_axis": channel_axis, "out": out})
     if not _are_stand_ins(sizes):
-        return stock.call_or_refuse(input, parse_window(rank, *sizes, ceil_mode), return_indices, None, _WHAT)
+        return stock.call_or_refuse(input, parse_request(rank, sizes, return_indices, None), _WHAT)
     if holds(sizes, str):
         raise PoolingError(f"{_WHAT} with sizes from a tensor goes to torch, which has no {sizes[2]!r}; use integers")
-    return getattr(functional, f"max_pool{rank}d")(input, *sizes, ceil_mode=ceil_mode, return_indices=return_indices)
-
-
-def adaptive_max_pool(rank: int, input: Any, output_size: Any, return_indices: bool, **ours: object) -> Any:
-    _refuse(ours)
-    if not _are_stand_ins(output_size):
-        return stock.call_or_refuse(input, parse_bins(rank, output_size), return_indices, None, _WHAT)
-    return getattr(functional, f"adaptive_max_pool{rank}d")(input, output_size, return_indices=return_indices)
+    function = getattr(functional, f"{'adaptive_' * (len(sizes) == 1)}max_pool{rank}d")
+    return function(input, *sizes, return_indices=return_indices)
 
 
 def max_unpool(rank: int, input: Any, indices: Any, sizes: tuple[Any, Any, Any, Any], **ours: object) -> Any:

@@ -14,39 +14,39 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..._core.errors import PoolingError
-from ..._core.geometry import Axis, Bins, Shape, Window, pooled_dims
+from ..._core.geometry import AnyWindow, Axis, Bins, Shape, Window
+from ..._core.request import Request, Winners
 from ..elements import FLOATS, INTEGERS, check_dense, lowest, signed
 from ..internals import transformer
-from ..layout import is_channels_last, laid_out, pooled_shape
+from ..layout import axis_order, is_channels_last, is_channels_last_row, is_channels_last_volume, laid_out, pooled_shape
+from .empty_windows import steps_over
 from .indexing import along, planes_back, planes_last, take
-from .scripted import steps_over
 
 
-def pool(input: Tensor, window: Window | Bins, return_indices: bool, channel_axis: int | None) -> Any:
+def pool(input: Tensor, request: Request) -> Any:
     if input.is_mkldnn or input.is_quantized:
-        return call_or_refuse(input, window, return_indices, channel_axis, "an mkldnn or quantised tensor")
+        return call_or_refuse(input, request, "an mkldnn or quantised tensor")
     check_dense(input, "input")
     # `torch.jit.trace` gives sizes as tensors, and warns of each one that is compared.
     shape = tuple([operator.index(size) if isinstance(size, Tensor) else size for size in input.shape])
-    pooled_shape(shape, window, channel_axis)
-    if channel_axis is None and accepts(input, shape, window, return_indices) and not _has_empty_window(shape, window):
-        return _call(input, window, return_indices)
-    dims = pooled_dims(shape, window.rank, channel_axis)
-    channels_last = is_channels_last(shape, input.stride(), window.rank)
-    indices = _find_winners(input.detach(), window, dims)
-    values = laid_out(take(input, indices, dims, lowest(input.dtype)), channels_last)
-    return (values, laid_out(indices, channels_last)) if return_indices else values
+    pooled_shape(shape, request)
+    if accepts(input, shape, request) and not _has_empty_window(shape, request.window):
+        return _call(input, request.window, request.winners is Winners.INDICES)
+    dims, order = request.dims(shape), axis_order(shape, input.stride(), request.window.rank)
+    indices = _find_winners(input.detach(), request.window, dims)
+    values = laid_out(take(input, indices, dims, lowest(input.dtype)), order)
+    return values if request.winners is Winners.NONE else (values, laid_out(indices, order))
 
 
-def call_or_refuse(input: Any, window: Window | Bins, return_indices: bool, channel_axis: int | None, what: str) -> Any:
+def call_or_refuse(input: Any, request: Request, what: str) -> Any:
     """Torch's own function, for an input from which nothing can be composed."""
-    if channel_axis is not None:
+    if request.channel_axis is not None:
         raise PoolingError(f"{what} goes to torch, which has no channel_axis; move that axis with movedim first")
-    check_padding(window, what)
-    return _call(input, window, return_indices)
+    check_padding(request.window, what)
+    return _call(input, request.window, request.winners is Winners.INDICES)
 
 
-def check_padding(window: Window | Bins, what: str) -> None:
+def check_padding(window: AnyWindow, what: str) -> None:
     if isinstance(window, Window) and not _has_padding(window):
         raise PoolingError(
             f"{what} goes to torch, which has no padding={window.padding!r}: it pads both sides alike, by at most half "
@@ -54,18 +54,19 @@ def check_padding(window: Window | Bins, what: str) -> None:
         )
 
 
-def accepts(input: Tensor, shape: Shape, window: Window | Bins, return_indices: bool) -> bool:
+def accepts(input: Tensor, shape: Shape, request: Request) -> bool:
     """Whether torch's function of the same name takes this call, provided that the window fits."""
-    rank = window.rank
-    if len(shape) not in (rank + 1, rank + 2) or shape[-rank - 1] == 0:
+    window, rank = request.window, request.window.rank
+    if request.channel_axis is not None or len(shape) not in (rank + 1, rank + 2) or shape[-rank - 1] == 0:
         return False
     if isinstance(window, Bins):
         return input.dtype in FLOATS
-    if rank == 3 and is_channels_last(shape, input.stride(), 2) and not _is_channels_last_volume(input):
+    assert isinstance(window, Window)
+    if rank == 3 and is_channels_last(shape, input.stride(), 2) and not is_channels_last_volume(input):
         return False  # Torch takes such a volume for a batch of channels-last planes, and refuses that format.
     if input.dtype in FLOATS:
         return _has_padding(window)
-    if input.dtype not in INTEGERS or not input.is_cpu or (rank == 1 and not return_indices):
+    if input.dtype not in INTEGERS or not input.is_cpu or (rank == 1 and request.winners is not Winners.INDICES):
         return False
     # With the channels last, torch counts a plane's cells in a signed integer as wide as an element.
     if _runs_channels_last(input, shape, rank) and math.prod(shape[-rank:]) >= 2 ** (8 * input.element_size() - 1):
@@ -77,16 +78,11 @@ def _runs_channels_last(input: Tensor, shape: Shape, rank: int) -> bool:
     if transformer(input) == "torch.func":
         return True  # It may: `vmap` hides the strides that torch will see.
     strides = input.stride()
-    if rank == 1:  # Torch pools these as planes of one row.
-        return is_channels_last((*shape[:-1], 1, shape[-1]), (*strides[:-1], shape[-1] * strides[-1], strides[-1]), 2)
+    if rank == 1:
+        return is_channels_last_row(shape, strides)
     if rank == 3 and len(shape) == 4:
-        return _is_channels_last_volume(input)
+        return is_channels_last_volume(input)
     return is_channels_last(shape, strides, rank)
-
-
-def _is_channels_last_volume(input: Tensor) -> bool:
-    """Whether a volume without a batch axis has its channels last, and no gaps."""
-    return not input.is_contiguous() and input.movedim(0, -1).is_contiguous()
 
 
 def _has_padding(window: Window) -> bool:
@@ -96,7 +92,7 @@ def _has_padding(window: Window) -> bool:
     )
 
 
-def _has_empty_window(shape: Shape, window: Window | Bins) -> bool:
+def _has_empty_window(shape: Shape, window: AnyWindow) -> bool:
     """Torch would index outside the plane, and write there in backward."""
     return isinstance(window, Window) and any(
         steps_over(length, window.sides(axis, length)[0], window.dilation[axis])
@@ -104,10 +100,11 @@ def _has_empty_window(shape: Shape, window: Window | Bins) -> bool:
     )
 
 
-def _call(input: Tensor, window: Window | Bins, return_indices: bool) -> Any:
+def _call(input: Tensor, window: AnyWindow, return_indices: bool) -> Any:
     if isinstance(window, Bins):
         sizes = [input.shape[axis - window.rank] if size is None else size for axis, size in enumerate(window.sizes)]
         return getattr(functional, f"adaptive_max_pool{window.rank}d")(input, sizes, return_indices=return_indices)
+    assert isinstance(window, Window)
     padding = tuple([sides[0] for sides in window.padding])
     return getattr(functional, f"max_pool{window.rank}d")(
         input,
@@ -120,7 +117,7 @@ def _call(input: Tensor, window: Window | Bins, return_indices: bool) -> Any:
     )
 
 
-def _find_winners(input: Tensor, window: Window | Bins, dims: tuple[int, ...]) -> Tensor:
+def _find_winners(input: Tensor, window: AnyWindow, dims: tuple[int, ...]) -> Tensor:
     """The indices, from a padded batch of float planes, which torch can always pool."""
     rank = window.rank
     moved = planes_last(input, dims)
@@ -129,6 +126,7 @@ def _find_winners(input: Tensor, window: Window | Bins, dims: tuple[int, ...]) -
     if isinstance(window, Bins):
         indices = _call(keys, window, True)[1]
     else:
+        assert isinstance(window, Window)
         axes = [window.axis(axis, length) for axis, length in enumerate(plane)]
         sides = [side for axis in reversed(axes) for side in (axis.before, axis.overhang)]
         padded = functional.pad(keys, sides, value=float("-inf"))

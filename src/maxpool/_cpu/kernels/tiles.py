@@ -1,7 +1,7 @@
-"""Cuts a row into blocks of one vector each, and finds the cells that each block reads.
+"""Cuts a row into tiles of one vector each, and finds the cells that each tile reads.
 
 A kernel writes a row of pixels, each made of a few terms that it reads from another row: taps on the way forward,
-windows on the way back. A `Reach` says which. A pixel has as many cells as the layout has channels.
+windows on the way back. A `Reads` says which. A pixel has as many cells as the layout has channels.
 """
 
 from __future__ import annotations
@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
-from ..job import Job, Line
-from ..machine import Index, Kind, Pointer, Variable, Vector, ceil_div, known, least, loop, vector_starts
+from ..machine import Index, LaneType, Pointer, Variable, Vector, ceil_div, known, least, loop, vector_starts
+from ..params import AxisParams, KernelParams
 from .kernel import lanes_around, lanes_within
 
 
-class Reach(Protocol):
-    def __init__(self, line: Line) -> None: ...
+class Reads(Protocol):
+    def __init__(self, line: AxisParams) -> None: ...
 
     @property
-    def line(self) -> Line: ...
+    def line(self) -> AxisParams: ...
 
     @property
     def written(self) -> Index:
@@ -46,10 +46,10 @@ class Reach(Protocol):
         """The same edges, with whole periods taken out between them."""
 
 
-class Block(Protocol):
+class Tile(Protocol):
     lanes: int
     slot: Index
-    """The block's own place in a row of scratch memory."""
+    """The tile's own place in a row of scratch memory."""
 
     def load(self, row: Pointer) -> list[Vector]: ...
 
@@ -59,20 +59,20 @@ class Block(Protocol):
     def arrange(self, loaded: list[Vector]) -> list[Vector]:
         """From the loaded vectors, or any lane-by-lane function of them, one vector for each term."""
 
-    def taps(self, term: int, kind: Kind) -> Vector: ...
+    def taps(self, term: int, kind: LaneType) -> Vector: ...
 
-    def pixels(self, kind: Kind) -> Vector: ...
+    def pixels(self, kind: LaneType) -> Vector: ...
 
     def store(self, row: Pointer, vector: Vector, ahead: Index) -> None:
         """Also prefetches that many cells further on."""
 
     def prefetch(self, row: Pointer) -> None:
-        """Ask for the cells that this block is the first to read."""
+        """Ask for the cells that this tile is the first to read."""
 
 
 @dataclass(frozen=True)
-class ChannelCutter:
-    """A block is the same few channels of one pixel, or of several that share their reads. A term is plain loads."""
+class ChannelTiler:
+    """A tile is the same few channels of one pixel, or of several that share their reads. A term is plain loads."""
 
     channels: int
     pixels: int
@@ -81,128 +81,128 @@ class ChannelCutter:
     stride: int
     dilation: int
 
-    def specialise(self, job: Job) -> Job:
-        return job._replace(
-            columns=job.columns._replace(kernel=self.kernel, stride=self.stride, dilation=self.dilation)
+    def specialise(self, params: KernelParams) -> KernelParams:
+        return params._replace(
+            columns=params.columns._replace(kernel=self.kernel, stride=self.stride, dilation=self.dilation)
         )
 
     def slots(self, pixels: Index, channels: Index) -> Index:
         return ceil_div(pixels, self.pixels) * ceil_div(channels, self.channels) * (self.pixels * self.channels)
 
-    def blocks(self, reach: Reach, channels: Index, read_step: Index, write_step: Index) -> Iterator[Block]:
+    def tiles(self, reads: Reads, channels: Index, read_step: Index, write_step: Index) -> Iterator[Tile]:
         slot = Variable(0)
-        for first in vector_starts(reach.written, self.pixels):
+        for first in vector_starts(reads.written, self.pixels):
             pixels = [first + ahead for ahead in range(self.pixels)]
-            sources = [[reach.source(pixel, term) for pixel in pixels] for term in range(reach.terms)]
+            sources = [[reads.source(pixel, term) for pixel in pixels] for term in range(reads.terms)]
             for channel in vector_starts(channels, self.channels):
-                yield _ChannelBlock(self, pixels, sources, channel, read_step, write_step, slot.value)
+                yield ChannelTile(self, pixels, sources, channel, read_step, write_step, slot.value)
                 slot.value += self.pixels * self.channels
 
 
 @dataclass
-class _ChannelBlock:
-    cutter: ChannelCutter
+class ChannelTile:
+    tiler: ChannelTiler
     written: list[Index]
     sources: list[list[tuple[Index, Index]]]
-    """What `Reach.source` gives for each term and pixel."""
+    """What `Reads.source` gives for each term and pixel."""
     channel: Index
     read_step: Index
     write_step: Index
     slot: Index
 
     def __post_init__(self) -> None:
-        self.lanes = self.cutter.pixels * self.cutter.channels
+        self.lanes = self.tiler.pixels * self.tiler.channels
         # A later pixel's terms are the next terms of the one before it, so only its last is new.
         sources = [term[0] for term in self.sources] + self.sources[-1][1:]
         self._reads = [pixel * self.read_step for pixel, _ in sources]
 
     def load(self, row: Pointer) -> list[Vector]:
-        return [(row + self.channel + read).load(self.cutter.channels) for read in self._reads]
+        return [(row + self.channel + read).load(self.tiler.channels) for read in self._reads]
 
     def covering(self, loaded: list[Vector]) -> list[Vector]:
         return loaded
 
     def arrange(self, loaded: list[Vector]) -> list[Vector]:
-        return [Vector.joined(loaded[term : term + self.cutter.pixels]) for term in range(len(self.sources))]
+        return [Vector.joined(loaded[term : term + self.tiler.pixels]) for term in range(len(self.sources))]
 
-    def taps(self, term: int, kind: Kind) -> Vector:
+    def taps(self, term: int, kind: LaneType) -> Vector:
         return self._for_each_pixel([tap for _, tap in self.sources[term]], kind)
 
-    def pixels(self, kind: Kind) -> Vector:
+    def pixels(self, kind: LaneType) -> Vector:
         return self._for_each_pixel(self.written, kind)
 
     def store(self, row: Pointer, vector: Vector, ahead: Index) -> None:
-        channels = self.cutter.channels
+        channels = self.tiler.channels
         for number, pixel in enumerate(self.written):
             place = row + self.channel + pixel * self.write_step
             (place + ahead).prefetch(channels)
             place.store(vector.part(number * channels, channels))
 
     def prefetch(self, row: Pointer) -> None:
-        for read in self._reads[-self.cutter.pixels * self.cutter.stride :]:
-            (row + self.channel + read).prefetch(self.cutter.channels)
+        for read in self._reads[-self.tiler.pixels * self.tiler.stride :]:
+            (row + self.channel + read).prefetch(self.tiler.channels)
 
-    def _for_each_pixel(self, numbers: list[Index], kind: Kind) -> Vector:
-        return Vector.joined([Vector.filled(kind, self.cutter.channels, number) for number in numbers])
+    def _for_each_pixel(self, numbers: list[Index], kind: LaneType) -> Vector:
+        return Vector.joined([Vector.filled(kind, self.tiler.channels, number) for number in numbers])
 
 
 @dataclass(frozen=True)
-class FlatCutter:
-    """A block is several whole pixels of a dense row, so a term is a constant shuffle of one or two loads.
+class FlatTiler:
+    """A tile is several whole pixels of a dense row, so a term is a constant shuffle of one or two loads.
 
     The shuffles are worked out on a model: the shortest row with the same edges. A longer row repeats its middle.
     """
 
-    model: Line
+    model: AxisParams
     channels: int
     pixels: int
     stretches: bool
 
     @staticmethod
-    def of(reach: Reach, channels: int, pixels: int) -> FlatCutter:
-        written = known(reach.written)
-        spare = written - _Ends.of(reach, channels, pixels).shortest_row
+    def of(reads: Reads, channels: int, pixels: int) -> FlatTiler:
+        written = known(reads.written)
+        spare = written - _Ends.of(reads, channels, pixels).shortest_row
         if spare < 0:
-            return FlatCutter(reach.line, channels, min(pixels, written), stretches=False)
-        return FlatCutter(reach.shortened(spare - spare % reach.period).line, channels, pixels, stretches=True)
+            return FlatTiler(reads.line, channels, min(pixels, written), stretches=False)
+        return FlatTiler(reads.shortened(spare - spare % reads.period).line, channels, pixels, stretches=True)
 
     @property
     def lanes(self) -> int:
         return lanes_around(self.pixels * self.channels)
 
-    def specialise(self, job: Job) -> Job:
-        length, size = (job.columns if self.stretches else self.model)[:2]
+    def specialise(self, params: KernelParams) -> KernelParams:
+        length, size = (params.columns if self.stretches else self.model)[:2]
         columns = self.model._replace(length=length, size=size, input_step=self.channels, pooled_step=self.channels)
-        return job._replace(columns=columns, channels=self.channels)
+        return params._replace(columns=columns, channels=self.channels)
 
     def slots(self, pixels: Index, channels: Index) -> Index:
         return ceil_div(pixels, self.pixels) * self.lanes
 
-    def blocks(self, reach: Reach, channels: Index, read_step: Index, write_step: Index) -> Iterator[Block]:
-        model = type(reach)(self.model)
+    def tiles(self, reads: Reads, channels: Index, read_step: Index, write_step: Index) -> Iterator[Tile]:
+        model = type(reads)(self.model)
         written, slot = known(model.written), Variable(0)
 
-        def block(first: int, stop: int, moved: Index = 0) -> Iterator[Block]:
-            yield _FlatBlock(self, model, range(first, min(first + self.pixels, stop)), moved, slot.value)
+        def tile(first: int, stop: int, moved: Index = 0) -> Iterator[Tile]:
+            yield FlatTile(self, model, range(first, min(first + self.pixels, stop)), moved, slot.value)
             slot.value += self.lanes
 
         if not self.stretches:
             for first in range(0, written, self.pixels):
-                yield from block(first, written)
+                yield from tile(first, written)
             return
-        ends, stretch = _Ends.of(model, self.channels, self.pixels), reach.written - written
+        ends, stretch = _Ends.of(model, self.channels, self.pixels), reads.written - written
         for first in range(0, ends.left, self.pixels):
-            yield from block(first, written)
-        # The last block of the middle steps back over the one before it.
+            yield from tile(first, written)
+        # The last tile of the middle steps back over the one before it.
         last = (written - ends.irregular - self.pixels) // model.period * model.period
-        for start in loop(ends.left, reach.written - ends.right, self.pixels):
-            yield from block(last, written, least(start - last, stretch))
+        for start in loop(ends.left, reads.written - ends.right, self.pixels):
+            yield from tile(last, written, least(start - last, stretch))
         for first in range(written - ends.right, written, self.pixels):
-            yield from block(first, written, stretch)
+            yield from tile(first, written, stretch)
 
 
 class _Ends(NamedTuple):
-    """The pixels that blocks of their own write at the ends of a row."""
+    """The pixels that tiles of their own write at the ends of a row."""
 
     left: int
     right: int
@@ -211,22 +211,22 @@ class _Ends(NamedTuple):
     shortest_row: int
 
     @staticmethod
-    def of(reach: Reach, channels: int, pixels: int) -> _Ends:
-        before, after = reach.edges
+    def of(reads: Reads, channels: int, pixels: int) -> _Ends:
+        before, after = reads.edges
         spill = known(ceil_div(lanes_around(pixels * channels), channels)) - pixels
-        irregular, slack = max(after, spill), reach.period - 1
+        irregular, slack = max(after, spill), reads.period - 1
         left, right = (known(ceil_div(edge, pixels)) * pixels for edge in (before, irregular + slack))
         return _Ends(left, right, irregular, max(left + irregular, before + right, before + pixels + irregular + slack))
 
 
-class _FlatBlock:
-    """The model's block of these pixels, moved along the row. It reads no cell outside the span of its terms."""
+class FlatTile:
+    """The model's tile of these pixels, moved along the row. It reads no cell outside the span of its terms."""
 
-    def __init__(self, cutter: FlatCutter, model: Reach, pixels: range, moved: Index, slot: Index) -> None:
-        channels = cutter.channels
-        self.lanes, self.slot, self._moved = cutter.lanes, slot, moved
+    def __init__(self, tiler: FlatTiler, model: Reads, pixels: range, moved: Index, slot: Index) -> None:
+        channels = tiler.channels
+        self.lanes, self.slot, self._moved = tiler.lanes, slot, moved
         self._read, self._write = model.shift(moved) * channels, (pixels.start + moved) * channels
-        # A whole vector is stored if it ends inside the row: later blocks overwrite what spills.
+        # A whole vector is stored if it ends inside the row: later tiles overwrite what spills.
         fits = pixels.start * channels + self.lanes <= known(model.written) * channels
         self._stored = self.lanes if fits else len(pixels) * channels
         cells = [(pixel, channel) for pixel in pixels for channel in range(channels)]
@@ -284,10 +284,10 @@ class _FlatBlock:
             terms.append(vectors[0].shuffle([*picks, *[None] * (self.lanes - self._used)], *vectors[1:]))
         return terms
 
-    def taps(self, term: int, kind: Kind) -> Vector:
+    def taps(self, term: int, kind: LaneType) -> Vector:
         return Vector.of(kind, self._taps[term])
 
-    def pixels(self, kind: Kind) -> Vector:
+    def pixels(self, kind: LaneType) -> Vector:
         return Vector.of(kind, self._pixels) + self._moved
 
     def store(self, row: Pointer, vector: Vector, ahead: Index) -> None:
@@ -300,4 +300,4 @@ class _FlatBlock:
         (row + self._read + self._first).prefetch(self._advance)
 
 
-Cutter = ChannelCutter | FlatCutter
+RowTiler = ChannelTiler | FlatTiler

@@ -1,6 +1,6 @@
 """The numbers that a kernel reads at run time, and how its work is cut into tasks.
 
-The planner holds a `Job` of plain integers. The kernel holds the same `Job` of run-time integers, into which it puts
+The planner holds `KernelParams` of plain integers. The kernel holds the same of run-time integers, into which it puts
 back as constants the few that it is specialised on.
 """
 
@@ -14,6 +14,7 @@ from typing import NamedTuple
 from .._core.geometry import AnyAxis, Axis
 from .layout import Layout
 from .machine import (
+    INT64,
     Flag,
     Index,
     Int,
@@ -32,6 +33,24 @@ from .machine import (
 
 # Bands of one plane are worked as one, to spare their overlap, but not so many that a NaN wastes much work.
 MOST_BANDS_AT_ONCE = 8
+
+
+class KernelArgs(NamedTuple):
+    """A kernel's one argument: a table of what changes from call to call. All but the last two are addresses."""
+
+    params: Int
+    source: Int
+    target: Int
+    winners: Int
+    scratch: Int
+    abandoned: Int
+    """Of an integer that is set on Ctrl-C, or when another thread has given up."""
+    first_task: Int
+    stop_task: Int
+
+    @staticmethod
+    def read(table: Pointer) -> KernelArgs:
+        return KernelArgs(*(table.view(INT64)[at] for at in range(len(KernelArgs._fields))))
 
 
 class Spacing(enum.Enum):
@@ -54,7 +73,7 @@ class Spacing(enum.Enum):
         return Spacing.ADJACENT if axis.dilation == 1 else Spacing.DILATED
 
 
-class Line(NamedTuple):
+class AxisParams(NamedTuple):
     """An axis of the geometry with its steps in memory, in a form that machine code can work out."""
 
     length: Index
@@ -68,12 +87,12 @@ class Line(NamedTuple):
     pooled_step: Index = 1
 
     @staticmethod
-    def of(axis: AnyAxis, input_step: int = 1, pooled_step: int = 1) -> Line:
+    def of(axis: AnyAxis, input_step: int = 1, pooled_step: int = 1) -> AxisParams:
         if isinstance(axis, Axis):
-            return Line(*axis, input_step, pooled_step)
-        return Line(axis.length, axis.size, axis.kernel, 0, 1, 0, input_step, pooled_step)
+            return AxisParams(*axis, input_step, pooled_step)
+        return AxisParams(axis.length, axis.size, axis.kernel, 0, 1, 0, input_step, pooled_step)
 
-    def spaced(self, spacing: Spacing) -> Line:
+    def spaced(self, spacing: Spacing) -> AxisParams:
         if spacing is Spacing.ADAPTIVE:
             return self._replace(stride=0, dilation=1)
         if spacing is Spacing.ONE_TAP:
@@ -108,7 +127,7 @@ class Line(NamedTuple):
         return start + real * self.dilation, real
 
 
-class Cut(NamedTuple):
+class Partition(NamedTuple):
     """A task is a band of rows, in one slice of each of a group of planes."""
 
     slices: Index
@@ -117,20 +136,20 @@ class Cut(NamedTuple):
     group: Index
 
 
-class Job(NamedTuple):
-    depth: Line
-    rows: Line
-    columns: Line
+class KernelParams(NamedTuple):
+    depth: AxisParams
+    rows: AxisParams
+    columns: AxisParams
     channels: Index
-    cut: Cut
+    cut: Partition
     ahead: Index
     """How many cells ahead of its reading a kernel prefetches."""
 
     @staticmethod
-    def of(layout: Layout) -> Job:
-        """The job as one task, until the planner cuts it."""
-        depth, rows, columns = (Line.of(*pooled) for pooled in (layout.depth, layout.rows, layout.columns))
-        return Job(depth, rows, columns, layout.channels, Cut(depth.size, rows.size, rows.size, 1), 0)
+    def of(layout: Layout) -> KernelParams:
+        """The params as one task, until the planner cuts it."""
+        depth, rows, columns = (AxisParams.of(*pooled) for pooled in (layout.depth, layout.rows, layout.columns))
+        return KernelParams(depth, rows, columns, layout.channels, Partition(depth.size, rows.size, rows.size, 1), 0)
 
     @property
     def write_ahead(self) -> Index:
@@ -138,16 +157,16 @@ class Job(NamedTuple):
         return self.ahead // 4
 
     @property
-    def lines(self) -> tuple[Line, Line, Line]:
+    def lines(self) -> tuple[AxisParams, AxisParams, AxisParams]:
         return self.depth, self.rows, self.columns
 
-    def spaced(self, spacings: tuple[Spacing, ...]) -> Job:
+    def spaced(self, spacings: tuple[Spacing, ...]) -> KernelParams:
         depth, rows, columns = (line.spaced(spacing) for line, spacing in zip(self.lines, spacings, strict=True))
         return self._replace(depth=depth, rows=rows, columns=columns)
 
 
 class Task(NamedTuple):
-    number: Index
+    abandoned: Pointer
     slice: Index
     first_row: Index
     stop_row: Index
@@ -156,7 +175,9 @@ class Task(NamedTuple):
     plane_step: tuple[Index, Index]
 
     def rows(self) -> Iterator[Index]:
-        return loop(self.first_row, self.stop_row)
+        for row in loop(self.first_row, self.stop_row):
+            self.heed_abandon()
+            yield row
 
     def lattices(self, dilation: Index) -> Iterable[Index]:
         """Windows that are `dilation` apart read rows of one lattice. This gives the first of each such set."""
@@ -181,37 +202,51 @@ class Task(NamedTuple):
         return self._replace(first_plane=self.offsets(first), plane_count=least(most, self.plane_count - first))
 
     def give_up_if(self, flag: Flag | bool) -> None:
-        """Stop the kernel, and report this task as the first that is not done."""
+        """Stop the kernel, and report that its result is not to be used."""
         if flag is not False:
             with when(flag):
-                leave(self.number)
+                leave(1)
+
+    def heed_abandon(self) -> None:
+        """Every loop that can run for long must pass here."""
+        self.give_up_if(self.abandoned.read_shared() > 0)
 
 
-def pack(job: Job, layout: Layout) -> list[Index]:
+def pack(params: KernelParams, layout: Layout) -> list[Index]:
     """The table that `unpack` reads. The batch comes last, innermost first, since its length varies."""
     batch = itertools.chain(*reversed(layout.batch))
-    return [*job.depth, *job.rows, *job.columns, job.channels, *job.cut, job.ahead, len(layout.batch), *batch]
+    return [
+        *params.depth,
+        *params.rows,
+        *params.columns,
+        params.channels,
+        *params.cut,
+        params.ahead,
+        len(layout.batch),
+        *batch,
+    ]
 
 
-def unpack(table: Pointer) -> tuple[Job, Pointer]:
-    """The job, and where its batch is listed."""
+def unpack(table: Pointer) -> tuple[KernelParams, Pointer]:
+    """The params, and where its batch is listed."""
     places = itertools.count()
 
     def take(count: int) -> list[Int]:
         return [table[next(places)] for _ in range(count)]
 
-    depth, rows, columns = (Line(*take(len(Line._fields))) for _ in range(3))
-    job = Job(depth, rows, columns, take(1)[0], Cut(*take(len(Cut._fields))), take(1)[0])
-    return job, table + next(places)
+    depth, rows, columns = (AxisParams(*take(len(AxisParams._fields))) for _ in range(3))
+    params = KernelParams(depth, rows, columns, take(1)[0], Partition(*take(len(Partition._fields))), take(1)[0])
+    return params, table + next(places)
 
 
-def count_tasks(cut: Cut, layout: Layout) -> Index:
+def count_tasks(cut: Partition, layout: Layout) -> Index:
     innermost = layout.batch[-1].size
     return layout.planes // innermost * ceil_div(innermost, cut.group) * cut.slices * ceil_div(cut.rows, cut.band)
 
 
-def tasks(cut: Cut, batch: Pointer, begin: Index, end: Index) -> Iterator[Task]:
-    """A native loop over the tasks numbered from `begin` to `end`."""
+def tasks(cut: Partition, batch: Pointer, args: KernelArgs) -> Iterator[Task]:
+    """A native loop over the tasks that these arguments name."""
+    begin, end, abandoned = args.first_task, args.stop_task, Pointer.at(args.abandoned, INT64)
     planes, plane_step = batch[1], (batch[2], batch[3])
     bands, groups = ceil_div(cut.rows, cut.band), ceil_div(planes, cut.group)
     number = Variable(begin)
@@ -226,7 +261,9 @@ def tasks(cut: Cut, batch: Pointer, begin: Index, end: Index) -> Iterator[Task]:
         at_once = least(least(bands - band, end - number.value), MOST_BANDS_AT_ONCE)
         rows = band * cut.band, least((band + at_once) * cut.band, cut.rows)
         plane_count = least(cut.group, planes - first_plane)
-        yield Task(number.value, slice, *rows, plane_count, (in_input.value, in_pooled.value), plane_step)
+        task = Task(abandoned, slice, *rows, plane_count, (in_input.value, in_pooled.value), plane_step)
+        task.heed_abandon()
+        yield task
         number.value += at_once
 
 

@@ -1,0 +1,37 @@
+"""What a call asks for, whatever the array: one record that every layer carries whole."""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple
+
+from .geometry import AnyWindow, Pooling, Shape, check_filled, pooled_dims
+
+
+class Winners(enum.IntEnum):
+    """What a pooling records of the cells that won."""
+
+    NONE = 0
+    TAPS = 1
+    """One byte: the tap's number in the whole window, in row-major order. Unspecified if no tap is in the input."""
+    INDICES = 2
+    """An int64: the cell's number in its plane, in row-major order, or -1 if no tap is in the input."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Request(NamedTuple):
+    window: AnyWindow
+    winners: Winners = Winners.NONE
+    channel_axis: int | None = None
+    axes: tuple[int, ...] | None = None
+    """The pooled axes, in the order of the window's. By default they are the last, skipping `channel_axis`."""
+
+    def dims(self, shape: Shape) -> tuple[int, ...]:
+        return self.axes or pooled_dims(shape, self.window.rank, self.channel_axis)
+
+    def fit(self, shape: Shape) -> Pooling:
+        dims = self.dims(shape)
+        check_filled(shape, dims)
+        return Pooling(shape, dims, self.window.place(shape, dims))
