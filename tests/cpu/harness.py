@@ -105,9 +105,9 @@ def spec(array):
 
 
 def kernel_name(plan):
-    if hasattr(plan, "passes"):
-        return ", then ".join(map(kernel_name, plan.passes))
-    return type(plan.kernel).__name__.lower()
+    if hasattr(plan, "steps"):
+        return ", then ".join(map(kernel_name, plan.steps))
+    return type(plan.offer.kernel if hasattr(plan, "offer") else plan).__name__.lower()
 
 
 def contents(case, rng):

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._core.geometry import AnyAxis, Axis, Shape
+from .._core.geometry import AnyAxis, Axis, Shape, ceil_div
 
 SINGLE_CELL = Axis(length=1, size=1)
 
@@ -51,6 +51,22 @@ class Layout(NamedTuple):
         return math.prod(axis.size for axis in self.axes)
 
     @property
+    def window_taps(self) -> int:
+        """At most so many of a window's taps are real."""
+        return math.prod(min(axis.kernel, ceil_div(axis.length, axis.dilation)) for axis in self.axes)
+
+    @property
+    def windows(self) -> int:
+        return self.plane_windows * self.channels * self.planes
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """The input's lowest offset, and that after its highest."""
+        spans = [(size - 1) * step for size, step, _ in self.batch]
+        spans += [(axis.length - 1) * step for axis, step, _ in (self.depth, self.rows, self.columns)]
+        return sum(min(span, 0) for span in spans), sum(max(span, 0) for span in spans) + self.channels
+
+    @property
     def has_dense_rows(self) -> bool:
         """Whether a row, with its channels, is one run of cells in both arrays."""
         return self.columns.input_step == self.columns.pooled_step == self.channels
@@ -80,13 +96,8 @@ class Layout(NamedTuple):
 def lay_out(
     shape: Shape, dims: Sequence[int], axes: Sequence[AnyAxis], input_strides: Shape, pooled_strides: Shape
 ) -> Layout:
-    batch = _merged(
-        [
-            Batch(size, input_strides[dim], pooled_strides[dim])
-            for dim, size in enumerate(shape)
-            if size != 1 and dim not in dims
-        ]
-    )
+    unpooled = [dim for dim in memory_order(input_strides) if shape[dim] != 1 and dim not in dims]
+    batch = merged([Batch(shape[dim], input_strides[dim], pooled_strides[dim]) for dim in unpooled])
     adjacent = [dimension for dimension in batch if dimension.input_step == dimension.pooled_step == 1]
     channels = batch.pop(batch.index(adjacent[0])).size if adjacent else 1
     # A step that is never taken may be anything, so it gets the value that suits the vector kernels.
@@ -105,13 +116,19 @@ def lay_out(
     return Layout(tuple(batch) or (Batch(1, 0, 0),), depth, rows, columns, channels)
 
 
-def _merged(batch: list[Batch]) -> list[Batch]:
-    merged: list[Batch] = []
-    for inner in sorted(batch, key=lambda dimension: -abs(dimension.input_step)):
-        if merged and merged[-1][1:] == (inner.size * inner.input_step, inner.size * inner.pooled_step):
-            inner = inner._replace(size=merged.pop().size * inner.size)
-        merged.append(inner)
-    return merged
+def memory_order(strides: Shape) -> list[int]:
+    """The axes from the outermost in memory to the innermost."""
+    return sorted(range(len(strides)), key=lambda dim: -abs(strides[dim]))
+
+
+def merged(batch: list[Batch]) -> list[Batch]:
+    """With each dimension that follows the one inside it without a gap, in both arrays, made one with it."""
+    kept: list[Batch] = []
+    for inner in batch:
+        if kept and kept[-1][1:] == (inner.size * inner.input_step, inner.size * inner.pooled_step):
+            inner = inner._replace(size=kept.pop().size * inner.size)
+        kept.append(inner)
+    return kept
 
 
 def _joined(outer: Pooled, inner: Pooled) -> Pooled | None:

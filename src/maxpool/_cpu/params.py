@@ -103,6 +103,10 @@ class AxisParams(NamedTuple):
     def span(self) -> Index:
         return (self.kernel - 1) * self.dilation + 1
 
+    def covered(self, windows: Index) -> Index:
+        """The cells from the first tap of so many windows to the last, if they were not dilated."""
+        return (windows - 1) * self.stride + self.kernel
+
     def start(self, window: Index) -> Index:
         return window * self.length // self.size if self.stride == 0 else window * self.stride - self.before
 
@@ -136,12 +140,25 @@ class Partition(NamedTuple):
     group: Index
 
 
+class BlockShape(NamedTuple):
+    """What a kernel holds in scratch memory at once: so many output rows of so many planes, or one part of each."""
+
+    planes: Index = 1
+    rows: Index = 1
+    parts: Index = 1
+    strip: Index = 1
+    """The rows that are gone down before the next columns' turn, where that is not all of them."""
+
+
 class KernelParams(NamedTuple):
     depth: AxisParams
     rows: AxisParams
     columns: AxisParams
     channels: Index
+    block: BlockShape
     cut: Partition
+    extent: tuple[Index, Index]
+    """The input's lowest offset, and that after its highest."""
     ahead: Index
     """How many cells ahead of its reading a kernel prefetches."""
 
@@ -149,7 +166,16 @@ class KernelParams(NamedTuple):
     def of(layout: Layout) -> KernelParams:
         """The params as one task, until the planner cuts it."""
         depth, rows, columns = (AxisParams.of(*pooled) for pooled in (layout.depth, layout.rows, layout.columns))
-        return KernelParams(depth, rows, columns, layout.channels, Partition(depth.size, rows.size, rows.size, 1), 0)
+        return KernelParams(
+            depth,
+            rows,
+            columns,
+            layout.channels,
+            BlockShape(),
+            Partition(depth.size, rows.size, rows.size, 1),
+            layout.extent,
+            0,
+        )
 
     @property
     def write_ahead(self) -> Index:
@@ -220,7 +246,9 @@ def pack(params: KernelParams, layout: Layout) -> list[Index]:
         *params.rows,
         *params.columns,
         params.channels,
+        *params.block,
         *params.cut,
+        *params.extent,
         params.ahead,
         len(layout.batch),
         *batch,
@@ -235,7 +263,16 @@ def unpack(table: Pointer) -> tuple[KernelParams, Pointer]:
         return [table[next(places)] for _ in range(count)]
 
     depth, rows, columns = (AxisParams(*take(len(AxisParams._fields))) for _ in range(3))
-    params = KernelParams(depth, rows, columns, take(1)[0], Partition(*take(len(Partition._fields))), take(1)[0])
+    params = KernelParams(
+        depth,
+        rows,
+        columns,
+        take(1)[0],
+        BlockShape(*take(len(BlockShape._fields))),
+        Partition(*take(len(Partition._fields))),
+        (*take(1), *take(1)),
+        take(1)[0],
+    )
     return params, table + next(places)
 
 

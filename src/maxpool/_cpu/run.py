@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .kernels.kernel import Kernel
+from .kernels.kernel import Kernel, Offer
 from .machine import CACHE_LINE, compile_function, compile_lock, host, known
 from .params import KernelArgs, KernelParams, count_tasks, pack
 from .problem import Problem
 from .queue import WorkQueue
 from .threads import BorrowedThreads, Threads, run_interruptibly
 
-TASK_BYTES = 1 << 16
+TASK_BYTES, LARGEST_TASK, FEWEST_TASKS = 1 << 16, 1 << 19, 8
 CACHED_BYTES = 1 << 20
 PREFETCH_BYTES = 1 << 13
 LARGEST_KEPT_SCRATCH = 1 << 22
 SHAREABLE_WORK = 2 * BorrowedThreads.WORK_PER_THREAD
-LONG_CYCLES = 1 << 27
+LONG_INSTRUCTIONS = 1 << 28
 """From here on a call may outlast a user's patience, so it is worth a thread's start to let Ctrl-C stop it."""
 
 _KERNEL_TYPE = ctypes.CFUNCTYPE(ctypes.c_int64)  # Its argument is bytes, which ctypes passes soonest undeclared.
@@ -49,8 +49,9 @@ def compiled(kernel: Kernel) -> Compiled:
 
 
 class Launcher:
-    def __init__(self, kernel: Kernel, problem: Problem, cycles: float, threads: Threads) -> None:
-        self.kernel, self._threads = kernel, threads
+    def __init__(self, offer: Offer, problem: Problem, threads: Threads) -> None:
+        kernel, self._threads = offer.kernel, threads
+        self.kernel = kernel
         self._address, self._call = compiled(kernel)
         params = _cut_into_tasks(kernel, problem)
         numbers = pack(params, problem.layout)
@@ -59,7 +60,7 @@ class Launcher:
         self._tasks = known(count_tasks(params.cut, problem.layout))
         scratch_bytes = known(kernel.scratch_bytes(params))
         self._scratch_bytes = scratch_bytes + -scratch_bytes % CACHE_LINE
-        self._work, self._is_long = problem.bytes_moved, cycles > LONG_CYCLES
+        self._work, self._is_long = problem.bytes_moved, offer.instructions > LONG_INSTRUCTIONS
         self._is_small = self._work < SHAREABLE_WORK and not self._is_long
 
     def run(self, source: int, target: int, winners: int) -> bool:
@@ -84,12 +85,14 @@ class Launcher:
 
 
 def _cut_into_tasks(kernel: Kernel, problem: Problem) -> KernelParams:
-    layout, params = problem.layout, KernelParams.of(problem.layout)
+    layout = problem.layout
+    params = KernelParams.of(layout)._replace(block=kernel.block_shape(problem))
     cut = kernel.cut(params)
     slices, rows, thinnest, fewest = map(known, cut)
     least_bytes = max(problem.bytes_moved // layout.planes // slices, 1) * min(fewest, layout.batch[-1].size)
-    band = min(max(TASK_BYTES * rows // least_bytes, thinnest, 1), rows)
-    cut = cut._replace(band=band, group=max(TASK_BYTES // least_bytes, 1) * fewest)
+    size = min(max(problem.bytes_moved // FEWEST_TASKS, TASK_BYTES), LARGEST_TASK)
+    band = min(max(size * rows // least_bytes, thinnest, 1), rows)
+    cut = cut._replace(band=band, group=max(size // least_bytes, 1) * fewest)
     ahead = PREFETCH_BYTES // problem.element.kind.size if problem.bytes_moved > CACHED_BYTES else 0
     return params._replace(cut=cut, ahead=ahead)
 
@@ -99,6 +102,9 @@ class Scratch:
         self.size, self._memory = size, np.empty(size + CACHE_LINE, np.uint8)
         start: int = self._memory.ctypes.data
         self.address = start + -start % CACHE_LINE
+
+    def at_least(self, size: int) -> Scratch:
+        return self if self.size >= size else Scratch(size)
 
 
 class _Kept(threading.local):

@@ -1,138 +1,151 @@
-"""The gradient of small windows: each input cell sums the gradients of the windows that it won, in their order.
+"""The gradient of small windows over channels: each input cell sums the windows that it won, in their order.
 
-No two tasks write the same cell, and every cell is written once, so nothing is zeroed first.
+The pixels of one stride, down and across, look at the same few windows, and are summed together. Every cell is written
+once, so nothing is zeroed first.
 """
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..machine import BYTE, Index, Vector, ceil_div, choose, clamp, known, largest
+from ..._core.geometry import Axis, ceil_div
+from ..machine import Flag, Index, LaneType, Pointer, Vector, choose, clamp, loop, vector_starts
 from ..params import AxisParams, KernelParams, Partition, Task
-from .kernel import Arrays, Kernel
-from .sliding import StaticAxis
-from .sums import rounded, sum_type, widened
-from .tiles import RowTiler, Tile
+from ..problem import Problem
+from .down import Unrolled
+from .kernel import Arrays, Kernel, Offer, lanes_within
+from .sums import first_term, rounded, sum_type
 
-MOST_TAPS = 64
-NO_TAP = MOST_TAPS
-"""Stands for the tap of a window that does not exist, or does not read the cell. No real tap has so high a number."""
-
-
-class BackwardReads(NamedTuple):
-    """The reads of the gradient: each cell reads the windows that may hold it, from the first to the last."""
-
-    line: AxisParams
-
-    @property
-    def written(self) -> Index:
-        return self.line.length
-
-    @property
-    def terms(self) -> int:
-        line = self.line
-        return known(line.kernel if line.stride == 1 else ceil_div(line.span, line.stride))
-
-    @property
-    def period(self) -> int:
-        return known(self.line.stride)
-
-    @property
-    def edges(self) -> tuple[int, int]:
-        line = self.line
-        before, after = self.behind(0) * line.stride - line.before, line.length - line.start(line.size)
-        return known(largest(before, 0)), known(largest(after, 0))
-
-    def behind(self, term: int) -> int:
-        """How many windows this term's lies before the last that starts at or before the cell."""
-        return (self.terms - 1 - term) * known(self.line.dilation if self.line.stride == 1 else 1)
-
-    def source(self, pixel: Index, term: int) -> tuple[Index, Index]:
-        line = self.line
-        window = (pixel + line.before) // line.stride - self.behind(term)
-        nearest, distance = clamp(window, 0, line.size - 1), pixel - line.start(window)
-        is_tap = (window >= 0) & (window < line.size) & (distance < line.span) & (distance % line.dilation < 1)
-        return nearest, choose(is_tap, distance // line.dilation, NO_TAP)
-
-    def shift(self, pixels: Index) -> Index:
-        return pixels // self.line.stride
-
-    def shortened(self, pixels: int) -> BackwardReads:
-        line = self.line
-        return BackwardReads(line._replace(length=line.length - pixels, size=line.size - self.shift(pixels)))
+MOST_TAPS, LONGEST_STRIDE = 49, 5
+NO_TAP = -1
 
 
-class PooledRow(NamedTuple):
+def small_axes(problem: Problem) -> tuple[Axis, Axis] | None:
+    """The rows and columns, if nothing else is pooled and the windows are small. Only a stride of 1 may be dilated."""
+    if not (axes := problem.even_axes) or axes[0] != Axis(axes[0].length, axes[0].length):
+        return None
+    _, rows, columns = axes
+    is_small = all(axis.stride <= (LONGEST_STRIDE if axis.dilation == 1 else 1) for axis in (rows, columns))
+    return (rows, columns) if is_small and rows.kernel * columns.kernel <= MOST_TAPS else None
+
+
+def count_groups(axis: AxisParams) -> Index:
+    """Input cells go in groups of one stride, each of which begins where a window does, or would."""
+    return (axis.length + axis.before % axis.stride - 1) // axis.stride + 1
+
+
+class Place(NamedTuple):
     offset: Index
-    taps: list[Index | None]
-    """For each input row of the group, the number of the tap on it in column 0; `None` if it never has one."""
+    exists: Flag | bool
+
+
+class Group(NamedTuple):
+    """Along one axis: a group's cells, and the windows that may hold them, from the last to the first."""
+
+    cells: list[Place]
+    windows: list[Place]
+
+    @staticmethod
+    def of(axis: AxisParams, window: Unrolled, number: Index) -> Group:
+        own = number + axis.before // axis.stride
+        cells = [axis.start(own) + phase for phase in range(window.stride)]
+        windows = [own - back * axis.dilation for back in range(window.waiting + 1)]
+        return Group(
+            [Place(cell * axis.input_step, (cell >= 0) & (cell < axis.length)) for cell in cells],
+            [
+                Place(clamp(each, 0, axis.size - 1) * axis.pooled_step, (each >= 0) & (each < axis.size))
+                for each in windows
+            ],
+        )
 
 
 @dataclass(frozen=True)
 class Gather(Kernel):
-    """Input rows go in groups of one stride, which read the same windows."""
-
     is_unrolled = True
 
-    depth: StaticAxis
-    rows: StaticAxis
-    tiler: RowTiler
+    rows: Unrolled
+    columns: Unrolled
+    lanes: int
+
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        layout = problem.layout
+        if layout.channels == 1 or not (axes := small_axes(problem)):
+            return
+        rows, columns = (Unrolled(axis.kernel, axis.stride) for axis in axes)
+        lanes = lanes_within(layout.channels, problem.vector_bits // sum_type(problem.element).bits)
+        windows, cells = (rows.waiting + 1) * (columns.waiting + 1), rows.stride * columns.stride
+        halves = 8 * problem.element.is_half
+        vector = windows * (6 + halves) + 3 * rows.kernel * columns.kernel + cells * (3 + halves) + 5
+        group = ceil_div(layout.channels, lanes) * vector + 10 * windows + 5 * cells + 20
+        kernel = cls(problem.element, problem.winners, rows, columns, lanes, exact=True)
+        yield Offer(kernel, group * layout.plane_cells / cells * layout.planes)
 
     def specialise(self, params: KernelParams) -> KernelParams:
-        params = params._replace(depth=self.depth.fixed(params.depth), rows=self.rows.fixed(params.rows))
-        return self.tiler.specialise(params)
+        return params._replace(rows=self.rows.fixed(params.rows), columns=self.columns.fixed(params.columns))
 
     def cut(self, params: KernelParams) -> Partition:
-        return Partition(
-            params.depth.length, ceil_div(params.rows.length + params.rows.before, params.rows.stride), band=1, group=1
-        )
+        return Partition(params.depth.length, count_groups(params.rows), band=1, group=1)
 
     def scratch_bytes(self, params: KernelParams) -> Index:
-        return params.columns.length * params.columns.input_step * self.element.kind.size
+        """A group's pixels outside the input are written there."""
+        return params.channels * self.element.kind.size
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         depth, rows, columns = params.lines
-        slices = [BackwardReads(depth).source(task.slice, term) for term in range(BackwardReads(depth).terms)]
+        spare, tap_kind = arrays.scratch.view(self.element.kind), LaneType("int", sum_type(self.element).bits)
         for input_plane, pooled_plane in task.planes():
-            plane = arrays.target + input_plane + task.slice * depth.input_step
-            for group in task.rows():
-                ys = [rows.start(group) + phase for phase in range(self.rows.stride)]
-                # A group's rows outside the input are written to scratch memory.
-                spare = arrays.scratch.view(plane.kind)
-                targets = [choose((y >= 0) & (y < rows.length), plane + y * rows.input_step, spare) for y in ys]
-                pooled = [row for z in slices for row in self._pooled_rows(params, pooled_plane, z, group)]
-                for tile in self.tiler.tiles(
-                    BackwardReads(columns), params.channels, columns.pooled_step, columns.input_step
-                ):
-                    for target, total in zip(targets, self._sums(tile, pooled, arrays), strict=True):
-                        tile.store(target, rounded(self.element, total), params.write_ahead)
+            target, pooled = (
+                arrays.target + input_plane + task.slice * depth.input_step,
+                pooled_plane + task.slice * depth.pooled_step,
+            )
+            for row in task.rows():
+                down = Group.of(rows, self.rows, row)
+                for column in loop(0, count_groups(columns)):
+                    across = Group.of(columns, self.columns, column)
+                    targets = [
+                        choose(y.exists & x.exists, target + y.offset + x.offset, spare)
+                        for y, x in itertools.product(down.cells, across.cells)
+                    ]
+                    windows = {
+                        (up, left): (
+                            pooled + y.offset + x.offset,
+                            Vector.filled(tap_kind, self.lanes, choose(y.exists & x.exists, 0, NO_TAP)),
+                        )
+                        for (up, y), (left, x) in itertools.product(enumerate(down.windows), enumerate(across.windows))
+                    }
+                    for channel in vector_starts(params.channels, self.lanes):
+                        self._add_up(arrays, windows, targets, channel)
 
-    def _pooled_rows(
-        self, params: KernelParams, plane: Index, slice: tuple[Index, Index], group: Index
-    ) -> list[PooledRow]:
-        depth, rows, columns = params.lines
-        (z, z_tap), holders, pooled = slice, BackwardReads(rows), []
-        for term in range(holders.terms):
-            window = group - holders.behind(term)
-            exists = (window >= 0) & (window < rows.size) & (z_tap < NO_TAP)
-            first = choose(exists, z_tap * rows.kernel * columns.kernel, NO_TAP)
-            taps: list[Index | None] = []
-            for phase in range(self.rows.stride):
-                tap, off_tap = divmod(holders.behind(term) * self.rows.stride + phase, self.rows.dilation)
-                taps.append(None if off_tap or tap >= self.rows.kernel else first + tap * columns.kernel)
-            y = clamp(window, 0, rows.size - 1)
-            pooled.append(PooledRow(plane + z * depth.pooled_step + y * rows.pooled_step, taps))
-        return pooled
-
-    def _sums(self, tile: Tile, pooled: list[PooledRow], arrays: Arrays) -> list[Vector]:
-        sums = [Vector.filled(sum_type(self.element), tile.lanes, 0)] * self.rows.stride
-        for row in pooled:
-            gradients = tile.arrange([widened(self.element, cells) for cells in tile.load(arrays.source + row.offset)])
-            winners = tile.arrange(tile.load(arrays.winners + row.offset))
-            for term, (gradient, winner) in enumerate(zip(gradients, winners, strict=True)):
-                for phase, tap in enumerate(row.taps):
-                    if tap is not None:
-                        # Adding +0 changes no sum: one that starts at +0 is never -0.
-                        sums[phase] += winner.equals(tile.taps(term, BYTE) + tap).choose(gradient, 0)
-        return sums
+    def _add_up(
+        self,
+        arrays: Arrays,
+        windows: dict[tuple[int, int], tuple[Index, Vector]],
+        targets: list[Pointer],
+        channel: Index,
+    ) -> None:
+        """`windows` has, by how many strides each lies up and left, its place and a mask that spoils an absent one."""
+        rows, columns = self.rows, self.columns
+        loaded = {}
+        for (y, x), target in zip(itertools.product(range(rows.stride), range(columns.stride)), targets, strict=True):
+            terms = []
+            taps = itertools.product(
+                range(y, rows.kernel, rows.stride)[::-1], range(x, columns.kernel, columns.stride)[::-1]
+            )
+            for down, across in taps:
+                if (window := (down // rows.stride, across // columns.stride)) not in loaded:
+                    place, absent = windows[window]
+                    tap = (arrays.winners + place + channel).load(self.lanes).to(absent.kind)
+                    loaded[window] = (
+                        first_term(self.element, (arrays.source + place + channel).load(self.lanes)),
+                        tap | absent,
+                    )
+                gradient, tap = loaded[window]
+                term = tap.equals(down * columns.kernel + across).only(gradient)
+                terms = [terms[0] + term if terms else term]
+            (target + channel).store(
+                rounded(self.element, terms[0] if terms else Vector.filled(sum_type(self.element), self.lanes, 0))
+            )

@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..._core.geometry import Axis, ceil_div
 from ..._core.request import Winners
 from ..machine import Index, LaneType, Pointer, Vector, choose, least, loop, vector_starts, when
 from ..params import KernelParams, Partition, Spacing, Task
-from .kernel import Arrays, Kernel
+from ..problem import Problem
+from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
 from .order import Best, Order, Running, order_of
 from .windows import ClippedWindow, windows_of_row
+
+PLANES_ABREAST = 8
 
 
 class Along(enum.Enum):
@@ -47,6 +51,42 @@ class General(Kernel):
     label: LaneType | None
     along: Along
     lanes: int
+
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        layout, columns = problem.layout, problem.layout.columns.axis
+        if layout.channels > 1:
+            along, count = Along.CHANNELS, layout.channels
+        elif layout.has_dense_rows and columns == Axis(columns.length, columns.length):
+            along, count = Along.COLUMNS, columns.length
+        else:
+            along, count = Along.PLANES, layout.batch[-1].size
+        # Several vectors at once, since each must wait for its own last comparison.
+        most = PLANES_ABREAST if along is Along.PLANES else problem.lanes * (2 if problem.label else 4)
+        kernel = cls(
+            problem.element,
+            problem.winners,
+            problem.spacings,
+            problem.label,
+            along,
+            lanes_within(count, most),
+            exact=True,
+        )
+        yield Offer(kernel, kernel._instructions(problem) * ceil_div(count, kernel.lanes) / count)
+
+    @classmethod
+    def stand_in(cls, problem: Problem) -> Offer:
+        kernel = cls(
+            problem.element, problem.winners, problem.loosest_spacings, problem.label, Along.CHANNELS, 1, exact=True
+        )
+        return Offer(kernel, kernel._instructions(problem))
+
+    def _instructions(self, problem: Problem) -> float:
+        """If every window had a vector to itself."""
+        layout, vectors = problem.layout, ceil_div(self.lanes, problem.lanes)
+        load = 2 * self.lanes if self.along is Along.PLANES else UNALIGNED * vectors
+        tap = max(3 + load + vectors * (problem.read_cost + problem._replace(is_exact=True).pick_cost), 8)
+        return (layout.window_taps * tap + 2 * load + 30) * layout.windows + 60 * layout.plane_windows * self.lanes
 
     def specialise(self, params: KernelParams) -> KernelParams:
         return params.spaced(self.spacings)

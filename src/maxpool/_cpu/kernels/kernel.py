@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 from ..._core.request import Winners
 from ..elements import Element
 from ..machine import BYTE, INT64, Index, Pointer, Target, write_function
-from ..params import KernelArgs, KernelParams, Partition, Task, tasks, unpack
+from ..params import BlockShape, KernelArgs, KernelParams, Partition, Task, tasks, unpack
+from ..problem import Problem
+
+UNALIGNED = 3
+"""What a load costs that straddles two vectors in memory, in instructions."""
 
 
 class Arrays(NamedTuple):
@@ -26,6 +31,19 @@ class Kernel:
     """Unless exact, a kernel may compare floats the quick way, and give up at a task where that could be wrong."""
     is_unrolled: ClassVar[bool] = False
     """Whether the window is compiled in, so that there is no end to the variants."""
+
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        """The variants that can take this problem, if any."""
+        raise NotImplementedError
+
+    @classmethod
+    def stand_in(cls, problem: Problem) -> Offer | None:
+        """A variant that serves so many problems that it is soon compiled already."""
+        return None
+
+    def block_shape(self, problem: Problem) -> BlockShape:
+        return BlockShape()
 
     def specialise(self, params: KernelParams) -> KernelParams:
         """The params with constants in place of what this kernel is compiled for."""
@@ -56,6 +74,12 @@ class Kernel:
             return 0
 
         return write_function(function, [Pointer], target)
+
+
+class Offer(NamedTuple):
+    kernel: Kernel
+    instructions: float
+    """Roughly how many the whole problem takes. A load that straddles vectors, or a cache miss, counts as several."""
 
 
 def lanes_within(cells: int, most: int) -> int:

@@ -39,6 +39,16 @@ class Order:
     def lowest(self, lanes: int) -> Vector:
         return self.key(Vector.filled(self.element.kind, lanes, self.element.lowest))
 
+    def highest(self, lanes: int) -> Vector:
+        """A key that is below no other, NaN aside."""
+        kind = self.element.kind
+        bits = {"float": self.element.infinity, "int": (1 << kind.bits - 1) - 1, "uint": -1}[kind.family]
+        return Vector.filled(kind, lanes, bits)
+
+    def masked(self, key: Vector, mask: Vector) -> Vector:
+        """The key where the mask is highest, and the mask where that is lowest."""
+        return key.min(mask)
+
     def wins(self, later: Vector, earlier: Vector) -> Vector:
         return later > earlier
 
@@ -47,6 +57,9 @@ class Order:
 
     def watch(self, cells: Sequence[Vector]) -> None:
         """Every cell that is compared must pass through here."""
+
+    def watch_ties(self, keys: Sequence[Vector]) -> None:
+        """And keys must pass through here before they meet out of row-major order."""
 
     def doubt(self) -> Flag | bool:
         """Whether a cell has been seen that this order may get wrong."""
@@ -63,6 +76,9 @@ class Order:
 
 
 class ExactFloats(Order):
+    def masked(self, key: Vector, mask: Vector) -> Vector:
+        return (mask < 0).choose(mask, key)
+
     def wins(self, later: Vector, earlier: Vector) -> Vector:
         return (later > earlier) | later.unordered(later)
 
@@ -71,20 +87,21 @@ class ExactFloats(Order):
 
 
 class QuickFloats(Order):
-    def __init__(self, element: Element, lanes: int, reordered: bool) -> None:
+    def __init__(self, element: Element, lanes: int) -> None:
         super().__init__(element)
         self._nan = _Evidence(element, lanes, Vector.__or__)
-        self._minus_zero = _MinusZero(element, lanes) if reordered else None
+        self._minus_zero = _MinusZero(element, lanes)
 
     def watch(self, cells: Sequence[Vector]) -> None:
         pairs = [cells[at : at + 2] for at in range(0, len(cells), 2)]
         found = functools.reduce(Vector.__or__, (pair[0].unordered(pair[-1]) for pair in pairs))
         self._nan.add([found.to(self._nan.kind)])
-        if self._minus_zero is not None:
-            self._minus_zero.watch(cells)
+
+    def watch_ties(self, keys: Sequence[Vector]) -> None:
+        self._minus_zero.watch(keys)
 
     def doubt(self) -> Flag | bool:
-        return (self._nan.so_far.value < 0).any() | (self._minus_zero is not None and self._minus_zero.seen())
+        return (self._nan.so_far.value < 0).any() | self._minus_zero.seen()
 
 
 class Halves(Order):
@@ -119,19 +136,23 @@ class QuickHalves(Halves):
         self._minus_zero = _MinusZero(element, lanes)
 
     def watch(self, cells: Sequence[Vector]) -> None:
-        self._highest.add(map(self.key, cells))
         self._minus_zero.watch(cells)
+
+    def cells(self, key: Vector) -> Vector:
+        """A NaN wins here too, so it need be looked for only among the results."""
+        self._highest.add([key])
+        return super().cells(key)
 
     def doubt(self) -> Flag | bool:
         return (self._highest.so_far.value > self._infinity).any() | self._minus_zero.seen()
 
 
-def order_of(element: Element, *, exact: bool, lanes: int = 1, reordered: bool = False) -> Order:
-    """`lanes` is the longest vector to be watched. `reordered` tells that cells will not meet in row-major order."""
+def order_of(element: Element, *, exact: bool, lanes: int = 1) -> Order:
+    """`lanes` is the longest vector to be watched."""
     if element.is_half:
         return ExactHalves(element) if exact else QuickHalves(element, lanes)
     if element.is_float:
-        return ExactFloats(element) if exact else QuickFloats(element, lanes, reordered)
+        return ExactFloats(element) if exact else QuickFloats(element, lanes)
     return Order(element)
 
 

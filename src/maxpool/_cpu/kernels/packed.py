@@ -6,16 +6,22 @@ They are pooled across, then down, then through depth, and each tap is a constan
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..._core.geometry import AnyAxis
+from ..._core.geometry import AnyAxis, ceil_div
 from ..._core.request import Winners
+from ..layout import SINGLE_CELL
 from ..machine import LaneType, Vector
 from ..params import KernelParams, Partition, Task
-from .kernel import Arrays, Kernel, lanes_within
+from ..problem import Problem
+from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
 from .order import Best, Order, order_of
+from .shuffles import Cells, stepping_back
+
+MOST_PLANES, WIDEST, WIDEST_WINDOW, LONGEST_CODE = 64, 32, 7, 1000
+"""Each size of plane compiles anew, which fewer planes or wider rows would never repay."""
 
 
 class Run(NamedTuple):
@@ -30,20 +36,10 @@ class Run(NamedTuple):
 
     @property
     def starts(self) -> list[int]:
-        return [min(start, self.cells - self.lanes) for start in range(0, self.cells, self.lanes)]
+        return stepping_back(self.cells, self.lanes)
 
     def pick(self, vectors: Sequence[Vector], cells: Sequence[int]) -> Vector:
-        """These cells as one vector: a shuffle of each two vectors that hold any, blended together."""
-        starts, holders = self.starts, sorted({cell // self.lanes for cell in cells})
-        picked: Vector | None = None
-        for pair in (holders[at : at + 2] for at in range(0, len(holders), 2)):
-            shifts = {holder: place * self.lanes - starts[holder] for place, holder in enumerate(pair)}
-            picks = [cell + shifts[cell // self.lanes] if cell // self.lanes in pair else None for cell in cells]
-            part = vectors[pair[0]].shuffle(picks, vectors[pair[-1]] if len(pair) > 1 else None)
-            blend = [lane if pick is None else lane + len(cells) for lane, pick in enumerate(picks)]
-            picked = part if picked is None else picked.shuffle(blend, part)
-        assert picked is not None
-        return picked
+        return Cells(vectors, self.starts).pick(cells)
 
 
 @dataclass(frozen=True)
@@ -55,6 +51,43 @@ class Packed(Kernel):
     planes: int
     label: LaneType | None
     lanes: int
+
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        layout, lanes = problem.layout, problem.lanes
+        axes = tuple(axis for axis in layout.axes if axis != SINGLE_CELL)
+        is_small = layout.columns.axis.length <= WIDEST and all(axis.kernel <= WIDEST_WINDOW for axis in axes)
+        is_one_run = layout.channels < lanes and layout.batch[-1].size >= MOST_PLANES and layout.has_dense_batch
+        if not (axes and is_small and is_one_run) or problem.has_empty_window:
+            return
+        cells = max(layout.plane_cells, layout.plane_windows) * layout.channels
+        for planes in range(1, max(min(8 * lanes // cells, MOST_PLANES), 1) + 1):
+            kernel = cls(
+                problem.element,
+                problem.winners,
+                axes,
+                layout.channels,
+                planes,
+                problem.label,
+                lanes,
+                exact=problem.is_exact,
+            )
+            if (instructions := kernel._instructions(problem)) <= LONGEST_CODE:
+                yield Offer(kernel, instructions * layout.planes / planes)
+
+    def _instructions(self, problem: Problem) -> float:
+        # Only AVX-512 shuffles two vectors in one instruction, and AVX2 takes many for narrow lanes.
+        pair = (
+            1 if problem.vector_bits == 512 else 3 if problem.vector_bits == 128 or self.element.kind.bits >= 32 else 6
+        )
+        cells = self.planes * self.channels * math.prod(axis.length for axis in self.axes)
+        vectors = ceil_div(cells, self.lanes)
+        total = 8 + vectors * (UNALIGNED + problem.read_cost) + 2 * max(vectors - problem.registers // 2, 0)
+        for number, axis in enumerate(reversed(self.axes)):
+            cells = cells // axis.length * axis.size
+            pairs = (axis.length / axis.size + 1) / 2 * (2 if number and self.label else 1)
+            total += ceil_div(cells, self.lanes) * axis.kernel * (pairs * (pair + 1) - 1 + problem.pick_cost)
+        return total + ceil_div(cells, self.lanes) * (1 + problem.read_cost + 3 * (self.label is not None))
 
     def cut(self, params: KernelParams) -> Partition:
         return Partition(slices=1, rows=1, band=1, group=self.planes)

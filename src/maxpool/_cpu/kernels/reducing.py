@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ..._core.geometry import Axis, ceil_div
 from ..._core.request import Winners
 from ..machine import Index, LaneType, Vector, vector_starts
 from ..params import KernelParams, Partition, Spacing, Task
-from .kernel import Arrays, Kernel
+from ..problem import Problem
+from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
+from .labels import label_type
 from .order import Best, Order, Running, order_of
 from .windows import windows
 
@@ -24,6 +27,36 @@ class Reducing(Kernel):
     loads_per_row: int
     """1 or 2 where that is enough for every window, or 0 for a loop."""
 
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        layout, (columns, step, _) = problem.layout, problem.layout.columns
+        if layout.channels > 1 or step != 1 or columns.dilation > 1 or problem.has_empty_window:
+            return
+        # No window is narrower than those at the two ends, or, among adaptive bins, than their mean rounded down.
+        narrowest = min(len(columns.cells(0)), len(columns.cells(columns.size - 1)))
+        if not isinstance(columns, Axis):
+            narrowest = max(columns.length // columns.size, 1)
+        position = label_type(problem.element, Winners.INDICES, layout.plane_cells)
+        assert position is not None
+        lanes = lanes_within(
+            narrowest, problem.vector_bits // (position if problem.is_ordered else problem.element.kind).bits
+        )
+        width, rows = min(columns.kernel, columns.length), layout.window_taps // min(columns.kernel, columns.length)
+        loads = ceil_div(width, lanes)
+        # Large windows are quickest as one stream from memory.
+        planes = lanes_within(layout.batch[-1].size, 4 if loads * rows <= 32 else 1)
+        fields = problem.spacings, position, lanes, planes, loads if loads <= 2 else 0
+        pick = problem.pick_cost + 3 * problem.is_ordered
+        # One plane alone must wait for each comparison.
+        load = max(UNALIGNED + problem.read_cost + pick + 4 / planes, 6 / planes)
+        window = (
+            rows * (loads * load + 5 / planes)
+            + (lanes.bit_length() * (pick + 4) + 20) / planes
+            + 40 / layout.batch[-1].size
+        )
+        kernel = cls(problem.element, problem.winners, *fields, exact=problem.is_exact)
+        yield Offer(kernel, window * layout.plane_windows * layout.planes)
+
     def specialise(self, params: KernelParams) -> KernelParams:
         return params.spaced(self.spacings)
 
@@ -31,7 +64,7 @@ class Reducing(Kernel):
         return super().cut(params)._replace(group=self.planes)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        order = order_of(self.element, exact=self.exact, lanes=self.lanes, reordered=not self._keeps_positions)
+        order = order_of(self.element, exact=self.exact, lanes=self.lanes)
         input_steps, pooled_steps = ([plane * step for plane in range(self.planes)] for step in task.plane_step)
         for window in windows(params, self.winners, task):
             for input_plane, pooled_plane in task.groups(self.planes):
@@ -40,6 +73,8 @@ class Reducing(Kernel):
                     task.heed_abandon()
                     for start in self._starts(window.width):
                         order.watch(loaded := [(row + start + step).load(self.lanes) for step in input_steps])
+                        if not self._keeps_positions:
+                            order.watch_ties(loaded)
                         for running, cells, step in zip(runners, loaded, input_steps, strict=True):
                             (row + start + (step + params.ahead)).prefetch()
                             running.best = order.pick(running.best, self._placed(order.key(cells), label + start))

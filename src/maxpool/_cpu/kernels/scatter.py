@@ -12,7 +12,8 @@ from ..._core.geometry import MOST_TAPS_IN_A_BYTE
 from ..._core.request import Winners
 from ..machine import INT64, Index, Int, LaneType, Pointer, Variable, Vector, choose, loop, repeat, vector_starts, when
 from ..params import KernelParams, Partition, Spacing, Task
-from .kernel import Arrays, Kernel
+from ..problem import Problem
+from .kernel import Arrays, Kernel, Offer, lanes_within
 from .labels import tap_weights
 from .sums import rounded, sum_type, widened
 from .windows import windows_of_row
@@ -32,6 +33,30 @@ class Scatter(Kernel):
     """Their taps mean nothing. Their indices are -1, which needs no such care."""
     lanes: int
     """For passes over a whole plane; 0 if a plane is not one run of cells."""
+
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        layout, element, winners = problem.layout, problem.element, problem.winners
+        cells = layout.plane_cells * layout.channels
+        lanes = (
+            lanes_within(cells, problem.vector_bits // sum_type(element).bits)
+            if layout.has_dense_planes and cells
+            else 0
+        )
+        skips = winners is Winners.TAPS and layout.plane_windows > 0 and problem.has_empty_window
+        in_runs = winners is Winners.INDICES and layout.channels == layout.columns.pooled_step == 1
+        fields = problem.spacings, problem.adds, layout.channels > 1, in_runs, skips, lanes
+        yield cls(element, winners, *fields, exact=True)._offer(problem)
+
+    @classmethod
+    def stand_in(cls, problem: Problem) -> Offer:
+        fields = problem.loosest_spacings, problem.adds, True, False, problem.winners is Winners.TAPS, 0
+        return cls(problem.element, problem.winners, *fields, exact=True)._offer(problem)
+
+    def _offer(self, problem: Problem) -> Offer:
+        layout, halves = problem.layout, 10 * self.element.is_half
+        vectors = layout.plane_cells * layout.channels * layout.planes / (self.lanes or 0.2)
+        return Offer(self, vectors * (6 + halves) + layout.windows * (halves + (12 if self.in_runs else 36)))
 
     def specialise(self, params: KernelParams) -> KernelParams:
         params = params.spaced(self.spacings)

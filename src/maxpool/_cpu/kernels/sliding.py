@@ -1,261 +1,232 @@
-"""Small windows, unrolled. Each input row is reduced across once, and then joins every window that holds it.
+"""Small windows, unrolled: each tile goes from the input to the result in registers.
 
-Where windows overlap, scratch memory holds the best so far of the next few output rows.
+Pooling across and then down keeps the order of ties. Where the quick comparison can do without that, a window may go
+down first, and so shuffle once for each output row instead of once for each input row.
+
+A tile goes down a strip of rows that fits the first cache, and then the next tile does. The middle of wide rows needs
+no masks, and may be taken along the rows instead, a few at a time, as memory lies:
+
+    strip of rows   | 1 | 2 | 3 |        or    | 3 |  1 ------->  | 4 |
+                    | v | v | v |              | v |  2 ------->  | v |
 """
 
 from __future__ import annotations
 
-import enum
-import functools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
+from ..._core.geometry import Axis
 from ..._core.request import Winners
-from ..machine import Index, LaneType, Pointer, Vector, ceil_div, known, largest, loop
-from ..params import AxisParams, KernelParams, Partition, Task
-from .kernel import Arrays, Kernel
-from .labels import ScratchRows, first_label, tap_weights
-from .order import Best, Order, Running, order_of
-from .tiles import RowTiler, Tile
+from ..machine import INT64, Index, LaneType, Pointer, Vector, ceil_div, choose, known, least, loop
+from ..params import BlockShape, KernelParams, Task
+from ..problem import Problem
+from .blocks import Block, BlockKernel, evenly, table_bytes
+from .down import Row, Strip, Unrolled
+from .kernel import UNALIGNED, Arrays, Offer
+from .labels import first_label, tap_weights
+from .order import Best, order_of
+from .patch import Patch
+from .tiles import ChannelTiler, Context, FlatTiler, Tile, Tiler
 
-
-class ForwardReads(NamedTuple):
-    """The reads of pooling: each window reads its taps."""
-
-    line: AxisParams
-
-    @property
-    def written(self) -> Index:
-        return self.line.size
-
-    @property
-    def terms(self) -> int:
-        return known(self.line.kernel)
-
-    @property
-    def period(self) -> int:
-        return 1
-
-    @property
-    def edges(self) -> tuple[int, int]:
-        line = self.line
-        overhang = largest(line.start(line.size - 1) + line.span - line.length, 0)
-        return known(ceil_div(line.before, line.stride)), known(ceil_div(overhang, line.stride))
-
-    def source(self, pixel: Index, term: int) -> tuple[Index, Index]:
-        return self.line.nearest(pixel, term)
-
-    def shift(self, pixels: Index) -> Index:
-        return pixels * self.line.stride
-
-    def shortened(self, pixels: int) -> ForwardReads:
-        # Cells after the last window are never read, so the model need not have them.
-        line, size = self.line, self.line.size - pixels
-        length = min(known(line.length - self.shift(pixels)), known(line.start(size - 1) + line.span))
-        return ForwardReads(line._replace(length=length, size=size))
-
-
-class StaticAxis(NamedTuple):
-    """What is compiled in of the rows or the depth."""
-
-    kernel: int
-    stride: int
-    dilation: int
-    is_padded: bool
-
-    def fixed(self, line: AxisParams) -> AxisParams:
-        line = line._replace(kernel=self.kernel, stride=self.stride, dilation=self.dilation)
-        return line if self.is_padded else line._replace(before=0)
-
-
-class Walk(enum.Enum):
-    ROWS = enum.auto()
-    """Row by row, as memory lies. The best so far of later output rows waits on a scratch in scratch memory."""
-    STRIPS = enum.auto()
-    """Each tile from top to bottom, with the best so far in registers: for planes that fit the cache."""
-    DOWN_FIRST = enum.auto()
-    """Row by row, reducing down before across, which shuffles once instead of once a row. Ties meet out of turn."""
-
-    def __repr__(self) -> str:
-        return self.name
-
-
-class Row(NamedTuple):
-    """An input row, and the label that it adds in the window that reads it first."""
-
-    cells: Pointer
-    label: Index
+TALLEST, LONGEST_CODE = 9, 600
+STRIP_BYTES, BAND_BYTES, PART_BYTES = 1 << 13, 1 << 17, 1 << 16
+OUT_OF_ORDER = 1.2
+"""What it costs to read a wide row in another order than that of memory."""
 
 
 @dataclass(frozen=True)
-class Sliding(Kernel):
-    is_unrolled = True
-
-    depth: StaticAxis
-    rows: StaticAxis
-    tiler: RowTiler
+class Sliding(BlockKernel):
+    depth: int
+    down: Unrolled
+    tiler: Tiler
+    down_first: bool
+    together: int
+    """The output rows that are taken at once along the middle. With 0, all tiles go down strips."""
     label: LaneType | None
-    lanes: int
-    walk: Walk
+
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        if not (axes := problem.even_axes):
+            return
+        depth, rows, columns = axes
+        down = Unrolled(rows.kernel, rows.stride if rows.size > 1 else rows.kernel)
+        if max(down.kernel, down.stride, depth.kernel) > TALLEST:
+            return
+        tilers = [*FlatTiler.variants(problem, columns, is_ordered=True), *ChannelTiler.variants(problem, columns)]
+        walks = [(tiler, False) for tiler in tilers]
+        if not problem.is_ordered and rows.kernel * depth.kernel > 1:
+            walks += [(tiler, True) for tiler in FlatTiler.variants(problem, columns, is_ordered=False)]
+        togethers = [each for each in (1, 2, 4) if each <= min(rows.size // rows.dilation, 1 + 3 * down.waiting)]
+        for tiler, down_first in walks:
+            for together in [0, *togethers] if tiler.has_middle(columns) else [0]:
+                fields = depth.kernel, down, tiler, down_first, together, problem.label
+                kernel = cls(problem.element, problem.winners, *fields, exact=problem.is_exact)
+                if (instructions := kernel._instructions(problem, rows, columns)) < math.inf:
+                    yield Offer(kernel, instructions * depth.size * problem.layout.planes)
+
+    def _instructions(self, problem: Problem, rows: Axis, columns: Axis) -> float:
+        """For one plane."""
+        tiler, down, labels, pick = self.tiler, self.down, int(self.label is not None), problem.pick_cost
+        begin, across, store = tiler.instructions(problem)
+        is_aligned = isinstance(tiler, ChannelTiler) and problem.layout.channels % tiler.lanes == 0
+        read = 2 + tiler.loads * ((1 if is_aligned else UNALIGNED) + problem.read_cost)
+        write = 3 + store * (1 + 3 * labels) + tiler.results * problem.read_cost
+        if self.down_first:
+            vectors, write = tiler.loads, write + across + tiler.loads * problem.element.is_float
+        else:
+            vectors, read = tiler.results, read + across + 2 * tiler.results * labels
+        write += 2 * max(self.depth * vectors * (down.waiting + 1) * (1 + labels) + 5 - problem.registers, 0)
+        height, tiles = known(self.block_shape(problem).strip), tiler.count(problem, columns)
+        strip = begin + self.depth * vectors * down.instructions(rows, height, read / vectors, pick) + height * write
+        reads = (max(self.together, 1) - 1) * min(down.stride, down.kernel) + down.kernel
+        group = self.depth * (reads * (read - 1) + (reads + self.together - 2) * vectors * pick) + self.together * write
+        if group + write > LONGEST_CODE:
+            return math.inf
+        if not self.together:
+            return 20 + rows.size / height * tiles * strip * (OUT_OF_ORDER if tiler.has_middle(columns) else 1)
+        edges = 1 + (columns.before > 0)
+        return 20 + rows.size * (edges * strip / height + ((tiles - edges) * group + 2 * reads + 10) / self.together)
 
     def specialise(self, params: KernelParams) -> KernelParams:
-        params = params._replace(depth=self.depth.fixed(params.depth), rows=self.rows.fixed(params.rows))
+        params = params._replace(depth=params.depth._replace(kernel=self.depth), rows=self.down.fixed(params.rows))
         return self.tiler.specialise(params)
 
-    def cut(self, params: KernelParams) -> Partition:
-        return super().cut(params)._replace(band=4 * self.pending)
+    def block_shape(self, problem: Problem) -> BlockShape:
+        _, rows, columns = problem.even_axes or ()
+        row_bytes = columns.length * problem.layout.channels * problem.element.kind.size
+        parts = max(min(row_bytes // PART_BYTES, columns.size // (2 * problem.lanes)), 1)
+        step, lattice = row_bytes * self.down.stride // parts, known(ceil_div(rows.size, rows.dilation))
+        strip = evenly(lattice, max(STRIP_BYTES // step, 4 * self.down.waiting, 2))
+        strip += -strip % max(self.together, 1)
+        return BlockShape(1, min(max(BAND_BYTES // (step * strip), 1) * strip, lattice), parts, strip)
 
     def scratch_bytes(self, params: KernelParams) -> Index:
-        return ScratchRows.size(self.element, self.label, self.scratch_cells(params))
-
-    @property
-    def down_first(self) -> bool:
-        return self.walk is Walk.DOWN_FIRST and not self.exact
-
-    @property
-    def pending(self) -> int:
-        """How many later output rows share input rows with the current one."""
-        if self.down_first or (self.rows.dilation > 1 and self.walk is not Walk.STRIPS):
-            return 0
-        return (self.rows.kernel - 1) // self.rows.stride
-
-    def scratch_cells(self, params: KernelParams) -> Index:
-        slots = self.tiler.slots(params.columns.size, params.channels)
-        return 0 if self.walk is Walk.STRIPS else slots * (self.pending * self.depth.kernel)
+        """The rows' offsets, labels and origins, the ramp, and the patch."""
+        ramp = 3 * self.tiler.lanes * self.element.kind.size
+        return 3 * table_bytes(params) + ramp + Patch.size(params, self.depth, self.tiler.cells_read, self.element)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        order = order_of(self.element, exact=self.exact, lanes=self.lanes, reordered=self.down_first)
-        for planes in task.planes():
-            plane = _Plane(self, params, task, arrays, order, *planes)
-            if self.walk is Walk.STRIPS:
-                for first_row in task.lattices(self.rows.dilation):
-                    plane.walk_strips(first_row)
-            else:
-                plane.walk_rows()
-        task.give_up_if(order.doubt())
+        work = _Work(self, params, task, arrays)
+        for block in self.blocks(params, task):
+            work.pool(block)
+            task.give_up_if(work.order.doubt())
 
 
-@dataclass
-class _Plane:
-    """Writes the code for one plane of a task."""
+class _Plane(NamedTuple):
+    block: Block
+    slices: list[Index]
+    """Where each slice that the windows read begins in the input."""
+    target: Index
+    """Where the block's first row begins in the result."""
 
-    kernel: Sliding
-    params: KernelParams
-    task: Task
-    arrays: Arrays
-    order: Order
-    input_offset: Index
-    pooled_offset: Index
 
-    def walk_rows(self) -> None:
-        kernel, task, pending = self.kernel, self.task, self.kernel.pending
-        scratch = ScratchRows.at(self.arrays.scratch, kernel.element, kernel.label, kernel.scratch_cells(self.params))
-        # The first turns only fill the scratch. What they write to the band's first row is overwritten.
-        for row in loop(task.first_row - pending, task.stop_row):
-            slices = self._input_rows(row, self._new_taps, may_stray=pending > 0)
-            written = largest(row, task.first_row) if pending else row
-            for tile in self._tiles():
-                if kernel.down_first:
-                    self._store(tile, written, self._down_then_across(tile, slices))
-                    continue
-                bests, own = [], scratch.moved(tile.slot * (pending * len(slices)))
-                for number, rows in enumerate(slices):
-                    places = [(number * pending + ahead) * tile.lanes for ahead in range(pending)]
-                    best, *later = self._down(tile, [own.load(place, tile.lanes) for place in places], rows)
-                    for place, so_far in zip(places, later, strict=True):
-                        own.store(place, so_far)
-                    bests.append(best)
-                self._store(tile, written, self.order.best_of(bests))
+class _Work:
+    """Writes one task's code."""
 
-    def walk_strips(self, first_row: Index) -> None:
-        stride, dilation = self.kernel.rows.stride, self.kernel.rows.dilation
-        for tile in self._tiles():
-            held = []
-            for rows in self._input_rows(first_row, range(self._new_taps.start)):
-                first = [self._across(tile, row) for row in rows]
-                aheads = range(self.kernel.pending)
-                held.append([Running(self._moved_up(first[ahead * stride :], ahead)) for ahead in aheads])
-            for row in loop(first_row, self.task.stop_row, dilation):
-                bests = []
-                for runners, rows in zip(held, self._input_rows(row, self._new_taps), strict=True):
-                    best, *later = self._down(tile, [running.best for running in runners], rows)
-                    for running, so_far in zip(runners, later, strict=True):
-                        running.best = so_far
-                    bests.append(best)
-                self._store(tile, row, self.order.best_of(bests))
+    def __init__(self, kernel: Sliding, params: KernelParams, task: Task, arrays: Arrays) -> None:
+        self.kernel, self.params, self.task, self.arrays = kernel, params, task, arrays
+        tiler, size = kernel.tiler, table_bytes(params)
+        self.order = order_of(kernel.element, exact=kernel.exact, lanes=tiler.lanes)
+        self.offsets, self.row_labels, self.origins = ((arrays.scratch + n * size).view(INT64) for n in range(3))
+        ramp = (arrays.scratch + 3 * size).view(kernel.element.kind)
+        for number, end in enumerate((self.order.lowest, self.order.highest, self.order.lowest)):
+            (ramp + number * tiler.lanes).store(end(tiler.lanes))
+        self.patch = Patch(params, arrays.source, ramp + 3 * tiler.lanes, tiler.cells_read)
+        self.weights = tap_weights(params, kernel.winners)
+        self.context = Context(params, self.order, kernel.label, self.weights[2], ramp)
+        self.depth_taps = [params.depth.nearest(task.slice, tap) for tap in range(kernel.depth)]
 
-    @property
-    def _new_taps(self) -> range:
-        """The rows of a window that no earlier window holds."""
-        rows = self.kernel.rows
-        return range(rows.kernel - rows.stride if self.kernel.pending else 0, rows.kernel)
+    def pool(self, block: Block) -> None:
+        kernel, tiler, (depth, rows, _) = self.kernel, self.kernel.tiler, self.params.lines
+        for entry, real, y in block.entries(self.params):
+            self.offsets[entry] = y * rows.input_step
+            if kernel.label is not None:
+                self.row_labels[entry] = real * self.weights[1]
+                self.origins[entry] = entry * self.weights[1]
+        middle: tuple[Index, Index] = 0, 0
+        if kernel.together and isinstance(tiler, FlatTiler):
+            first, stop = tiler.middle(self.params, block)
+            middle = first, choose(block.rows < kernel.together, first, stop)
+        for input_plane, pooled_plane in block.planes.planes():
+            slices = [input_plane + z * depth.input_step for z, _ in self.depth_taps]
+            target = pooled_plane + self.task.slice * depth.pooled_step + block.first_row * rows.pooled_step
+            plane = _Plane(block, slices, target)
+            safe = self.patch.safe_starts(slices, self.offsets, rows.covered(block.rows))
+            for top in loop(0, block.rows, self.params.block.strip):
+                height = least(block.rows - top, self.params.block.strip)
+                if kernel.together:
+                    for window in loop(top, choose(middle[0] < middle[1], top + height, 0), kernel.together):
+                        self._go_along(plane, middle, least(window, block.rows - kernel.together))
+                for tile in tiler.tiles(self.context, block, middle):
+                    self._go_down(plane, tile, top, height, safe)
 
-    def _tiles(self) -> Iterator[Tile]:
-        columns = self.params.columns
-        return self.kernel.tiler.tiles(
-            ForwardReads(columns), self.params.channels, columns.input_step, columns.pooled_step
+    def _go_down(self, plane: _Plane, tile: Tile, top: Index, height: Index, safe: tuple[Index, Index]) -> None:
+        rows = self.params.rows
+        above = top * rows.stride
+        sources, offsets = self.patch.sources(
+            plane.slices, self.offsets + above, rows.covered(height), tile.start, safe
         )
 
-    def _input_rows(self, row: Index, taps: range, may_stray: bool = False) -> list[list[Row]]:
-        """These rows of an output row's windows, for each tap in depth."""
-        kernel, depth, rows = self.kernel, self.params.depth, self.params.rows
-        zs = [_locate(depth, self.task.slice, tap, kernel.depth.is_padded) for tap in range(kernel.depth.kernel)]
-        ys = [_locate(rows, row, tap, kernel.rows.is_padded or may_stray) for tap in taps]
-        plane, (z_weight, y_weight, _) = (
-            self.arrays.source + self.input_offset,
-            tap_weights(self.params, kernel.winners),
-        )
-        return [
-            [
-                Row(plane + z * depth.input_step + y * rows.input_step, z_tap * z_weight + y_tap * y_weight)
-                for y, y_tap in ys
-            ]
-            for z, z_tap in zs
-        ]
+        def read(entry: Index) -> Row:
+            offset = offsets[entry]
+            return self._read(tile, [source + offset for source in sources], self._row_label(above + entry), True)
 
-    def _keys(self, tile: Tile, row: Row) -> list[Vector]:
-        loaded = tile.load(row.cells)
-        self.order.watch(tile.covering(loaded))
-        tile.prefetch(row.cells + self.params.ahead)
-        return [self.order.key(cells) for cells in loaded]
+        strip = Strip(self.order, read, lambda window, row: self._write(plane, tile, top + window, row))
+        self.kernel.down.pool(strip, rows, height)
 
-    def _across(self, tile: Tile, row: Row) -> Best:
-        label, weight = self.kernel.label, tap_weights(self.params, self.kernel.winners)[2]
-        terms = enumerate(tile.arrange(self._keys(tile, row)))
-        best = self.order.best_of(Best(key, label and tile.taps(term, label) * weight) for term, key in terms)
-        return best.moved(row.label)
+    def _go_along(self, plane: _Plane, middle: tuple[Index, Index], top: Index) -> None:
+        down, tiler, together = self.kernel.down, self.kernel.tiler, self.kernel.together
+        entries = [top * down.stride + entry for entry in range(known(self.params.rows.covered(together)))]
+        rows = [[self.arrays.source + slice + self.offsets[entry] for slice in plane.slices] for entry in entries]
+        labels = [self._row_label(entry) for entry in entries]
 
-    def _down(self, tile: Tile, so_far: list[Best], rows: list[Row]) -> list[Best]:
-        """The best of this output row and of the pending ones, once the new input rows have joined them."""
-        new, window, bests = [self._across(tile, row) for row in rows], self.kernel.rows, []
-        for ahead in range(len(so_far) + 1):
-            # The first of the new rows may lie above a later window.
-            held = new[max(ahead * window.stride - self._new_taps.start, 0) :]
-            bests.append(self.order.best_of([*so_far[ahead : ahead + 1], self._moved_up(held, ahead)]))
-        return bests
+        def read(tile: Tile, entry: Index) -> Row:
+            sources, is_new = [row + tile.start for row in rows[known(entry)]], entry >= down.kernel - down.stride
+            return self._read(tile, sources, labels[known(entry)], is_new is True)
 
-    def _moved_up(self, rows: list[Best], ahead: int) -> Best:
-        """The best of these rows, as a later window labels it."""
-        taps_earlier = ahead * self.kernel.rows.stride
-        return self.order.best_of(rows).moved(-taps_earlier * tap_weights(self.params, self.kernel.winners)[1])
+        def write(tile: Tile, window: Index, row: Row) -> None:
+            self._write(plane, tile, top + window, row)
 
-    def _down_then_across(self, tile: Tile, slices: list[list[Row]]) -> Best:
-        keys = [self._keys(tile, row) for rows in slices for row in rows]
-        down = [functools.reduce(self.order.larger, column) for column in zip(*keys, strict=True)]
-        return self.order.best_of(map(Best, tile.arrange(down)))
+        assert isinstance(tiler, FlatTiler)
+        for tile in tiler.middle_tiles(self.context, plane.block, middle):
+            down.pool_together(Strip(self.order, partial(read, tile), partial(write, tile)), together)
 
-    def _store(self, tile: Tile, row: Index, best: Best) -> None:
-        (depth, rows, columns), (key, label), arrays = self.params.lines, best, self.arrays
-        at = self.pooled_offset + self.task.slice * depth.pooled_step + row * rows.pooled_step
-        tile.store(arrays.target + at, self.order.cells(key), self.params.write_ahead)
-        if label is None:
-            return
-        if self.kernel.winners is Winners.INDICES:
-            corner = depth.start(self.task.slice), rows.start(row), columns.start(0)
-            label += tile.pixels(label.kind) * columns.stride + first_label(self.params, Winners.INDICES, corner)
-        tile.store(arrays.winners + at, label.to(arrays.winners.kind), self.params.write_ahead)
+    def _row_label(self, entry: Index) -> Index:
+        return 0 if self.kernel.label is None else self.row_labels[entry]
 
+    def _read(self, tile: Tile, sources: list[Pointer], label: Index, prefetches: bool) -> Row:
+        """One row of each slice, side by side."""
+        row: Row = []
+        for source in sources:
+            self.order.watch(loaded := tile.load(source))
+            if prefetches:
+                tile.prefetch(source + self.params.ahead)
+            keys = [self.order.key(cells) for cells in loaded]
+            row += map(Best, keys) if self.kernel.down_first else tile.pool(keys)
+        return [best.moved(label) for best in row]
 
-def _locate(line: AxisParams, window: Index, tap: int, may_stray: bool) -> tuple[Index, Index]:
-    return line.nearest(window, tap) if may_stray else (line.start(window) + tap * line.dilation, tap)
+    def _write(self, plane: _Plane, tile: Tile, window: Index, row: Row) -> None:
+        kernel, order, arrays, rows = self.kernel, self.order, self.arrays, self.params.rows
+        if kernel.down_first:
+            order.watch_ties([best.key for best in row])
+        each, labels = len(row) // kernel.depth, [tap * self.weights[0] for _, tap in self.depth_taps]
+        bests = [order.best_of(map(Best.moved, row[at::each], labels)) for at in range(each)]
+        if kernel.down_first:
+            bests = tile.pool([best.key for best in bests])
+        at = plane.target + window * (rows.pooled_step * rows.dilation)
+        tile.store([order.cells(best.key) for best in bests], arrays.target + at)
+        if kernel.label is not None:
+            winners = self._winners(plane.block, tile, window, [best.label for best in bests if best.label is not None])
+            tile.store([winner.to(arrays.winners.kind) for winner in winners], arrays.winners + at)
+
+    def _winners(self, block: Block, tile: Tile, window: Index, labels: list[Vector]) -> list[Vector]:
+        """Labels count rows from the block's first, and columns from each window's."""
+        depth, rows, columns = self.params.lines
+        if self.kernel.winners is Winners.TAPS:
+            return [label - self.origins[window * rows.stride] for label in labels]
+        corner = depth.start(self.task.slice), rows.start(block.first_row), columns.start(0)
+        origin, pixels = first_label(self.params, Winners.INDICES, corner), tile.pixels(labels[0].kind)
+        return [label + (x * columns.stride + origin) for label, x in zip(labels, pixels, strict=True)]

@@ -33,6 +33,11 @@ def widened(element: Element, cells: Vector) -> Vector:
     return (unsigned | (bits & 0x8000) << 16).view(FLOAT)
 
 
+def first_term(element: Element, cells: Vector) -> Vector:
+    """The cells added to +0. That makes no -0, and changes no later sum, so any of them can begin one."""
+    return widened(element, cells) + 0
+
+
 def rounded(element: Element, sums: Vector) -> Vector:
     """To the nearest, and on a tie to the even."""
     if not element.is_half:

@@ -1,4 +1,4 @@
-"""Wide windows that overlap, at a cost that barely grows with their size. No size is compiled in.
+"""Wide windows that overlap, where ties must meet in turn, at a cost that barely grows with their size. No size is compiled in.
 
 Across, runs of 3, 9, 27... cells are each reduced from three shorter ones. Down, it is van Herk's and Gil and Werman's
 scheme: rows go in blocks of the window's height, so that a window is the end of one block and the start of the next.
@@ -7,6 +7,7 @@ Narrow planes stand abreast, with padding between them, and are worked as one wi
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from ..machine import (
     Vector,
     ceil_div,
     choose,
+    known,
     largest,
     least,
     loop,
@@ -28,7 +30,8 @@ from ..machine import (
     when,
 )
 from ..params import KernelParams, Partition, Spacing, Task
-from .kernel import Arrays, Kernel
+from ..problem import Problem
+from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
 from .labels import ScratchRows, first_label
 from .order import Best, order_of
 
@@ -66,6 +69,25 @@ class Wide(Kernel):
     input_lanes: int
     output_lanes: int
 
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        layout, axes = problem.layout, problem.even_axes
+        if not (problem.is_ordered and axes and layout.has_dense_rows) or axes[0].kernel > 1:
+            return
+        depth, rows, columns = axes
+        output_run = columns.size if columns.stride == 1 else 1
+        lanes = [lanes_within(pixels * layout.channels, problem.lanes) for pixels in (columns.length, output_run)]
+        fields = problem.spacings, columns.stride > 1, problem.label, problem.lanes, *lanes
+        passes = max(math.ceil(math.log(columns.kernel, RADIX)), 1)
+        labelled = 1 + (problem.label is not None)
+        vector = passes * RADIX * (UNALIGNED * labelled + problem.pick_cost) + 3 * (problem.pick_cost + 4 * labelled)
+        padded = (columns.before + columns.length + max(columns.overhang, 0)) * layout.channels / problem.lanes
+        outputs = columns.size // output_run * ceil_div(output_run * layout.channels, lanes[1])
+        plane = rows.length * (padded * vector + 10) + rows.size * known(outputs) * (8 * labelled + problem.pick_cost)
+        yield Offer(
+            cls(problem.element, problem.winners, *fields, exact=problem.is_exact), plane * depth.size * layout.planes
+        )
+
     def specialise(self, params: KernelParams) -> KernelParams:
         params = params.spaced(self.spacings)
         return params if self.is_strided else params._replace(columns=params.columns._replace(stride=1))
@@ -94,6 +116,7 @@ class Wide(Kernel):
             planes = task.part(first_plane, abreast)
             for first in task.lattices(params.rows.dilation):
                 work.pool_lattice(planes, first)
+        task.give_up_if(work.order.doubt())
 
 
 class _Work:

@@ -6,8 +6,8 @@ is known now and for one that is known only at run time.
 """
 
 from .compiler import can_compile, compile_function, compile_lock, host, limit_vector_bits, vector_bits
-from .flow import Variable, leave, loop, repeat, vector_starts, when, write_function
-from .scalars import Flag, Index, Int, ceil_div, choose, clamp, known, largest, least
+from .flow import Variable, leave, loop, repeat, strips, vector_starts, when, write_function
+from .scalars import Flag, Index, Int, as_int, ceil_div, choose, clamp, known, largest, least, round_up
 from .target import Target
 from .vectors import BYTE, CACHE_LINE, INT64, LaneType, Pointer, Vector
 
@@ -23,6 +23,7 @@ __all__ = [
     "Target",
     "Variable",
     "Vector",
+    "as_int",
     "can_compile",
     "ceil_div",
     "choose",
@@ -37,6 +38,8 @@ __all__ = [
     "limit_vector_bits",
     "loop",
     "repeat",
+    "round_up",
+    "strips",
     "vector_bits",
     "vector_starts",
     "when",

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Generic, TypeVar, overload
 
 from .listing import Listing, Value, current, do, fetch
-from .scalars import Flag, Index, Int, as_flag, as_int, least
+from .scalars import Flag, Index, Int, as_flag, as_int, largest, least
 from .subnormals import keep_subnormals
 from .target import Target
 from .vectors import BYTE, Pointer
@@ -31,7 +31,7 @@ class Variable(Generic[Held]):
 
 def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | Pointer]], target: Target) -> str:
     """The IR of a function that returns an integer. `@FUNCTION` stands for its name; its pointers point at bytes."""
-    listing = Listing()
+    listing = Listing(seals=target.processor == "x86-64-v3")
     arguments = [Int(f"%a{at}") if kind is Int else Pointer(BYTE, f"%a{at}") for at, kind in enumerate(parameters)]
     token = current.set(listing)
     try:
@@ -58,6 +58,9 @@ def _return(result: Index) -> None:
 
 @contextmanager
 def when(flag: Flag | bool) -> Iterator[None]:
+    if flag is True:
+        yield
+        return
     detour = _Detour(flag)
     yield
     do(f"br label %{detour.after}")
@@ -68,7 +71,7 @@ def repeat(condition: Callable[[], Flag | bool]) -> Iterator[None]:
     """Write the body once, as a native loop that runs while the condition holds."""
     listing, detour = current.get(), _Detour(condition())
     # The loop's own way in, so that nothing is worked out for a loop that is skipped.
-    listing.ahead_of_loops.append(listing.reserve())
+    listing.ahead_of_loops.append((listing.reserve(), listing.scopes[-1]))
     way_in, head = listing.block, listing.new_name()
     do(f"br label %{head}")
     listing.open_block(head)
@@ -105,6 +108,15 @@ def vector_starts(count: Index, lanes: int) -> Iterator[Index]:
         yield start if lanes == 1 else least(start, last)
 
 
+def strips(count: Index, lanes: int, vectors: int) -> Iterator[list[Index]]:
+    """The same, several vectors at a time. There must be room for all but a part of the last."""
+    width = lanes * vectors
+    last_strip, last_vector = largest(count - width, 0), least(count, width) - lanes if vectors > 1 else 0
+    for start in loop(0, count, width):
+        at = least(start, last_strip)
+        yield [*(at + number * lanes for number in range(vectors - 1)), at + last_vector]
+
+
 class _Detour:
     """Code that runs only if a flag is set. Afterwards each variable has the value of the way that was taken."""
 
@@ -114,11 +126,13 @@ class _Detour:
         self.before, body, self.after = listing.block, listing.new_name(), listing.new_name()
         do(f"br {as_flag(flag)}, label %{body}, label %{self.after}")
         listing.open_block(body)
+        listing.scopes.append({})
 
     def rejoin(self) -> None:
         listing = current.get()
         last_block = listing.block
         listing.open_block(self.after)
+        listing.scopes.pop()
         del listing.variables[len(self.values) :]
         for variable, skipped in zip(listing.variables, self.values, strict=True):
             if (taken := _held(variable)).name != skipped.name:

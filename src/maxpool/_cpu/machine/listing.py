@@ -11,14 +11,17 @@ _VALUE = re.compile(r"%n\d+")
 
 
 class Listing:
-    def __init__(self) -> None:
+    def __init__(self, seals: bool) -> None:
+        self.seals = seals
         self.on_leaving: list[str] = []
         self.lines: list[str | list[str]] = ["entry:"]
         self.block = "entry"
         self.declarations: set[str] = set()
         self.variables: list[Any] = []
-        self.ahead_of_loops: list[list[str]] = []
-        """For each open loop, outermost first, the lines that run just before it."""
+        self.scopes: list[dict[str, str]] = [{}]
+        """For the function and each open branch or loop, what has been worked out in it."""
+        self.ahead_of_loops: list[tuple[list[str], dict[str, str]]] = []
+        """For each open loop, outermost first, the lines that run just before it, and its scope."""
         self.depths: dict[str, int] = {}
         """Inside how many loops each value is worked out."""
         self._names = 0
@@ -80,13 +83,18 @@ def fetch(instruction: str) -> str:
 
 
 def compute(instruction: str) -> str:
-    """Write arithmetic, ahead of every loop that does not change its operands. llvmlite offers no pass for that."""
+    """Write arithmetic: once, and ahead of every loop that does not change its operands. llvmlite has no such passes."""
     listing = current.get()
+    for scope in listing.scopes:
+        if instruction in scope:
+            return scope[instruction]
     depth = max((listing.depths[operand] for operand in _VALUE.findall(instruction)), default=0)
     if depth >= len(listing.ahead_of_loops):
-        return fetch(instruction)
-    name = listing.new_value(depth)
-    listing.ahead_of_loops[depth].append(f"{name} = {instruction}")
+        name, scope = fetch(instruction), listing.scopes[-1]
+    else:
+        name, (lines, scope) = listing.new_value(depth), listing.ahead_of_loops[depth]
+        lines.append(f"{name} = {instruction}")
+    scope[instruction] = name
     return name
 
 

@@ -75,9 +75,16 @@ class Int(Value):
     def equals(self, other: Index) -> Flag:
         return self._is("eq", other)
 
+    def is_within(self, stop: Index) -> Flag:
+        """Whether this is in `range(stop)`."""
+        return self._is("ult", stop)
+
     def is_outside(self, stop: Index) -> Flag:
-        """Whether this is not in `range(stop)`."""
         return self._is("uge", stop)
+
+    def sealed(self) -> Int:
+        """The same, but hidden from LLVM, which would give each address that follows from it a counter of its own."""
+        return Int(compute(f'call i64 asm "", "=r,0"({self}) readnone nounwind'))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -132,6 +139,10 @@ def largest(one: Index, other: Index) -> Index:
 
 def clamp(index: Index, lowest: Index, highest: Index) -> Index:
     return least(largest(index, lowest), highest)
+
+
+def round_up(number: Index, unit: int) -> Index:
+    return ceil_div(number, unit) * unit
 
 
 def ceil_div(numerator: Index, divisor: Index) -> Index:

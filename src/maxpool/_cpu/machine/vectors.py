@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from .listing import Value, compute, declare, do, fetch
+from .listing import Value, compute, current, declare, do, fetch
 from .scalars import Flag, Index, Int, as_int, wrapped
 
 
@@ -108,6 +108,11 @@ class Vector(Value):
         """Lane by lane, by this mask."""
         return yes.renamed(compute(f"select {self}, {yes}, {yes._operand(no)}"))
 
+    def only(self, vector: Vector) -> Vector:
+        """The vector's lanes where this mask is set, and zeros. Sealed, or LLVM would blend, which takes longer."""
+        whole = LaneType("int", vector.kind.bits)
+        return (self.to(whole).sealed() & vector.view(whole)).view(vector.kind)
+
     def any(self) -> Flag:
         """Whether this mask has a lane set."""
         bits = compute(f"bitcast {self} to i{self.lanes}")
@@ -118,6 +123,12 @@ class Vector(Value):
         order = ", ".join("i32 undef" if pick is None else f"i32 {pick}" for pick in picks)
         second = f"{self.type} undef" if following is None else following
         return Vector(self.kind, len(picks), compute(f"shufflevector {self}, {second}, <{len(picks)} x i32> <{order}>"))
+
+    def sealed(self) -> Vector:
+        """The same, but hidden from LLVM, which would merge shuffles into slower ones, or take integers for floats."""
+        if not current.get().seals or self.lanes * self.kind.bits not in (128, 256):
+            return self
+        return self.renamed(compute(f'call {self.type} asm "", "=x,0"({self}) readnone nounwind'))
 
     def part(self, start: int, lanes: int) -> Vector:
         return self if lanes == self.lanes else self.shuffle(range(start, start + lanes))
@@ -163,8 +174,10 @@ class Pointer(Value):
     def view(self, kind: LaneType) -> Pointer:
         return Pointer(kind, self.name)
 
-    def load(self, lanes: int) -> Vector:
-        return Vector(self.kind, lanes, fetch(f"load <{lanes} x {self.kind.ir}>, {self}, align 1"))
+    def load(self, lanes: int, *, to_rewrite: bool = False) -> Vector:
+        """LLVM makes a masked store of cells that are compared and written back, unless told. That is slow on AMD."""
+        qualifier = "volatile " * to_rewrite
+        return Vector(self.kind, lanes, fetch(f"load {qualifier}<{lanes} x {self.kind.ir}>, {self}, align 1"))
 
     def store(self, vector: Vector) -> None:
         do(f"store {vector}, {self}, align 1")

@@ -1,0 +1,91 @@
+"""What the kernels for evenly spaced windows share: their work goes in blocks of rows and columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..machine import CACHE_LINE, INT64, Index, ceil_div, choose, clamp, known, least, loop, round_up, when
+from ..params import KernelParams, Partition, Task
+from .kernel import Kernel
+
+WIDEST_STRIP = 4
+
+
+class Block(NamedTuple):
+    """Some columns of some output rows. The rows lie `dilation` apart, so that to them the window is not dilated."""
+
+    planes: Task
+    first_row: Index
+    rows: Index
+    first_column: Index
+    columns: Index
+
+    def entries(self, params: KernelParams) -> Iterator[tuple[Index, Index, Index]]:
+        """Each row from the first window's first tap on: its number, and the nearest real row's number and place.
+
+        That one stands in for padding, since a repeat never wins.
+        """
+        rows = params.rows
+        top = rows.start(self.first_row)
+        first, last = ceil_div(-top, rows.dilation), (rows.length - 1 - top) // rows.dilation
+        for entry in loop(0, rows.covered(self.rows)):
+            real = clamp(entry, first, last)
+            yield entry, real, top + real * rows.dilation
+
+
+@dataclass(frozen=True)
+class BlockKernel(Kernel):
+    is_unrolled = True
+
+    def divided(self, params: KernelParams) -> tuple[Index, Index]:
+        """The rows and columns that blocks divide up."""
+        return params.rows.size, params.columns.size
+
+    def cut(self, params: KernelParams) -> Partition:
+        """Its "rows" are the blocks of a plane."""
+        height, dilation, shape = self.divided(params)[0], params.rows.dilation, params.block
+        bands = least(dilation, height) * ceil_div(ceil_div(height, dilation), shape.rows)
+        return Partition(params.depth.size, bands * shape.parts, band=1, group=shape.planes)
+
+    def blocks(self, params: KernelParams, task: Task) -> Iterator[Block]:
+        """In the order of memory. Planes that are one block each come together, to share what is prepared for it."""
+        (height, width), dilation, shape = self.divided(params), params.rows.dilation, params.block
+        lattices, at_once = least(dilation, height), choose(params.cut.rows > 1, shape.planes, task.plane_count)
+        for first_plane in loop(0, task.plane_count, at_once):
+            planes = task.part(first_plane, at_once)
+            for number in task.rows():
+                part, band = number % shape.parts, number // shape.parts
+                first_row = band // lattices * shape.rows * dilation + band % lattices
+                first, stop = part * width // shape.parts, (part + 1) * width // shape.parts
+                with when(first_row < height):
+                    yield Block(
+                        planes,
+                        first_row,
+                        least(ceil_div(height - first_row, dilation), shape.rows),
+                        first,
+                        stop - first,
+                    )
+
+
+def table_bytes(params: KernelParams) -> Index:
+    """For an integer for each row that a block reads."""
+    return round_up(params.rows.covered(params.block.rows) * INT64.size, CACHE_LINE)
+
+
+def evenly(count: int, most: int) -> int:
+    """The size of the fewest equal shares of at most `most`."""
+    return known(ceil_div(count, ceil_div(count, max(most, 1))))
+
+
+def strip_width(vectors: int, most: int) -> int:
+    """The vectors of the strip that covers a row of so many soonest."""
+    most = min(max(most, 1), WIDEST_STRIP)
+    return (
+        vectors
+        if vectors <= most
+        else min(range(1, most + 1), key=lambda each: -(-vectors // each) * (each + 0.7))
+        if vectors < 16
+        else most
+    )

@@ -1,0 +1,34 @@
+"""Turns the indices of a second pass, which name results of the first, into the indices that those had."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..machine import loop
+from ..params import KernelParams, Task
+from ..problem import Problem
+from .kernel import Arrays, Kernel, Offer
+
+
+@dataclass(frozen=True)
+class Lookup(Kernel):
+    """The source has the first pass's indices, in planes without gaps. The winners are rewritten in place."""
+
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        layout = problem.layout
+        yield Offer(
+            cls(problem.element, problem.winners, exact=True),
+            6 * layout.plane_windows * layout.channels * layout.planes,
+        )
+
+    def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
+        depth, rows, columns = params.lines
+        for input_plane, pooled_plane in task.planes():
+            for row in task.rows():
+                first = arrays.winners + pooled_plane + task.slice * depth.pooled_step + row * rows.pooled_step
+                for channel in loop(0, params.channels):
+                    table = arrays.source + input_plane + channel
+                    for at in loop(channel, channel + columns.size * columns.pooled_step, columns.pooled_step):
+                        first[at] = table[first[at] * params.channels]

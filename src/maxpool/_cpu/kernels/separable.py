@@ -1,0 +1,242 @@
+"""Values alone, for any even window on dense rows: down into scratch memory, and then across from there.
+
+Going down first reads each cell once with a plain load, and leaves the shuffles only one row in every stride. But ties
+then meet out of turn, so floats are compared the quick way only.
+
+The work goes in blocks that fit the first cache: some rows of a few planes, or a part of each row if they are long.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..._core.geometry import Axis
+from ..._core.request import Winners
+from ..machine import (
+    CACHE_LINE,
+    INT64,
+    Flag,
+    Index,
+    Pointer,
+    ceil_div,
+    choose,
+    known,
+    largest,
+    least,
+    loop,
+    round_up,
+    strips,
+    vector_starts,
+    when,
+)
+from ..params import BlockShape, KernelParams, Task
+from ..problem import Problem
+from .across import Across
+from .blocks import Block, BlockKernel, evenly, strip_width, table_bytes
+from .down import Down, Holder, Row, Scanned, Strip, Unrolled
+from .kernel import UNALIGNED, Arrays, Offer, lanes_within
+from .order import Best, order_of
+from .runs import Rows, Runs
+
+DEEPEST, TALLEST_UNROLLED = 4, 7
+BLOCK_BYTES, PART_BYTES = 1 << 14, 1 << 12
+LONG_ROW, STREAMS = 1 << 10, 8
+"""The processor follows only so many long rows ahead."""
+ROUND_TRIP = 1.35
+"""What it costs that the input is not read while the result is written."""
+
+
+@dataclass(frozen=True)
+class Separable(BlockKernel):
+    depth: int
+    down: Down
+    across: Across | Runs | None
+    """None if each column is a window of its own. The way down then writes the result."""
+    lanes: int
+    vectors: int
+    """Of a strip. A row has room for all but a part of the last."""
+
+    @classmethod
+    def offers(cls, problem: Problem) -> Iterator[Offer]:
+        layout, axes = problem.layout, problem.even_axes
+        if problem.is_ordered or not (axes and layout.has_dense_rows):
+            return
+        depth, rows, columns = axes
+        if depth.kernel > DEEPEST:
+            return
+        downs: list[Down] = [Scanned(overlaps=rows.kernel > rows.stride, is_strided=rows.stride > 1)]
+        if max(rows.kernel, rows.stride) <= TALLEST_UNROLLED:
+            downs.append(Unrolled(rows.kernel, rows.stride))
+        for down in downs:
+            shape = _block_shape(problem, down)
+            width = columns.size // known(shape.parts)
+            cells = min(columns.start(width - 1) + columns.span, columns.length) * layout.channels
+            cells = cells if shape.parts == 1 else width * layout.channels
+            lanes = lanes_within(cells, problem.lanes)
+            vectors = strip_width(known(ceil_div(cells, lanes)), problem.registers * 2 // 3 // (down.waiting + 1))
+            acrosses: list[Across | Runs | None] = [None]
+            if columns != Axis(columns.length, columns.length):
+                acrosses = [Runs.of(problem, columns, width * layout.channels, lanes)]
+                acrosses += Across.variants(problem, columns, is_ordered=False)
+            for across in acrosses:
+                kernel = cls(problem.element, Winners.NONE, depth.kernel, down, across, lanes, vectors)
+                yield Offer(kernel, kernel._instructions(problem, shape))
+
+    def _instructions(self, problem: Problem, shape: BlockShape) -> float:
+        layout, (depth, rows, columns) = problem.layout, problem.even_axes or ()
+        height, parts = known(shape.rows), known(shape.parts)
+        cells = min((columns.size // parts - 1) * columns.stride + columns.span, columns.length) * layout.channels
+        read = self.depth * (UNALIGNED + problem.read_cost + problem.pick_cost) - problem.pick_cost + 1 / self.vectors
+        strip = self.vectors * self.down.instructions(rows, height, read, problem.pick_cost) + 2 * height + 20
+        row = parts * ceil_div(cells, self.lanes * self.vectors) * strip / height
+        if isinstance(across := self.across, Runs):
+            row += across.instructions(problem, columns)
+        elif across is not None:
+            tile = across.instructions(problem) + 2 * len(across.loads) + across.stores() * (1 + problem.read_cost) + 5
+            row += (columns.size / across.pixels + parts / 2) * tile + 6
+        return ROUND_TRIP * row * rows.size * depth.size * layout.planes
+
+    def block_shape(self, problem: Problem) -> BlockShape:
+        return _block_shape(problem, self.down)
+
+    def specialise(self, params: KernelParams) -> KernelParams:
+        params = params._replace(depth=params.depth._replace(kernel=self.depth), rows=self.down.fixed(params.rows))
+        return params if self.across is None else self.across.specialise(params)
+
+    def scratch_bytes(self, params: KernelParams) -> Index:
+        cells = 0 if self.across is None else params.block.planes * params.block.rows * self.pitch(params)
+        return table_bytes(params) + cells * self.element.kind.size + 4 * CACHE_LINE
+
+    def margin(self, params: KernelParams) -> Index:
+        """Where the first real cell lies in a row of scratch memory."""
+        return round_up(params.columns.before * params.channels, self.lanes)
+
+    def pitch(self, params: KernelParams) -> Index:
+        columns = params.columns
+        reach = (ceil_div(columns.size, params.block.parts) - 1) * columns.stride + columns.span
+        cells = largest(reach * params.channels, self.lanes * self.vectors)
+        # An odd number of vectors, so that rows do not meet in the cache's sets.
+        return (ceil_div(self.margin(params) + cells, self.lanes) + 1) // 2 * 2 * self.lanes + self.lanes
+
+    def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
+        work = _Work(self, params, task, arrays)
+        for block in self.blocks(params, task):
+            for entry, _, y in block.entries(params):
+                work.table[entry] = y * params.rows.input_step
+            for first_plane in loop(0, block.planes.plane_count, params.block.planes):
+                work.pool(block, block.planes.part(first_plane, params.block.planes), is_first=first_plane < 1)
+            task.give_up_if(work.order.doubt())
+
+
+def _block_shape(problem: Problem, down: Down) -> BlockShape:
+    layout, (_, rows, columns) = problem.layout, problem.even_axes or ()
+    pixel = layout.channels * problem.element.kind.size
+    # A part is much wider than what it shares with the next, and a block much higher.
+    fewest = max(
+        PART_BYTES // (pixel * columns.stride),
+        ceil_div(4 * (columns.span - 1), columns.stride),
+        4 * problem.lanes if layout.channels <= 4 else ceil_div(4 * problem.lanes, layout.channels),
+    )
+    parts = max(columns.size // fewest, 1)
+    row_bytes = (
+        max((columns.size // parts - 1) * columns.stride + columns.span, 1) * pixel + 2 * problem.vector_bits // 8
+    )
+    fitting = max(BLOCK_BYTES // row_bytes, 1)
+    streams = STREAMS if row_bytes > LONG_ROW else BLOCK_BYTES // row_bytes
+    height = max(min(fitting, streams // rows.stride), 3 * down.waiting, 1)
+    if isinstance(down, Scanned) and down.overlaps:
+        together = ceil_div(rows.kernel, rows.stride)
+        height = max(height // together, 1) * together
+    lattice = ceil_div(rows.size, rows.dilation)
+    if isinstance(down, Unrolled) or height >= lattice:
+        height = evenly(lattice, height)
+    planes = min(fitting // height, BLOCK_BYTES // (row_bytes * height * rows.stride), layout.batch[-1].size)
+    return BlockShape(max(planes, 1), height, parts)
+
+
+class _Work:
+    """Writes one task's code."""
+
+    def __init__(self, kernel: Separable, params: KernelParams, task: Task, arrays: Arrays) -> None:
+        self.kernel, self.params, self.arrays = kernel, params, arrays
+        self.order = order_of(kernel.element, exact=False, lanes=kernel.lanes)
+        self.table = arrays.scratch.view(INT64)
+        self.keys = (arrays.scratch + table_bytes(params)).view(kernel.element.kind)
+        self.margin, self.pitch = kernel.margin(params), kernel.pitch(params)
+        depth = params.depth
+        self.slices = [depth.nearest(task.slice, tap)[0] * depth.input_step for tap in range(kernel.depth)]
+
+    def pool(self, block: Block, planes: Task, is_first: Flag | bool) -> None:
+        (depth, rows, columns), channels, across = self.params.lines, self.params.channels, self.kernel.across
+        left = columns.start(block.first_column) * channels
+        right = (columns.start(block.first_column + block.columns - 1) + columns.span) * channels
+        first = largest(left, 0)
+        cells = least(right, columns.length * channels) - first
+        source, row_step = self.arrays.source + first, rows.pooled_step * rows.dilation
+        target = self.arrays.target + (
+            planes.slice * depth.pooled_step + block.first_row * rows.pooled_step + block.first_column * channels
+        )
+        if across is None:
+            for offsets in strips(cells, self.kernel.lanes, self.kernel.vectors):
+                for input_plane, pooled_plane in planes.planes():
+                    self._down(block, source + input_plane, target + pooled_plane, row_step, offsets)
+            return
+        keys, plane_pitch = self.keys + self.margin, block.rows * self.pitch
+        with when(is_first | (isinstance(across, Runs) and across.pass_lanes > 0)):
+            self._fill_padding(keys, planes.plane_count * block.rows, first - left, cells, right - first)
+        for offsets in strips(cells, self.kernel.lanes, self.kernel.vectors):
+            for plane in loop(0, planes.plane_count):
+                self._down(block, source + planes.offsets(plane)[0], keys + plane * plane_pitch, self.pitch, offsets)
+        # Where each plane's rows follow the last one's, all are taken as one.
+        are_one = planes.plane_step[1].equals(block.rows * row_step)
+        count, together = choose(are_one, planes.plane_count, 1) * block.rows, choose(are_one, planes.plane_count, 1)
+        for plane in loop(0, planes.plane_count, together):
+            starts = keys + (plane * plane_pitch + left - first), target + planes.offsets(plane)[1]
+            self._across(across, Rows(starts[0], self.pitch, starts[1], row_step, count, block.columns))
+
+    def _across(self, across: Across | Runs, rows: Rows) -> None:
+        if isinstance(across, Runs):
+            across.pool(self.order, self.params, rows)
+            return
+        for row in loop(0, rows.count):
+            for first in vector_starts(rows.windows, across.pixels):
+                cells = rows.keys + row * rows.pitch + first * (across.stride * across.channels)
+                bests = across.pool(self.order, [(cells + start).load(across.lanes) for start in across.loads])
+                place = rows.target + row * rows.target_step + first * across.channels
+                across.store([self.order.cells(best.key) for best in bests], place)
+
+    def _down(self, block: Block, source: Pointer, target: Pointer, step: Index, offsets: list[Index]) -> None:
+        order, lanes, is_result = self.order, self.kernel.lanes, self.kernel.across is None
+
+        def read_slice(row: Pointer) -> Row:
+            order.watch(loaded := [(row + offset).load(lanes) for offset in offsets])
+            keys = [order.key(cells) for cells in loaded]
+            if len(self.slices) > 1:
+                order.watch_ties(keys)
+            return [*map(Best, keys)]
+
+        def read(entry: Index) -> Row:
+            return strip.merged(read_slice(source + slice + self.table[entry]) for slice in self.slices)
+
+        def put(window: Index, row: Row) -> None:
+            for offset, best in zip(offsets, row, strict=True):
+                (target + offset + window * step).store(best.key)
+
+        def get(window: Index) -> Row:
+            return [Best((target + offset + window * step).load(lanes, to_rewrite=True)) for offset in offsets]
+
+        def write(window: Index, row: Row) -> None:
+            if not is_result:
+                order.watch_ties([best.key for best in row])
+            put(window, [Best(order.cells(best.key)) for best in row] if is_result else row)
+
+        strip = Strip(order, read, write)
+        self.kernel.down.pool(strip, self.params.rows, block.rows, Holder(put, get))
+
+    def _fill_padding(self, keys: Pointer, rows: Index, before: Index, cells: Index, stop: Index) -> None:
+        lanes = self.kernel.lanes
+        for start, end in ((-round_up(before, lanes), 0), (cells, stop)):
+            for at in loop(start, end, lanes):
+                for row in loop(0, rows):
+                    (keys + at + row * self.pitch).store(self.order.lowest(lanes))
