@@ -15,7 +15,7 @@ from pathlib import Path
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """An empty file with `path`'s suffix, which takes `path`'s place if the block ends well and is removed if not.
 
-    Close and unmap the file before the block ends, as Windows needs.
+    Close the file before the block ends, as Windows needs.
     """
     named = Path(path)
     if named.is_dir():
@@ -30,21 +30,28 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(os.path.realpath(named))
     draft = target.with_name(f".maxpool-{uuid.uuid4().hex[:12]}{named.suffix}")
     try:
-        try:
+        with naming(named):
             draft.touch(exist_ok=False)
-        except OSError as error:
-            raise _refusal(error.errno or errno.EIO, named) from None
         with suppress(OSError):  # There may be no old file, or no modes on this file system.
             shutil.copymode(target, draft)
         yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        draft.replace(target)
+        with naming(named):
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
+            draft.replace(target)
     finally:
         with suppress(OSError):
             draft.unlink()
 
 
+@contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Make the system's errors name the file that the user knows, rather than a draft or no file at all."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
 def _refusal(code: int, path: Path) -> OSError:
-    """The system's error, about the file that the user named rather than our draft."""
     return OSError(code, os.strerror(code), str(path))

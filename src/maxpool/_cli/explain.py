@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._atomic import naming
 from .._core.errors import PoolingError
 from .._teaching import explain
 from .console import print_in_colour
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, integers, window_of
 from .formats.inputs import Input, opened
 from .language import add_language_flag, printable
+from .stdout import printing
 
 TUTORIAL = [
     [1, 2, 0, 3, 1],
@@ -61,9 +63,11 @@ def run(arguments: argparse.Namespace) -> None:
                 plane=plane,
             )
     if is_printed:
-        print_in_colour(walk)
+        with printing():
+            print_in_colour(walk)
     else:
-        walk.save(arguments.output)
+        with naming(arguments.output):
+            walk.save(arguments.output)
 
 
 def _sliced(source: Input, subscript: Subscript, channel_axis: int | None) -> tuple[NDArray[Any], int | None]:

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import argparse
 import errno
-import io
-import os
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NoReturn
 
+from .._atomic import naming
 from .._bench import command as bench
 from .._core.errors import PoolingError
-from . import apply, explain, shape
+from . import apply, explain, shape, stdout
 from .console import say
 from .flags import flag_words
 from .signals import handling
@@ -38,13 +36,14 @@ _EXAMPLES = """examples:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `maxpool` with these arguments, by default the process's, and return its exit status."""
-    _prepare_standard_output()
+    stdout.prepare()
     try:
         # By default SIGTERM ends the process on the spot, and would leave a draft as large as the result.
         with warnings.catch_warnings(), handling(lambda *_: sys.exit(TERMINATED), signal.SIGTERM):
             warnings.showwarning = lambda message, *_, **__: say("warning", flag_words(str(message)))
             status = _run(argv)
-            sys.stdout.flush()
+            with naming(stdout.STANDARD_OUTPUT):
+                sys.stdout.flush()
             return status
     except KeyboardInterrupt:
         say("error", "interrupted")
@@ -54,14 +53,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         say("error", "there is not enough memory; a .npy file pooled into a .npy file needs the least")
     except OSError as error:
-        _drop_unwritable_output()
-        # Windows reports a closed pipe as EINVAL.
-        if error.errno == errno.EPIPE or (
-            sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
-        ):
+        stdout.drop_unwritable()
+        if _is_closed_pipe(error):
             return PIPE_CLOSED
-        file = error.filename2 or error.filename
-        say("error", f"{file}: {error.strerror}" if file else error.strerror or error)
+        say("error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
     return REFUSED
 
 
@@ -106,17 +101,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _prepare_standard_output() -> None:
-    if sys.stdout is None:
-        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def _drop_unwritable_output() -> None:
-    """Python would try again as it exits, and print the failure."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        with suppress(OSError), open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports one as EINVAL, which is also what it says of a bad file name."""
+    is_printed = error.filename in (None, stdout.STANDARD_OUTPUT)
+    return error.errno == errno.EPIPE or (sys.platform == "win32" and error.errno == errno.EINVAL and is_printed)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ..._atomic import replacing
+from ..._atomic import naming, replacing
 from ..signals import handling
 
 
@@ -23,11 +23,12 @@ def replacing_together(names: Sequence[str]) -> Iterator[dict[str, Path]]:
         afterwards.enter_context(handling(lambda *_: None, signal.SIGINT, signal.SIGTERM))
         # The first name is renamed last, so it never has to be put back.
         for name in names[1:]:
-            afterwards.enter_context(_put_back_on_failure(Path(os.path.realpath(name))))
+            afterwards.enter_context(_put_back_on_failure(name))
 
 
 @contextmanager
-def _put_back_on_failure(path: Path) -> Iterator[None]:
+def _put_back_on_failure(name: str) -> Iterator[None]:
+    path = Path(os.path.realpath(name))
     old = path.with_name(f".maxpool-{uuid.uuid4().hex[:12]}.old")
     existed = path.exists()
     try:
@@ -35,7 +36,8 @@ def _put_back_on_failure(path: Path) -> Iterator[None]:
             try:
                 os.link(path, old)
             except OSError:
-                shutil.copy2(path, old)
+                with naming(name):
+                    shutil.copy2(path, old)
         try:
             yield
         except OSError:

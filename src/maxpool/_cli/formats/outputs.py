@@ -16,7 +16,9 @@ from ..._core.errors import PoolingError, by
 from ..._core.geometry import Shape
 from ..console import note
 from ..slabs import Cells
+from ..stdout import STANDARD_OUTPUT
 from .inputs import IMAGE_FORMATS
+from .naming import about
 from .npy import new_npy
 from .tables import SEPARATORS, lines_of
 
@@ -51,21 +53,21 @@ def filling(name: str, draft: Path | None, result: Result) -> Iterator[Cells]:
 
     A shape that the format cannot hold is refused before the block runs.
     """
-    suffix = suffix_of(name)
+    suffix, shown = suffix_of(name), name if draft else STANDARD_OUTPUT
     if draft and suffix == ".npy":
         with ExitStack() as stack:
-            with _about(name):
+            with about(shown):
                 file = stack.enter_context(new_npy(draft, result.shape, result.dtype, result.fortran_order))
             yield file
         return
     is_image = suffix in IMAGE_FORMATS
-    with _about(name):
+    with about(shown):
         _check_size(result.shape, MOST_CELLS_AS_IMAGE if is_image else MOST_CELLS_AS_TEXT)
         cells = np.empty(result.shape, result.dtype)
         stored = cells if suffix == ".txt" else _as_plane(cells, result, suffix)
     yield cells
     notes = [] if stored.shape == cells.shape else [f"the {by(cells.shape)} result is stored as {by(stored.shape)}"]
-    with _about(name):
+    with about(shown):
         if draft is None:
             sys.stdout.writelines(lines_of(stored))
             sys.stdout.flush()
@@ -78,19 +80,6 @@ def filling(name: str, draft: Path | None, result: Result) -> Iterator[Cells]:
                 text.writelines(lines_of(stored, SEPARATORS[suffix]))
     for remark in notes:
         note(f"{name}: {remark}")
-
-
-@contextmanager
-def _about(name: str) -> Iterator[None]:
-    """Make an error name the user's file rather than its draft."""
-    try:
-        yield
-    except PoolingError as error:
-        raise PoolingError(f"{'standard output' if name == '-' else name}: {error}") from None
-    except OSError as error:
-        if name == "-":
-            raise
-        raise OSError(error.errno, error.strerror or str(error), name) from None
 
 
 def _check_size(shape: Shape, most: int) -> None:

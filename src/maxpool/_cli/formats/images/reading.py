@@ -16,6 +16,7 @@ from PIL import ExifTags, Image, ImageOps, ImageSequence, TiffImagePlugin, Unide
 from PIL.TiffImagePlugin import TiffImageFile
 
 from ...._core.errors import PoolingError
+from .streams import without_descriptor
 
 MOST_PIXELS = 170_000_000
 
@@ -37,7 +38,7 @@ def read_image(file: IO[bytes], notes: list[str]) -> tuple[NDArray[Any], bytes |
     try:
         with warnings.catch_warnings(), _without_libtiff_remarks():
             warnings.simplefilter("ignore")  # Pillow's remarks on metadata, and on a size that we check ourselves.
-            with Image.open(file, formats=_FORMATS) as image:
+            with Image.open(without_descriptor(file), formats=_FORMATS) as image:
                 if isinstance(image, TiffImageFile):
                     _check_tiff(image, os.fstat(file.fileno()).st_size, notes)
                 _check(image, head, notes)

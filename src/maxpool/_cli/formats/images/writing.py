@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, TiffImagePlugin
 
 from ...._core.errors import PoolingError
+from .streams import without_descriptor
 
 
 class _Format(NamedTuple):
@@ -57,7 +58,8 @@ def write_image(path: Path, name: str, cells: NDArray[Any], colour_profile: byte
         stored, options["tiffinfo"] = stored.view(f"u{stored.itemsize}"), {TiffImagePlugin.SAMPLEFORMAT: _SIGNED}
     if name == "PPM" and stored.dtype == np.uint16:
         stored = stored.astype(np.int32)  # Older Pillows write 16 bits only from this type.
-    Image.fromarray(np.ascontiguousarray(stored)).save(path, name, **options)
+    with path.open("wb") as file:
+        Image.fromarray(np.ascontiguousarray(stored)).save(without_descriptor(file), name, **options)
 
 
 def _exactly(cells: NDArray[Any], dtypes: tuple[str, ...], name: str) -> NDArray[Any]:
