@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from maxpool._cli.apply import pool_slab
 from maxpool._cli.formats import outputs
 from tests.support import TUTORIAL
 
@@ -120,21 +121,48 @@ def test_old_files_are_replaced_and_no_draft_is_left(maxpool):
 
 @pytest.mark.parametrize(("failure", "status"), [(KeyboardInterrupt, 130), (MemoryError, 1)])
 def test_a_failure_midway_leaves_the_old_files(maxpool, monkeypatch, old_files, failure, status):
-    def pool_slab(*_):
+    def failing(*_):
         raise failure
 
-    monkeypatch.setattr("maxpool._cli.apply.pool_slab", pool_slab)
+    monkeypatch.setattr("maxpool._cli.apply.pool_slab", failing)
     outcome = maxpool(BOTH)
     assert outcome.error
     assert outcome.status == status
     assert old_files()
 
 
-def test_termination_leaves_the_old_files(maxpool, monkeypatch, old_files):
-    monkeypatch.setattr("maxpool._cli.apply.pool_slab", lambda *_: signal.raise_signal(signal.SIGTERM))
-    with pytest.raises(SystemExit, match="143"):
+@pytest.fixture(params=["SIGTERM", "SIGHUP"])
+def termination(request):
+    """A signal that is not ignored, even if the tests run under nohup."""
+    number = getattr(signal, request.param, None) or pytest.skip("Windows has no SIGHUP")
+    previous = signal.signal(number, signal.SIG_DFL)
+    yield number
+    signal.signal(number, previous)
+
+
+def test_termination_leaves_the_old_files_even_if_it_comes_twice(maxpool, monkeypatch, old_files, termination):
+    unlink = Path.unlink
+
+    def signalled_again(draft):
+        signal.raise_signal(termination)
+        unlink(draft)
+
+    monkeypatch.setattr("maxpool._cli.apply.pool_slab", lambda *_: signal.raise_signal(termination))
+    monkeypatch.setattr(Path, "unlink", signalled_again)
+    with pytest.raises(SystemExit, match=str(128 + termination)):
         maxpool(BOTH)
     assert old_files()
+    assert signal.getsignal(termination) == signal.SIG_DFL
+
+
+def test_an_ignored_signal_stays_ignored(maxpool, monkeypatch, termination):
+    def signalled(*arguments):
+        signal.raise_signal(termination)
+        pool_slab(*arguments)
+
+    signal.signal(termination, signal.SIG_IGN)
+    monkeypatch.setattr("maxpool._cli.apply.pool_slab", signalled)
+    assert maxpool("apply T.CSV -k 3") == (0, "2\n", "")
 
 
 def test_refused_values_keep_the_indices_from_being_saved(maxpool, old_files):
@@ -157,12 +185,13 @@ def test_indices_are_put_back_if_the_values_cannot_be_renamed(maxpool, monkeypat
 
 
 @pytest.mark.usefixtures("old_files")
-def test_ctrl_c_cannot_come_between_the_renames(maxpool, monkeypatch):
+def test_no_signal_can_come_between_the_renames(maxpool, monkeypatch, termination):
     replace = Path.replace
 
     def interrupted(draft, target):
         replace(draft, target)
         signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(termination)
 
     monkeypatch.setattr(Path, "replace", interrupted)
     assert maxpool(BOTH).status == 0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import errno
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -16,10 +15,10 @@ from .._core.errors import PoolingError
 from . import apply, explain, shape, stdout
 from .console import say
 from .flags import flag_words
-from .signals import handling
+from .signals import exiting_cleanly
 
-# The last three are what a shell reports for a process that SIGINT, SIGPIPE or SIGTERM ended.
-REFUSED, MISUSED, INTERRUPTED, PIPE_CLOSED, TERMINATED = 1, 2, 130, 141, 143
+# The last two are what a shell reports for a process that SIGINT or SIGPIPE ended.
+REFUSED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _COMMANDS = {
     "apply": (apply, "pool a .npy file, an image or a table"),
@@ -38,8 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run `maxpool` with these arguments, by default the process's, and return its exit status."""
     stdout.prepare()
     try:
-        # By default SIGTERM ends the process on the spot, and would leave a draft as large as the result.
-        with warnings.catch_warnings(), handling(lambda *_: sys.exit(TERMINATED), signal.SIGTERM):
+        with warnings.catch_warnings(), exiting_cleanly():
             warnings.showwarning = lambda message, *_, **__: say("warning", flag_words(str(message)))
             status = _run(argv)
             with naming(stdout.STANDARD_OUTPUT):

@@ -3,15 +3,40 @@
 from __future__ import annotations
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+
+_TERMINATIONS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
+
+
+def exiting_cleanly() -> AbstractContextManager[None]:
+    """By default these signals end the process on the spot, and would leave a draft as large as the result."""
+    return _handling(_exit, *_TERMINATIONS)
+
+
+def uninterrupted() -> AbstractContextManager[None]:
+    return _handling(_carry_on, signal.SIGINT, *_TERMINATIONS)
+
+
+def _exit(number: int, _: object) -> None:
+    # A terminal that closes may hang up twice, and the second signal must not cut the clean-up short.
+    for termination in _TERMINATIONS:
+        signal.signal(termination, _carry_on)
+    sys.exit(128 + number)  # What a shell reports for a process that the signal ended.
+
+
+def _carry_on(*_: object) -> None:
+    pass
 
 
 @contextmanager
-def handling(handler: Callable[..., object], *numbers: signal.Signals) -> Iterator[None]:
+def _handling(handler: Callable[..., None], *numbers: signal.Signals) -> Iterator[None]:
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():  # No other gets signals, or may set handlers.
             for number in numbers:
-                restore.callback(signal.signal, number, signal.signal(number, handler))
+                restore.callback(signal.signal, number, previous := signal.getsignal(number))
+                if previous != signal.SIG_IGN:  # As `nohup` leaves it.
+                    signal.signal(number, handler)
         yield

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import shutil
-import signal
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ..._atomic import naming, replacing
-from ..signals import handling
+from ..signals import uninterrupted
 
 
 @contextmanager
@@ -19,8 +18,8 @@ def replacing_together(names: Sequence[str]) -> Iterator[dict[str, Path]]:
     """A draft for each name, as `replacing` gives one."""
     with ExitStack() as afterwards, ExitStack() as renames:
         yield {name: renames.enter_context(replacing(name)) for name in names}
-        # Now it is too late for Ctrl-C: it could leave new indices beside old values.
-        afterwards.enter_context(handling(lambda *_: None, signal.SIGINT, signal.SIGTERM))
+        # Now it is too late for a signal: it could leave new indices beside old values.
+        afterwards.enter_context(uninterrupted())
         # The first name is renamed last, so it never has to be put back.
         for name in names[1:]:
             afterwards.enter_context(_put_back_on_failure(name))
