@@ -46,6 +46,12 @@ def test_a_printed_tensor_keeps_its_shape(maxpool):
     assert maxpool("apply - -k 1x2", tensor).out == "[[[[ 2.0]\n   [ 4.0]]\n\n  [[ 6.0]\n   [10.0]]]]\n"
 
 
+def test_a_long_row_is_spelled_in_pieces(maxpool, monkeypatch):
+    monkeypatch.setattr("maxpool._cli.formats.tables.writing.PIECE_CELLS", 2)
+    assert maxpool("apply - -k 1 --indices out.csv", b"[[[1, 2, 3, 4, 50]]]").out == "[[[ 1  2  3  4 50]]]\n"
+    assert Path("out.csv").read_text() == "0,1,2,3,4\n"
+
+
 def test_axes_of_size_one_leave_a_table_with_a_note(maxpool):
     assert "1x1x1x2 result is stored as 1x2" in maxpool("apply - -k 1 -o out.csv", b"[[[[1, 2]]]]").err
     assert Path("out.csv").read_text() == "1,2\n"

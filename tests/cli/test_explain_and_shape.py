@@ -40,6 +40,25 @@ def test_the_slice_offered_for_a_large_plane_works(maxpool, shape, flags):
     assert maxpool(f"explain in.npy -k 2 {flags} --slice {way_out}").status == 0
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    ("text", "subscript"),
+    [
+        ("1,2:6,:4", np.s_[1, 2:6, :4]),
+        ("::-1,::-2,-1::-3", np.s_[::-1, ::-2, -1::-3]),
+        (":,-2,1::2", np.s_[:, -2, 1::2]),
+    ],
+)
+def test_a_slice_is_numpy_s(maxpool, order, text, subscript):
+    cells = np.random.default_rng(0).integers(0, 99, (3, 7, 9))
+    np.save("in.npy", np.asarray(cells, order=order))
+    assert maxpool(f"explain in.npy -k 2 --plane=-1 --slice={text}") == (
+        0,
+        f"{explain(cells[subscript], 2, plane=-1)}\n",
+        "",
+    )
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -1,18 +1,16 @@
-import errno
 import io
 import math
 import os
 import pickle
 import shutil
-import weakref
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from maxpool import PoolingError, reference
-from maxpool._cli import slabs
-from maxpool._cli.formats.npy import NpyFile
+from maxpool import reference
+from maxpool._arrays import slabs
+from maxpool._cli.formats import stored
 from maxpool._core.arguments import parse_request
 from tests.support import assert_same_bits, awkward
 
@@ -21,6 +19,7 @@ from tests.support import assert_same_bits, awkward
 def _small_slabs(monkeypatch):
     monkeypatch.setattr(slabs, "SLAB_CELLS", 60)
     monkeypatch.setattr(slabs, "SHORTEST_RUN_BYTES", 1)
+    monkeypatch.setattr(stored, "SPARE_BYTES", 16)
 
 
 def npy_bytes(array, **options):
@@ -54,38 +53,37 @@ def test_slabs_give_the_whole_array_s_result(maxpool, order, shape, channel_axis
         assert np.load(name).flags[order]
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_a_window_pooled_in_pieces_keeps_the_order_of_ties(maxpool, monkeypatch, order):
+    monkeypatch.setattr(slabs, "SLAB_CELLS", 1)
+    monkeypatch.setattr(slabs, "MOST_CELLS", 1)
+    rng, shape, dtype = np.random.default_rng(3), (7, 8), np.dtype("float32")
+    planes = [awkward(shape, dtype, rng), rng.choice([0.0, -0.0], shape), rng.random(shape), np.full(shape, -np.inf)]
+    for plane in planes:
+        np.save("in.npy", array := np.asarray(plane, dtype, order))
+        values, indices = reference.max_pool2d(array, 3, 2, 1, return_indices=True)
+        assert maxpool("apply in.npy -k 3 -s 2 -p 1 -o alone.npy") == (0, "", "")
+        assert maxpool("apply in.npy -k 3 -s 2 -p 1 -o values.npy --indices indices.npy") == (0, "", "")
+        for name, expected in {"alone.npy": values, "values.npy": values, "indices.npy": indices}.items():
+            assert_same_bits(np.load(name), expected)
+
+
 @pytest.mark.parametrize("fortran_order", [False, True])
 @pytest.mark.parametrize("shape", [(100_000, 100_000), (4, 10**9), (10**5, 3, 64, 64), (1, 1, 10**7, 100)])
 def test_no_slab_of_a_huge_file_is_large(shape, fortran_order):
-    source = NpyFile(io.BytesIO(), shape, np.dtype("float32"), fortran_order)
-    pooling = parse_request(2, (3, 2, 1, 1, False), False, None).fit(shape)
-    sizes = [math.prod(part.stop - part.start for part in slab) for slab in slabs.plan_slabs(source, pooling)]
-    assert sum(sizes) == math.prod(pooling.output_shape)
+    with open("in.npy", "wb") as file:
+        source = stored.StoredArray(file, "in.npy", shape, np.dtype("float32"), fortran_order)
+    request = parse_request(2, (3, 2, 1, 1, False), False, None)
+    sizes = [math.prod(part.stop - part.start for part in slab.box) for slab in slabs.plan_slabs(source, request)]
+    assert sum(sizes) == math.prod(request.fit(shape).output_shape)
     assert slabs.SLAB_CELLS / 32 < max(sizes) <= slabs.SLAB_CELLS
 
 
-@pytest.mark.usefixtures("_small_slabs")
-def test_only_a_slab_is_mapped_and_nothing_at_the_rename(maxpool, monkeypatch):
-    np.save("in.npy", np.zeros((40, 10), np.float32))
-    maps, sizes, mapped_at_rename = [], [], []
-    memmap, replace = np.memmap, Path.replace
-
-    class Watched(memmap):
-        def __new__(cls, *arguments, **options):
-            memory = memmap(*arguments, **options)
-            maps.append(weakref.ref(memory.base))
-            sizes.append(memory.nbytes)
-            return memory
-
-    def watched_replace(draft, target):
-        mapped_at_rename.append(sum(each() is not None for each in maps))
-        return replace(draft, target)
-
-    monkeypatch.setattr(np, "memmap", Watched)
-    monkeypatch.setattr(Path, "replace", watched_replace)
-    assert maxpool("apply in.npy -k 2 -o in.npy --indices indices.npy").status == 0
-    assert mapped_at_rename == [0, 0]
-    assert max(sizes) == 60 * 4
+@pytest.mark.parametrize("stride", [1, 30_000])
+def test_the_pieces_of_a_huge_window_are_no_smaller_than_need_be(stride):
+    source = np.broadcast_to(np.float32(0), (30_000, 30_000))
+    [slab] = slabs.plan_slabs(source, parse_window(2, 30_000, stride, 0, 1, False).fit(source.shape))
+    assert slabs.MOST_CELLS / 2 < math.prod(slab.kernel) <= slabs.MOST_CELLS
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float16", ">f8", ">i2"])
@@ -150,46 +148,8 @@ def test_refusals(maxpool, content, message):
     assert os.listdir() == ["in.npy"]
 
 
-def test_an_input_that_shrinks_meanwhile_is_an_error(maxpool, monkeypatch):
-    Path("in.npy").write_bytes(SQUARE)
-
-    def pool_slab(*arguments):
-        os.truncate("in.npy", 130)
-        slabs.pool_slab(*arguments)
-
-    monkeypatch.setattr("maxpool._cli.apply.pool_slab", pool_slab)
-    assert "cut short" in maxpool("apply in.npy -k 2").error
-
-
-def test_a_disk_without_room_is_refused_before_anything_is_mapped(maxpool, monkeypatch):
+def test_a_disk_without_room_is_refused_before_the_work_starts(maxpool, monkeypatch):
     usage = shutil.disk_usage(".")._replace(free=10)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     assert "160 bytes are needed, and 10 are free" in maxpool("apply - -k 2 -o out.npy", SQUARE).error
     assert os.listdir() == []
-
-
-def failing_with(code):
-    def allocate(*_):
-        raise OSError(code, os.strerror(code))
-
-    return allocate
-
-
-def test_a_disk_that_fills_meanwhile_is_an_error(maxpool, monkeypatch):
-    monkeypatch.setattr(os, "posix_fallocate", failing_with(errno.ENOSPC), raising=False)
-    assert f"out.npy: {os.strerror(errno.ENOSPC)}" in maxpool("apply - -k 2 -o out.npy", SQUARE).error
-    assert os.listdir() == []
-
-
-@pytest.mark.parametrize("allocate", [None, failing_with(errno.EOPNOTSUPP)])
-def test_room_is_claimed_by_writing_where_the_system_has_no_other_way(maxpool, monkeypatch, allocate):
-    monkeypatch.setattr(os, "posix_fallocate", allocate, raising=False)
-    sizes = []
-
-    def pool_slab(*_):
-        sizes.extend(os.path.getsize(draft) for draft in os.listdir())
-        raise PoolingError("stop")
-
-    monkeypatch.setattr("maxpool._cli.apply.pool_slab", pool_slab)
-    maxpool("apply - -k 1 -o out.npy", SQUARE)
-    assert sizes == [len(SQUARE)]

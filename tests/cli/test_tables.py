@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from maxpool import PoolingError
-from maxpool._cli.formats.tables import MOST_BYTES, Dialect, lines_of, read_table
+from maxpool._cli.formats.tables import MOST_BYTES, Dialect, read_table, text_of
 from tests.support import assert_same_bits
 
 INTEGERS = np.array([[7, -2, 30], [4, 5, 6]])
@@ -275,6 +275,6 @@ def test_the_size_limit():
 @pytest.mark.parametrize("values", [[0.1, -0.0, np.inf, np.nan, 1e300, 5e-324, 1.234], [-(2**63), 7], [True, False]])
 def test_what_is_written_or_printed_by_numpy_reads_back(shape, values):
     array = np.random.default_rng(0).choice(values, shape)
-    texts = ["".join(lines_of(array, separator)) for separator in ([None, ",", "\t"] if len(shape) == 2 else [None])]
+    texts = ["".join(text_of(array, separator)) for separator in ([None, ",", "\t"] if len(shape) == 2 else [None])]
     for text in (*texts, str(array), repr(array), str(array.tolist())):
         assert_same_bits(read(text)[0], array)

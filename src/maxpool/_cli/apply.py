@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import argparse
 import os
-import traceback
 from contextlib import ExitStack
 
 import numpy as np
 
 from .._arrays.hints import warn_if_photo
+from .._arrays.slabs import Cells, plan_slabs, pool_slab
 from .._core.errors import PoolingError
-from .._core.geometry import Pooling
 from .._core.request import Request
 from .console import progress
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, window_of
 from .formats.drafts import replacing_together
 from .formats.inputs import IMAGE_FORMATS, opened
-from .formats.npy import NpyFile
 from .formats.outputs import Result, filling, suffix_of
-from .slabs import Cells, plan_slabs, pool_slab
+from .formats.stored import StoredArray
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
             source.cells.dtype.newbyteorder("="),
             pooling.dims,
             channel_axis,
-            fortran_order=isinstance(source.cells, NpyFile) and source.cells.fortran_order,
+            fortran_order=isinstance(source.cells, StoredArray) and source.cells.fortran_order,
             colour_profile=source.colour_profile,
         )
         results = (values, values._replace(dtype=np.dtype(np.int64), colour_profile=None))
@@ -59,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
             outputs.enter_context(filling(name, drafts.get(name), result))
             for name, result in zip(names, results, strict=False)
         ]
-        _pool(source.cells, pooling, targets)
+        _pool(source.cells, request, targets)
 
 
 def _output_names(values: str, indices: str | None) -> list[str]:
@@ -73,14 +71,9 @@ def _output_names(values: str, indices: str | None) -> list[str]:
     return [values, indices]
 
 
-def _pool(source: Cells, pooling: Pooling, targets: list[Cells]) -> None:
-    slabs = plan_slabs(source, pooling)
-    try:
-        with progress(len(slabs), shown=isinstance(source, NpyFile)) as advance:
-            for slab in slabs:
-                pool_slab(source, pooling, slab, *targets)
-                advance()
-    except BaseException as error:
-        # Its frames keep the slab mapped, and Windows removes no draft that is mapped.
-        traceback.clear_frames(error.__traceback__)
-        raise
+def _pool(source: Cells, request: Request, targets: list[Cells]) -> None:
+    slabs = plan_slabs(source, request)
+    with progress(len(slabs), shown=isinstance(source, StoredArray)) as advance:
+        for slab in slabs:
+            pool_slab(source, request, slab, *targets)
+            advance()

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import re
+import warnings
 from contextlib import nullcontext
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._atomic import naming
-from .._core.errors import PoolingError
 from .._teaching import explain
+from .._teaching.planes import take_plane
+from .._teaching.words import Words
 from .console import print_in_colour
+from .excerpt import Excerpt, parse_subscript
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, integers, window_of
 from .formats.inputs import Input, opened
 from .language import add_language_flag, printable
@@ -27,8 +27,6 @@ TUTORIAL = [
     [2, 1, 0, 1, 1],
 ]
 
-Subscript = tuple[int | slice, ...]
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -37,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", default="-", metavar="OUT", help="save the walk as .html, .svg or .txt instead of printing it"
     )
     add("--plane", type=integers, metavar="N", help="which plane to explain: 5, or an index for each other axis: 1,2")
-    add("--slice", type=_subscript, default=(), help="explain a part of the input, given as in NumPy: 0,:8,:8")
+    add("--slice", type=parse_subscript, default=(), help="explain a part of the input, given as in NumPy: 0,:8,:8")
     add_language_flag(parser)
     add_window_flags(parser)
     add_table_flags(parser)
@@ -47,50 +45,21 @@ def run(arguments: argparse.Namespace) -> None:
     window = window_of(arguments)
     is_printed = arguments.output == "-"
     plane = arguments.plane[0] if arguments.plane and len(arguments.plane) == 1 else arguments.plane
+    lang = printable(arguments.lang) if is_printed else arguments.lang
     example = nullcontext(Input(np.array(TUTORIAL)))
     with example if arguments.input is None else opened(arguments.input, dialect_of(arguments)) as source:
-        cells, channel_axis = _sliced(source, arguments.slice, source.channel_axis(arguments.channel_axis))
+        excerpt = Excerpt(source.cells, arguments.slice)
+        channel_axis = excerpt.axis_of(source.channel_axis(arguments.channel_axis))
+        # A plane too large to draw is refused here, before any of it is read.
         with in_flag_words():
-            walk = explain(
-                cells,
-                window.kernel,
-                window.stride,
-                window.padding,
-                window.dilation,
-                window.ceil_mode,
-                channel_axis=channel_axis,
-                lang=printable(arguments.lang) if is_printed else arguments.lang,
-                plane=plane,
-            )
+            _, chosen = take_plane(excerpt.blank, window, channel_axis, plane, Words(lang))
+        cells = excerpt.repeating(chosen.subscript)
+    with warnings.catch_warnings(action="ignore"):  # Choosing the plane has given them once.
+        sizes = window.kernel, window.stride, window.padding, window.dilation
+        walk = explain(cells, *sizes, window.ceil_mode, channel_axis=channel_axis, lang=lang, plane=plane)
     if is_printed:
         with printing():
             print_in_colour(walk)
     else:
         with naming(arguments.output):
             walk.save(arguments.output)
-
-
-def _sliced(source: Input, subscript: Subscript, channel_axis: int | None) -> tuple[NDArray[Any], int | None]:
-    """The part of the input, and where the channels are in it."""
-    shape = source.cells.shape
-    try:
-        cells = np.asarray(source.cells[(slice(None),) * len(shape)][subscript])
-    except IndexError as error:
-        raise PoolingError(f"--slice does not suit input {shape}: {error}") from None
-    dropped = [dim for dim, entry in enumerate(subscript) if isinstance(entry, int)]
-    if channel_axis is None or not dropped or not -len(shape) <= channel_axis < len(shape):
-        return cells, channel_axis
-    channels = channel_axis % len(shape)
-    return cells, None if channels in dropped else channels - sum(dim < channels for dim in dropped)
-
-
-def _subscript(text: str) -> Subscript:
-    entries: list[int | slice] = []
-    for entry in text.replace(" ", "").strip("[]").split(","):
-        if re.fullmatch(r"-?\d{1,18}", entry):
-            entries.append(int(entry))
-        elif re.fullmatch(r"(-?\d{1,18})?:(-?\d{1,18})?(:(-?[1-9]\d{0,17})?)?", entry):
-            entries.append(slice(*(int(bound) if bound else None for bound in entry.split(":"))))
-        else:
-            raise argparse.ArgumentTypeError(f"{entry!r} is neither an index nor a slice; write it as in 0,:8,10:18")
-    return tuple(entries)

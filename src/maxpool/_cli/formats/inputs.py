@@ -12,11 +12,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from ..._arrays.slabs import Cells
 from ..._core.errors import PoolingError
 from ..console import note
-from ..slabs import Cells
 from .npy import MAGIC, read_npy
 from .tables import MOST_BYTES, Dialect, read_table
+from .watch import Watch
 
 IMAGE_FORMATS = {
     ".png": "PNG",
@@ -62,7 +63,9 @@ def opened(name: str, dialect: Dialect) -> Iterator[Input]:
     shown = "standard input" if name == "-" else name
     with ExitStack() as stack:
         try:
-            found = _read(name, dialect, notes, stack)
+            file = _standard_input() if name == "-" else stack.enter_context(open(name, "rb"))
+            with Watch(file):
+                found = _read(_pasted(file) if file.isatty() else file, shown, dialect, notes, stack)
         except PoolingError as error:
             raise PoolingError(f"{shown}: {error}") from None
         for text in notes:
@@ -70,17 +73,16 @@ def opened(name: str, dialect: Dialect) -> Iterator[Input]:
         yield found
 
 
-def _read(name: str, dialect: Dialect, notes: list[str], stack: ExitStack) -> Input:
-    file = _standard_input() if name == "-" else stack.enter_context(open(name, "rb"))  # noqa: SIM115
+def _read(file: IO[bytes], name: str, dialect: Dialect, notes: list[str], stack: ExitStack) -> Input:
     head = file.read(16)
     suffix = Path(name).suffix.lower()
     if head.startswith(MAGIC):
-        return Input(read_npy(_rewound(file, head, stack), notes))
+        return Input(read_npy(_rewound(file, head, stack), name, notes))
     if head and (suffix in IMAGE_FORMATS or _IMAGE_START.match(head)):
         from .images import read_image
 
         cells, colour_profile = read_image(_rewound(file, head, stack), notes)
-        if name != "-" and suffix and _has_world_file(Path(name)):
+        if suffix and _has_world_file(Path(name)):
             notes.append("the georeferencing in its world file is not carried over")
         return Input(cells, True, colour_profile)
     for start, what in _OTHER_FORMATS.items():
@@ -94,14 +96,16 @@ def _read(name: str, dialect: Dialect, notes: list[str], stack: ExitStack) -> In
 def _standard_input() -> IO[bytes]:
     if sys.stdin is None:
         raise PoolingError("it is closed")
-    if sys.stdin.isatty():
-        note(f"paste a table, then press {'Ctrl-Z and Enter' if sys.platform == 'win32' else 'Ctrl-D'} on a new line")
-        return io.BytesIO(sys.stdin.buffer.read())  # A terminal would want the key again at each later read.
     return sys.stdin.buffer
 
 
+def _pasted(terminal: IO[bytes]) -> IO[bytes]:
+    note(f"paste a table, then press {'Ctrl-Z and Enter' if sys.platform == 'win32' else 'Ctrl-D'} on a new line")
+    return io.BytesIO(terminal.read())  # A terminal would want the key again at each later read.
+
+
 def _rewound(file: IO[bytes], head: bytes, stack: ExitStack) -> IO[bytes]:
-    """The file from its start. A pipe can be neither rewound nor mapped, so it goes through a temporary file."""
+    """The file from its start. A pipe cannot be rewound, so it goes through a temporary file."""
     if not (file.seekable() and file.tell() == len(head)):
         copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         copy.write(head)

@@ -5,22 +5,22 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._arrays.slabs import Cells
 from ..._core.errors import PoolingError, by
 from ..._core.geometry import Shape
 from ..console import note
-from ..slabs import Cells
 from ..stdout import STANDARD_OUTPUT
 from .inputs import IMAGE_FORMATS
 from .naming import about
 from .npy import new_npy
-from .tables import SEPARATORS, lines_of
+from .tables import SEPARATORS, text_of
 
 SUFFIXES = (".npy", *SEPARATORS, *IMAGE_FORMATS)
 
@@ -55,10 +55,8 @@ def filling(name: str, draft: Path | None, result: Result) -> Iterator[Cells]:
     """
     suffix, shown = suffix_of(name), name if draft else STANDARD_OUTPUT
     if draft and suffix == ".npy":
-        with ExitStack() as stack:
-            with about(shown):
-                file = stack.enter_context(new_npy(draft, result.shape, result.dtype, result.fortran_order))
-            yield file
+        with new_npy(draft, name, result.shape, result.dtype, result.fortran_order) as array:
+            yield array
         return
     is_image = suffix in IMAGE_FORMATS
     with about(shown):
@@ -69,7 +67,7 @@ def filling(name: str, draft: Path | None, result: Result) -> Iterator[Cells]:
     notes = [] if stored.shape == cells.shape else [f"the {by(cells.shape)} result is stored as {by(stored.shape)}"]
     with about(shown):
         if draft is None:
-            sys.stdout.writelines(lines_of(stored))
+            sys.stdout.writelines(text_of(stored))
             sys.stdout.flush()
         elif is_image:
             from .images import write_image
@@ -77,7 +75,7 @@ def filling(name: str, draft: Path | None, result: Result) -> Iterator[Cells]:
             write_image(draft, IMAGE_FORMATS[suffix], stored, result.colour_profile, notes)
         else:
             with draft.open("w", encoding="ascii", newline="\n") as text:
-                text.writelines(lines_of(stored, SEPARATORS[suffix]))
+                text.writelines(text_of(stored, SEPARATORS[suffix]))
     for remark in notes:
         note(f"{name}: {remark}")
 

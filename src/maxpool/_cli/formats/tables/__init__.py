@@ -2,6 +2,6 @@
 
 from .dialect import DELIMITERS, Dialect
 from .reading import MOST_BYTES, read_table
-from .writing import SEPARATORS, lines_of
+from .writing import SEPARATORS, text_of
 
-__all__ = ["DELIMITERS", "MOST_BYTES", "SEPARATORS", "Dialect", "lines_of", "read_table"]
+__all__ = ["DELIMITERS", "MOST_BYTES", "SEPARATORS", "Dialect", "read_table", "text_of"]

@@ -9,33 +9,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": None}
+PIECE_CELLS = 2**14
+"""A row is spelled a piece at a time, as its text takes many times the memory of its numbers."""
 
 
-def lines_of(array: NDArray[Any], separator: str | None = None) -> Iterator[str]:
+def text_of(array: NDArray[Any], separator: str | None = None) -> Iterator[str]:
     """One line a row. With no separator the columns are aligned, and further axes show as NumPy's brackets."""
-    if separator:
-        yield from (separator.join(_cells(row)) + "\n" for row in array)
-        return
     if array.size == 0:
         yield "[]\n"
         return
     rows = array.reshape(-1, array.shape[-1])
-    width = max(len(cell) for row in rows for cell in _cells(row))
+    width = 0 if separator else max(max(map(len, cells)) for row in rows for cells in _pieces(row))
+    separator = separator or " "
     for position, row in zip(np.ndindex(array.shape[:-1]), rows, strict=True):
-        text = " ".join(cell.rjust(width) for cell in _cells(row))
-        yield (text if array.ndim == 2 else _in_brackets(text, position, array.shape)) + "\n"
+        lead, closing = ("", "") if array.ndim == 2 else _brackets(position, array.shape)
+        for cells in _pieces(row):
+            yield lead + separator.join([cell.rjust(width) for cell in cells])
+            lead = separator
+        yield closing + "\n"
 
 
-def _cells(row: NDArray[Any]) -> list[str]:
-    cells: list[str] = row.astype(str).tolist()
-    return cells
+def _pieces(row: NDArray[Any]) -> Iterator[list[str]]:
+    for start in range(0, len(row), PIECE_CELLS):
+        yield row[start : start + PIECE_CELLS].astype(str).tolist()
 
 
-def _in_brackets(text: str, position: tuple[int, ...], shape: tuple[int, ...]) -> str:
+def _brackets(position: tuple[int, ...], shape: tuple[int, ...]) -> tuple[str, str]:
     opened = 1 + _count_last([index == 0 for index in position])
     closed = 1 + _count_last([index == size - 1 for index, size in zip(position, shape, strict=False)])
     gap = "\n" if opened > 1 and any(position) else ""
-    return gap + ("[" * opened).rjust(len(shape)) + text + "]" * closed
+    return gap + ("[" * opened).rjust(len(shape)), "]" * closed
 
 
 def _count_last(truths: list[bool]) -> int:

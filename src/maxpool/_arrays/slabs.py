@@ -1,0 +1,156 @@
+"""Pools an array of any size in slabs that follow its order in memory, so that a file is read from start to end."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import product
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.geometry import Axis, Pooling, Shape, ceil_div
+from .._core.request import Request, Winners
+from .parts import Part, pool_part, unchunked_part
+
+Box: TypeAlias = tuple[slice, ...]
+Found: TypeAlias = tuple[NDArray[Any], NDArray[np.int64]]
+
+SLAB_CELLS = 2**22
+MOST_CELLS = 2**25
+"""A large window makes a slab larger, up to this. Beyond it, the window is pooled a piece at a time."""
+# A disk reads pages, and more than it was asked for. Shorter runs would have it read the file many times over.
+SHORTEST_RUN_BYTES = 2**16
+
+
+class Cells(Protocol):
+    """An array, or a file that is read and written like one."""
+
+    @property
+    def shape(self) -> Shape: ...
+
+    @property
+    def strides(self) -> Shape: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    def __getitem__(self, box: Box, /) -> NDArray[Any]: ...
+
+    def __setitem__(self, box: Box, cells: NDArray[Any], /) -> None: ...
+
+
+class Slab(NamedTuple):
+    """The `box` of the result that is made at one time, from pieces of the window that are at most `kernel` in size."""
+
+    box: Box
+    kernel: Shape
+
+
+def plan_slabs(source: Cells, request: Request) -> list[Slab]:
+    pooling = request.fit(source.shape)
+    if 0 in pooling.output_shape:
+        return []
+    order = sorted(range(len(source.shape)), key=lambda dim: -abs(source.strides[dim]))
+    every_axis = _every_axis(pooling)
+    axes = [every_axis[dim] for dim in order]
+    while _cells_held(axes, counts := _window_counts(axes, source.dtype.itemsize)) > MOST_CELLS:
+        outermost = next((place for place, axis in enumerate(axes) if axis.kernel > 1), None)
+        if outermost is None:
+            break
+        axes[outermost] = axes[outermost]._replace(kernel=ceil_div(axes[outermost].kernel, 2))
+    cuts = [
+        [slice(first, min(first + count, axis.size)) for first in range(0, axis.size, count)]
+        for count, axis in zip(counts, axes, strict=True)
+    ]
+    places = [order.index(dim) for dim in range(len(order))]
+    kernel = tuple(axes[places[dim]].kernel for dim in pooling.dims)
+    return [Slab(tuple(box[place] for place in places), kernel) for box in product(*cuts)]
+
+
+def pool_slab(source: Cells, request: Request, slab: Slab, values: Cells, indices: Cells | None = None) -> None:
+    pooling = request.fit(source.shape)
+    axes, box = _every_axis(pooling), slab.box
+    pieces = [list(_parts(axes[dim], box[dim], taps)) for dim, taps in zip(pooling.dims, slab.kernel, strict=True)]
+    if indices is None:
+        maxima = _maxima(_pool_piece(source, request, box, parts) for parts in product(*pieces))
+        if maxima is not None:
+            values[box] = maxima
+            return
+    request = request._replace(winners=Winners.INDICES)
+    values[box], found = reduce(_merged, (_pool_piece(source, request, box, parts) for parts in product(*pieces)))
+    if indices is not None:
+        indices[box] = found
+
+
+def _every_axis(pooling: Pooling) -> Sequence[Axis]:
+    """The pooled axes, with windows of one cell along the others."""
+    pooled = {dim: axis for dim, axis in zip(pooling.dims, pooling.axes, strict=True) if isinstance(axis, Axis)}
+    return [pooled.get(dim, Axis(length, length)) for dim, length in enumerate(pooling.input_shape)]
+
+
+def _window_counts(axes: Sequence[Axis], itemsize: int) -> list[int]:
+    """A slab's windows along each axis. It cuts the first, the outermost, and the next only if that is not enough."""
+    counts = [axis.size for axis in axes]
+    for place, axis in enumerate(axes):
+        if _cells_passed(axes, counts) <= SLAB_CELLS:
+            break
+        outer = _cells_held(axes[:place], counts[:place])
+        inner = _cells_passed(axes[place + 1 :], counts[place + 1 :])
+        fitting = (SLAB_CELLS // (outer * inner) - axis.span + 1) // axis.stride
+        # With fewer windows than this, a slab would be mostly halo.
+        fewest = ceil_div(min(axis.span, axis.length), axis.stride)
+        shortest = ceil_div(SHORTEST_RUN_BYTES, inner * itemsize * axis.stride)
+        counts[place] = min(max(fitting, fewest, shortest), axis.size)
+    return counts
+
+
+def _cells_held(axes: Sequence[Axis], counts: Sequence[int]) -> int:
+    """A bound on both the cells that these windows read, and the cells that they give."""
+    return math.prod(_extent(axis, count, 0) for axis, count in zip(axes, counts, strict=True))
+
+
+def _cells_passed(axes: Sequence[Axis], counts: Sequence[int]) -> int:
+    """The same with the cells that follow the last window, as a file is quicker to read without gaps."""
+    return math.prod(_extent(axis, count, axis.stride - 1) for axis, count in zip(axes, counts, strict=True))
+
+
+def _extent(axis: Axis, count: int, beyond: int) -> int:
+    return max(min((count - 1) * axis.stride + axis.span + beyond, axis.length), count)
+
+
+def _parts(axis: Axis, windows: slice, most_taps: int) -> Iterator[Part]:
+    """The same windows again and again, each time with the next of their taps that can reach the input."""
+    first, stop = axis.taps(windows.stop - 1).start, axis.taps(windows.start).stop
+    for tap in range(first, stop, most_taps) or [0]:
+        piece = axis._replace(kernel=min(most_taps, axis.kernel - tap), before=axis.before - tap * axis.dilation)
+        yield unchunked_part(piece, range(windows.start, windows.stop))
+
+
+def _pool_piece(source: Cells, request: Request, box: Box, parts: Sequence[Part]) -> Any:
+    reads = {dim: part.pieces[0].source for dim, part in zip(request.dims(source.shape), parts, strict=True)}
+    return pool_part(source[tuple(reads.get(dim, cells) for dim, cells in enumerate(box))], request, parts)
+
+
+def _maxima(pieces: Iterator[NDArray[Any]]) -> NDArray[Any] | None:
+    """The values of all pieces together; None if two tie with different bits, which only their indices can settle."""
+    best = next(pieces)
+    for other in pieces:
+        ties = (best == other) | (np.isnan(best) & np.isnan(other))
+        if best[ties].tobytes() != other[ties].tobytes():
+            return None
+        best = np.where((other > best) | np.isnan(other), other, best)
+    return best
+
+
+def _merged(one: Found, other: Found) -> Found:
+    """The winners of two pieces together: of the two cells, the later wins only if it is larger or NaN."""
+    (values, indices), (other_values, other_indices) = one, other
+    other_wins = np.where(
+        other_indices > indices,
+        (other_values > values) | np.isnan(other_values) | (indices < 0),
+        ~((values > other_values) | np.isnan(values) | (other_indices < 0)),
+    )
+    return np.where(other_wins, other_values, values), np.where(other_wins, other_indices, indices)
