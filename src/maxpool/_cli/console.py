@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+LONGEST_WORD = 120
+LONGEST_MESSAGE = 400
+
 
 def say(kind: str, message: object) -> None:
-    """One line, whatever a file or its name put into the message."""
+    """One short line, whatever a flag, a file or its name put into the message."""
     line = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in str(message))
+    line = _shortened(re.sub(r"\S+", lambda word: _shortened(word[0], LONGEST_WORD), line), LONGEST_MESSAGE)
     if sys.stderr is not None:
         with suppress(OSError):
             print(f"maxpool: {kind}: {line}", file=sys.stderr, flush=True)
+
+
+def _shortened(text: str, longest: int) -> str:
+    """The middle goes: a message starts with the fault and ends with the way out, and a path ends with its name."""
+    return text if len(text) <= longest else f"{text[: longest // 3]}...{text[-longest // 2 :]}"
 
 
 def note(message: object) -> None:

@@ -13,6 +13,8 @@ from .._core.errors import PoolingError
 from .._core.geometry import Shape, Window
 from .formats.tables import DELIMITERS, Dialect
 
+MOST_AXES = 64  # As in NumPy.
+
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 _ARGUMENT = re.compile(
     r"\b(kernel_size|channel_axis|(?:stride|padding|dilation|plane)(?==))(?:=(\([-0-9, ()]*\)|'?[-\w]+'?))?"
@@ -86,7 +88,10 @@ def integers(text: str) -> Shape:
     parts = re.split(r"[xX×*,，\s()\[\]]+", text.removeprefix("torch.Size"))
     if not all(re.fullmatch(r"(-?\d{1,20})?", part) for part in parts) or not any(parts) or text[-1] in "xX×*":
         raise argparse.ArgumentTypeError(f"{text!r} is not made of whole numbers, as 3 and 3x2 are")
-    return tuple(int(part) for part in parts if part)
+    numbers = tuple(int(part) for part in parts if part)
+    if len(numbers) > MOST_AXES:
+        raise argparse.ArgumentTypeError(f"it has {len(numbers):,} numbers, and no array has over {MOST_AXES} axes")
+    return numbers
 
 
 def _size(text: str) -> int | Shape:
@@ -109,7 +114,7 @@ def _padding(text: str) -> Padding:
 
 
 def _count(text: str) -> int:
-    if not text.isdecimal():
+    if not re.fullmatch(r"\d{1,18}", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a count; use 0 or more")
     return int(text)
 

@@ -81,7 +81,8 @@ def filling(name: str, draft: Path | None, result: Result) -> Iterator[Cells]:
 
 
 def _check_size(shape: Shape, most: int) -> None:
-    if math.prod(shape) > most:
+    is_beyond_numpy = math.prod(filter(None, shape)) > sys.maxsize // 8  # Even an empty array can be.
+    if math.prod(shape) > most or is_beyond_numpy:
         raise PoolingError(f"it takes at most {most:,} cells, and the result is {by(shape)}; use -o with a .npy file")
 
 
