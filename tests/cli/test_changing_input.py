@@ -45,7 +45,7 @@ def check_refused(maxpool, line, name):
     assert os.listdir() == [name]
 
 
-@pytest.mark.parametrize(("module", "function"), [(inputs, "read_npy"), (apply, "pool_slab"), (slabs, "pool_fitted")])
+@pytest.mark.parametrize(("module", "function"), [(inputs, "read_npy"), (apply, "pool_slab"), (slabs, "pool_part")])
 def test_a_npy_file(maxpool, monkeypatch, change_before, module, function):
     monkeypatch.setattr(slabs, "SLAB_CELLS", 1)
     monkeypatch.setattr(slabs, "SHORTEST_RUN_BYTES", NOISE.size // 2)

@@ -50,7 +50,7 @@ def device(request, monkeypatch):
         return
     monkeypatch.setattr(launch, "kernels", request.getfixturevalue("interpreted_kernels"))
     monkeypatch.setattr(_gpu, "on_gpu", lambda tensor: True)
-    monkeypatch.setattr(torch.Tensor, "is_cpu", False, raising=False)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", property(lambda tensor: False), raising=False)
     mend_loop_bounds(monkeypatch)
     # The interpreter computes with NumPy, which warns of the NaNs and infinities that the tests put in.
     with np.errstate(all="ignore"):

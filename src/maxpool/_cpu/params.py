@@ -240,19 +240,8 @@ class Task(NamedTuple):
 
 def pack(params: KernelParams, layout: Layout) -> list[Index]:
     """The table that `unpack` reads. The batch comes last, innermost first, since its length varies."""
-    batch = itertools.chain(*reversed(layout.batch))
-    return [
-        *params.depth,
-        *params.rows,
-        *params.columns,
-        params.channels,
-        *params.block,
-        *params.cut,
-        *params.extent,
-        params.ahead,
-        len(layout.batch),
-        *batch,
-    ]
+    records = *params.lines, params.block, params.cut, (params.channels, *params.extent, params.ahead)
+    return [*itertools.chain(*records, [len(layout.batch)], *reversed(layout.batch))]
 
 
 def unpack(table: Pointer) -> tuple[KernelParams, Pointer]:
@@ -263,17 +252,9 @@ def unpack(table: Pointer) -> tuple[KernelParams, Pointer]:
         return [table[next(places)] for _ in range(count)]
 
     depth, rows, columns = (AxisParams(*take(len(AxisParams._fields))) for _ in range(3))
-    params = KernelParams(
-        depth,
-        rows,
-        columns,
-        take(1)[0],
-        BlockShape(*take(len(BlockShape._fields))),
-        Partition(*take(len(Partition._fields))),
-        (*take(1), *take(1)),
-        take(1)[0],
-    )
-    return params, table + next(places)
+    block, cut = BlockShape(*take(len(BlockShape._fields))), Partition(*take(len(Partition._fields)))
+    channels, first, stop, ahead = take(4)
+    return KernelParams(depth, rows, columns, channels, block, cut, (first, stop), ahead), table + next(places)
 
 
 def count_tasks(cut: Partition, layout: Layout) -> Index:

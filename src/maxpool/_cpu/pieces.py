@@ -1,4 +1,4 @@
-"""Pools a view piece by piece: each is copied into dense rows that fit the cache, where the quick kernels can take it."""
+"""Pools a view piece by piece: each is copied into dense rows that fit the cache, which the quick kernels take."""
 
 from __future__ import annotations
 
@@ -125,7 +125,7 @@ class InPieces:
             piece.copy_in.run(source + cell * self._size, copy.address, 0)
             piece.pool.run(copy.address, *places)
             if self._request.winners is Winners.INDICES and (above := runs[self._dims[0]].cell):
-                indices = np.frombuffer((ctypes.c_int64 * piece.windows).from_address(places[1]), np.int64)
+                indices = np.ctypeslib.as_array((ctypes.c_int64 * piece.windows).from_address(places[1]))
                 indices += above * self._index_step
             for copy_out, place, where in zip(piece.copies_out, places, targets, strict=False):
                 copy_out.run(place, where, 0)

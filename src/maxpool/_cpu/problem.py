@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .._core.geometry import Axis
 from .._core.request import Winners
@@ -71,7 +71,12 @@ class Problem(NamedTuple):
         return any(axis.has_empty_window for axis in self.layout.axes)
 
     @property
-    def even_axes(self) -> list[Axis] | None:
-        """The axes, if their windows are evenly spaced, start no later than the input, and all have a cell in it."""
-        axes = [axis for axis in self.layout.axes if isinstance(axis, Axis) and axis.before >= 0]
-        return axes if len(axes) == 3 and not self.has_empty_window else None
+    def is_even(self) -> bool:
+        """Whether windows are evenly spaced, start no later than the input, and all have a cell in it."""
+        is_spaced = all(isinstance(axis, Axis) and axis.before >= 0 for axis in self.layout.axes)
+        return is_spaced and not self.has_empty_window
+
+    @property
+    def axes(self) -> tuple[Axis, Axis, Axis]:
+        """Depth, rows and columns, of a problem that is even."""
+        return cast("tuple[Axis, Axis, Axis]", self.layout.axes)

@@ -41,7 +41,7 @@ class WorkQueue:
         self._entries = _table(threads)()
         self.address = ctypes.addressof(self._entries)
         abandoned = self.address + ABANDONED * INT64.size
-        self._entries[:IS_OPEN] = *addresses, abandoned, 0, tasks, kernel, threads, scratch_bytes
+        self._entries[:IS_OPEN] = [*addresses, abandoned, 0, tasks, kernel, threads, scratch_bytes]
 
     def open(self) -> None:
         """Let threads start before thread 0 has. Only for a caller that waits for them all."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..machine import CACHE_LINE, INT64, Index, ceil_div, choose, clamp, known, least, loop, round_up, when
+from ..machine import CACHE_LINE, INT64, Index, ceil_div, choose, clamp, least, loop, round_up, when
 from ..params import KernelParams, Partition, Task
 from .kernel import Kernel
 
@@ -76,16 +76,12 @@ def table_bytes(params: KernelParams) -> Index:
 
 def evenly(count: int, most: int) -> int:
     """The size of the fewest equal shares of at most `most`."""
-    return known(ceil_div(count, ceil_div(count, max(most, 1))))
+    return ceil_div(count, ceil_div(count, max(most, 1)))
 
 
 def strip_width(vectors: int, most: int) -> int:
     """The vectors of the strip that covers a row of so many soonest."""
     most = min(max(most, 1), WIDEST_STRIP)
-    return (
-        vectors
-        if vectors <= most
-        else min(range(1, most + 1), key=lambda each: -(-vectors // each) * (each + 0.7))
-        if vectors < 16
-        else most
-    )
+    if vectors > 4 * WIDEST_STRIP:
+        return most
+    return min(range(1, min(most, vectors) + 1), key=lambda each: ceil_div(vectors, each) * (each + 0.7))

@@ -25,9 +25,9 @@ NO_TAP = -1
 
 def small_axes(problem: Problem) -> tuple[Axis, Axis] | None:
     """The rows and columns, if nothing else is pooled and the windows are small. Only a stride of 1 may be dilated."""
-    if not (axes := problem.even_axes) or axes[0] != Axis(axes[0].length, axes[0].length):
+    depth, rows, columns = problem.axes
+    if not problem.is_even or depth != Axis(depth.length, depth.length):
         return None
-    _, rows, columns = axes
     is_small = all(axis.stride <= (LONGEST_STRIDE if axis.dilation == 1 else 1) for axis in (rows, columns))
     return (rows, columns) if is_small and rows.kernel * columns.kernel <= MOST_TAPS else None
 
@@ -131,7 +131,7 @@ class Gather(Kernel):
         rows, columns = self.rows, self.columns
         loaded = {}
         for (y, x), target in zip(itertools.product(range(rows.stride), range(columns.stride)), targets, strict=True):
-            terms = []
+            terms: list[Vector] = []
             taps = itertools.product(
                 range(y, rows.kernel, rows.stride)[::-1], range(x, columns.kernel, columns.stride)[::-1]
             )

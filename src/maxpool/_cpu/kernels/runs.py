@@ -25,15 +25,14 @@ class Rows(NamedTuple):
     pitch: Index
     target: Pointer
     target_step: Index
-    count: Index
+    height: Index
     windows: Index
 
 
 @dataclass(frozen=True)
 class Runs:
-    """Passes replace each cell by the best of the run of 4, 16, 64... taps that starts there, until four cover a window.
-
-    Then each run is a load: of a row's cells if the stride is 1, and else of one pixel's channels.
+    """Passes replace each cell by the best of the run of 4, 16, 64... taps that starts there, until four cover
+    a window. Each is then a load: of a row's cells if the stride is 1, and else of one pixel's channels.
     """
 
     runs: int
@@ -71,7 +70,7 @@ class Runs:
         columns, channels = params.columns, params.channels
         run = self._make_passes(order, params, rows) if self.pass_lanes else 1
         starts = [0, *(least(part * run, columns.kernel - run) for part in range(1, self.runs))]
-        for row in loop(0, rows.count):
+        for row in loop(0, rows.height):
             keys, target = rows.keys + row * rows.pitch, rows.target + row * rows.target_step
             for pixel in loop(0, rows.windows) if self.is_strided else [0]:
                 firsts = [keys + (pixel * columns.stride + start * columns.dilation) * channels for start in starts]
@@ -84,7 +83,7 @@ class Runs:
         """Over all rows as one. Returns the taps in the longest run."""
         columns, run = params.columns, Variable(1)
         tap_step = columns.dilation * params.channels
-        cells = (rows.count - 1) * rows.pitch + ((rows.windows - 1) * columns.stride + columns.span) * params.channels
+        cells = (rows.height - 1) * rows.pitch + ((rows.windows - 1) * columns.stride + columns.span) * params.channels
         for _ in repeat(lambda: run.value * RADIX < columns.kernel):
             firsts = [rows.keys + part * run.value * tap_step for part in range(RADIX)]
             for at in loop(0, cells - (run.value * RADIX - 1) * tap_step, self.pass_lanes):

@@ -19,6 +19,7 @@ from ..machine import (
     Flag,
     Index,
     Pointer,
+    as_int,
     ceil_div,
     choose,
     known,
@@ -59,8 +60,8 @@ class Separable(BlockKernel):
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
-        layout, axes = problem.layout, problem.even_axes
-        if problem.is_ordered or not (axes and layout.has_dense_rows):
+        layout, axes = problem.layout, problem.axes
+        if problem.is_ordered or not (problem.is_even and layout.has_dense_rows):
             return
         depth, rows, columns = axes
         if depth.kernel > DEEPEST:
@@ -74,7 +75,7 @@ class Separable(BlockKernel):
             cells = min(columns.start(width - 1) + columns.span, columns.length) * layout.channels
             cells = cells if shape.parts == 1 else width * layout.channels
             lanes = lanes_within(cells, problem.lanes)
-            vectors = strip_width(known(ceil_div(cells, lanes)), problem.registers * 2 // 3 // (down.waiting + 1))
+            vectors = strip_width(ceil_div(cells, lanes), problem.registers * 2 // 3 // (down.waiting + 1))
             acrosses: list[Across | Runs | None] = [None]
             if columns != Axis(columns.length, columns.length):
                 acrosses = [Runs.of(problem, columns, width * layout.channels, lanes)]
@@ -84,7 +85,7 @@ class Separable(BlockKernel):
                 yield Offer(kernel, kernel._instructions(problem, shape))
 
     def _instructions(self, problem: Problem, shape: BlockShape) -> float:
-        layout, (depth, rows, columns) = problem.layout, problem.even_axes or ()
+        layout, (depth, rows, columns) = problem.layout, problem.axes
         height, parts = known(shape.rows), known(shape.parts)
         cells = min((columns.size // parts - 1) * columns.stride + columns.span, columns.length) * layout.channels
         read = self.depth * (UNALIGNED + problem.read_cost + problem.pick_cost) - problem.pick_cost + 1 / self.vectors
@@ -130,7 +131,7 @@ class Separable(BlockKernel):
 
 
 def _block_shape(problem: Problem, down: Down) -> BlockShape:
-    layout, (_, rows, columns) = problem.layout, problem.even_axes or ()
+    layout, (_, rows, columns) = problem.layout, problem.axes
     pixel = layout.channels * problem.element.kind.size
     # A part is much wider than what it shares with the next, and a block much higher.
     fewest = max(
@@ -189,7 +190,7 @@ class _Work:
             for plane in loop(0, planes.plane_count):
                 self._down(block, source + planes.offsets(plane)[0], keys + plane * plane_pitch, self.pitch, offsets)
         # Where each plane's rows follow the last one's, all are taken as one.
-        are_one = planes.plane_step[1].equals(block.rows * row_step)
+        are_one = as_int(planes.plane_step[1]).equals(block.rows * row_step)
         count, together = choose(are_one, planes.plane_count, 1) * block.rows, choose(are_one, planes.plane_count, 1)
         for plane in loop(0, planes.plane_count, together):
             starts = keys + (plane * plane_pitch + left - first), target + planes.offsets(plane)[1]
@@ -199,7 +200,7 @@ class _Work:
         if isinstance(across, Runs):
             across.pool(self.order, self.params, rows)
             return
-        for row in loop(0, rows.count):
+        for row in loop(0, rows.height):
             for first in vector_starts(rows.windows, across.pixels):
                 cells = rows.keys + row * rows.pitch + first * (across.stride * across.channels)
                 bests = across.pool(self.order, [(cells + start).load(across.lanes) for start in across.loads])

@@ -25,7 +25,7 @@ class Cells(NamedTuple):
         return Cells(vectors, range(0, len(vectors) * width, width), segments)
 
     def pick(self, cells: Sequence[int | None]) -> Vector:
-        """These cells as one vector: a shuffle of each two vectors that hold any, blended together. None is any cell."""
+        """These cells as one vector: a shuffle of each two vectors that hold any, blended. None is any cell."""
         holders = [None if cell is None else self._holder(cell) for cell in cells]
         needed = sorted({holder for holder in holders if holder is not None})
         picked: Vector | None = None

@@ -49,13 +49,16 @@ class Sliding(BlockKernel):
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
-        if not (axes := problem.even_axes):
+        if not problem.is_even:
             return
-        depth, rows, columns = axes
+        depth, rows, columns = problem.axes
         down = Unrolled(rows.kernel, rows.stride if rows.size > 1 else rows.kernel)
         if max(down.kernel, down.stride, depth.kernel) > TALLEST:
             return
-        tilers = [*FlatTiler.variants(problem, columns, is_ordered=True), *ChannelTiler.variants(problem, columns)]
+        tilers: list[Tiler] = [
+            *FlatTiler.variants(problem, columns, is_ordered=True),
+            *ChannelTiler.variants(problem, columns),
+        ]
         walks = [(tiler, False) for tiler in tilers]
         if not problem.is_ordered and rows.kernel * depth.kernel > 1:
             walks += [(tiler, True) for tiler in FlatTiler.variants(problem, columns, is_ordered=False)]
@@ -95,10 +98,10 @@ class Sliding(BlockKernel):
         return self.tiler.specialise(params)
 
     def block_shape(self, problem: Problem) -> BlockShape:
-        _, rows, columns = problem.even_axes or ()
+        _, rows, columns = problem.axes
         row_bytes = columns.length * problem.layout.channels * problem.element.kind.size
         parts = max(min(row_bytes // PART_BYTES, columns.size // (2 * problem.lanes)), 1)
-        step, lattice = row_bytes * self.down.stride // parts, known(ceil_div(rows.size, rows.dilation))
+        step, lattice = row_bytes * self.down.stride // parts, ceil_div(rows.size, rows.dilation)
         strip = evenly(lattice, max(STRIP_BYTES // step, 4 * self.down.waiting, 2))
         strip += -strip % max(self.together, 1)
         return BlockShape(1, min(max(BAND_BYTES // (step * strip), 1) * strip, lattice), parts, strip)

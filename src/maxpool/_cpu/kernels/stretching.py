@@ -71,8 +71,8 @@ class Stretching(BlockKernel):
         windows = min(columns.size, max(width // columns.stride - (width < columns.length), 1))
         copy_lanes = lanes_within(channels if channels > 1 and columns.stride > 1 else windows * channels, most)
         lanes = lanes_within(width * channels, most)
-        room = problem.registers - 4 - rows.kernel * known(ceil_div(columns.kernel, columns.stride)) // 2
-        vectors = strip_width(known(ceil_div(width * channels, lanes)), room // (max(rows.kernel, rows.stride) + 2))
+        room = problem.registers - 4 - rows.kernel * ceil_div(columns.kernel, columns.stride) // 2
+        vectors = strip_width(ceil_div(width * channels, lanes), room // (max(rows.kernel, rows.stride) + 2))
         down, across = (Unrolled(axis.kernel, axis.stride) for axis in axes)
         fields = down, across, columns.dilation > 1, channels > 1, lanes, vectors, copy_lanes
         kernel = cls(problem.element, problem.winners, *fields, exact=True)
@@ -81,7 +81,7 @@ class Stretching(BlockKernel):
     def _instructions(self, problem: Problem, rows: Axis, columns: Axis) -> float:
         """For one plane."""
         channels, halves = problem.layout.channels, 8 * self.element.is_half
-        copies = known(ceil_div(columns.size * channels, self.copy_lanes)) * (12 + halves + 6 * columns.stride)
+        copies = ceil_div(columns.size * channels, self.copy_lanes) * (12 + halves + 6 * columns.stride)
         vector = (self.columns.waiting + 1) * (2 * UNALIGNED + 2.5 * rows.kernel) + rows.stride * (
             2 + halves + 6 / self.vectors
         )
@@ -98,7 +98,7 @@ class Stretching(BlockKernel):
         return count_groups(params.rows), params.columns.length
 
     def block_shape(self, problem: Problem) -> BlockShape:
-        rows, columns = small_axes(problem) or ()
+        _, rows, columns = problem.axes
         parts, groups = _parts(problem, columns), count_groups(KernelParams.of(problem.layout).rows)
         row_bytes = columns.length // parts * problem.layout.channels * sum_type(self.element).size
         most = max(BLOCK_BYTES // (row_bytes * (2 + rows.stride)), 8 * self.rows.waiting, 2)
@@ -132,7 +132,7 @@ class _Windows(NamedTuple):
     """Those along one axis that can hold a block's cells: how many from the first on, and which of them exist."""
 
     first: Index
-    count: Index
+    number: Index
     first_real: Index
     stop_real: Index
 
@@ -161,10 +161,10 @@ class _Work:
 
     def mark_absent_windows(self) -> None:
         down, across, lanes = self.down, self.across, self.kernel.lanes
-        for row in loop(down.first_real, down.count):
+        for row in loop(down.first_real, down.number):
             for start, stop in (
                 (0, across.first_real),
-                (choose(row < down.stop_real, across.stop_real, 0), across.count),
+                (choose(row < down.stop_real, across.stop_real, 0), across.number),
             ):
                 for at in loop(start * self.window_cells, stop * self.window_cells, lanes):
                     (self.taps + row * self.row_step + at).store(Vector.filled(self.taps.kind, lanes, NO_TAP))
@@ -220,7 +220,7 @@ class _Work:
         # The rows before this one belong to the block above.
         top = largest(rows.start(down.first + kernel.rows.waiting * rows.dilation), 0)
         waiting = [[Variable(zeros) for _ in range(kernel.rows.kernel - stride)] for _ in offsets]
-        for number in loop(down.first_real, down.count):
+        for number in loop(down.first_real, down.number):
             row, complete = as_int(number).sealed(), []
             for offset, later in zip(offsets, waiting, strict=True):
                 totals = self._add_row(row, offset, [each.value for each in later])

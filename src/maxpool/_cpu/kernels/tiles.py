@@ -116,7 +116,8 @@ class FlatTiler:
         return clamp(ceil_div(-start, step), 0, stop), stop
 
     def middle_tiles(self, context: Context, block: Block, middle: tuple[Index, Index]) -> Iterator[Tile]:
-        for first in loop(*(block.first_column + number * self.across.pixels for number in middle), self.across.pixels):
+        start, stop = (block.first_column + number * self.across.pixels for number in middle)
+        for first in loop(start, stop, self.across.pixels):
             yield _FlatTile(FlatTiler(self.across, 0, 0), context, first)
 
     def tiles(self, context: Context, block: Block, middle: tuple[Index, Index]) -> Iterator[Tile]:

@@ -1,4 +1,4 @@
-"""Wide windows that overlap, where ties must meet in turn, at a cost that barely grows with their size. No size is compiled in.
+"""Wide windows whose ties must meet in turn, at a cost that barely grows with their size, which is not compiled in.
 
 Across, runs of 3, 9, 27... cells are each reduced from three shorter ones. Down, it is van Herk's and Gil and Werman's
 scheme: rows go in blocks of the window's height, so that a window is the end of one block and the start of the next.
@@ -21,7 +21,6 @@ from ..machine import (
     Vector,
     ceil_div,
     choose,
-    known,
     largest,
     least,
     loop,
@@ -71,19 +70,19 @@ class Wide(Kernel):
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
-        layout, axes = problem.layout, problem.even_axes
-        if not (problem.is_ordered and axes and layout.has_dense_rows) or axes[0].kernel > 1:
+        layout, axes = problem.layout, problem.axes
+        if not (problem.is_ordered and problem.is_even and layout.has_dense_rows) or axes[0].kernel > 1:
             return
         depth, rows, columns = axes
         output_run = columns.size if columns.stride == 1 else 1
-        lanes = [lanes_within(pixels * layout.channels, problem.lanes) for pixels in (columns.length, output_run)]
-        fields = problem.spacings, columns.stride > 1, problem.label, problem.lanes, *lanes
+        reads, writes = (lanes_within(each * layout.channels, problem.lanes) for each in (columns.length, output_run))
+        fields = problem.spacings, columns.stride > 1, problem.label, problem.lanes, reads, writes
         passes = max(math.ceil(math.log(columns.kernel, RADIX)), 1)
         labelled = 1 + (problem.label is not None)
         vector = passes * RADIX * (UNALIGNED * labelled + problem.pick_cost) + 3 * (problem.pick_cost + 4 * labelled)
         padded = (columns.before + columns.length + max(columns.overhang, 0)) * layout.channels / problem.lanes
-        outputs = columns.size // output_run * ceil_div(output_run * layout.channels, lanes[1])
-        plane = rows.length * (padded * vector + 10) + rows.size * known(outputs) * (8 * labelled + problem.pick_cost)
+        outputs = columns.size // output_run * ceil_div(output_run * layout.channels, writes)
+        plane = rows.length * (padded * vector + 10) + rows.size * outputs * (8 * labelled + problem.pick_cost)
         yield Offer(
             cls(problem.element, problem.winners, *fields, exact=problem.is_exact), plane * depth.size * layout.planes
         )

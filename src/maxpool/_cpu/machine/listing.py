@@ -83,7 +83,7 @@ def fetch(instruction: str) -> str:
 
 
 def compute(instruction: str) -> str:
-    """Write arithmetic: once, and ahead of every loop that does not change its operands. llvmlite has no such passes."""
+    """Write arithmetic: once, and ahead of every loop that does not change its operands. llvmlite has no such pass."""
     listing = current.get()
     for scope in listing.scopes:
         if instruction in scope:

@@ -145,5 +145,9 @@ def round_up(number: Index, unit: int) -> Index:
     return ceil_div(number, unit) * unit
 
 
+@overload
+def ceil_div(numerator: int, divisor: int) -> int: ...
+@overload
+def ceil_div(numerator: Index, divisor: Index) -> Index: ...
 def ceil_div(numerator: Index, divisor: Index) -> Index:
     return (numerator + (divisor - 1)) // divisor
