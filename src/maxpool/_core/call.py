@@ -56,9 +56,10 @@ class BoundPooling:
         if request.winners is Winners.TAPS and self.pooling.taps > MOST_TAPS_IN_A_BYTE:
             request = request._replace(winners=Winners.INDICES)
         self.backend, self.request, self.input, self.gradient_order = backend, request, input, order
-        self.pooled_strides = out_strides or dense_strides(self.pooling.output_shape, order)
+        self.pooled_shape = self.pooling.output_shape
+        self.pooled_strides = out_strides or dense_strides(self.pooled_shape, order)
         self.winner_type = backend.winner_types.get(request.winners)
-        self._new = backend.allocator(self.pooling.output_shape, self.pooled_strides)
+        self._new = backend.allocator(self.pooled_shape, self.pooled_strides)
         self._handle = backend.handle
         self._run = backend.planner.forward(request, input, self.pooled_strides).run
         self._backward: BoundSpreading | None = None

@@ -67,6 +67,8 @@ class Axis(NamedTuple):
     @property
     def has_empty_window(self) -> bool:
         """Whether some window has no tap inside the input."""
+        if self.dilation == 1:
+            return self.before >= self.kernel or self.start(self.size - 1) >= self.length or self.length < 1
         if not (self.taps(0) and self.taps(self.size - 1)):
             return True
         if self.dilation <= self.length:

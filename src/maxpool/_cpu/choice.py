@@ -17,6 +17,7 @@ from .kernels.separable import Separable
 from .kernels.sliding import Sliding
 from .kernels.stretching import Stretching
 from .kernels.wide import Wide
+from .machine import compile_lock
 from .problem import Problem
 from .run import Launcher, compiled_kernels
 from .threads import Threads
@@ -40,7 +41,8 @@ def offers(problem: Problem, family: Family) -> list[Offer]:
 
 def cheapest(problem: Problem, family: Family) -> Offer:
     has_room = len(compiled_kernels) < MOST_KERNELS
-    found = offers(problem, family)
+    with compile_lock:  # Python 3.11's `cached_property` has a lock, which a forked child must not find held.
+        found = offers(problem, family)
     allowed = [each for each in found if has_room or each.kernel in compiled_kernels or not each.kernel.is_unrolled]
     return min(
         allowed or found,
@@ -69,7 +71,7 @@ class KernelPlan:
         if launcher.kernel.exact:
             return False
         # The quick comparison met a NaN or a -0.
-        self._exact = self._exact or KernelPlan(self.problem._replace(is_exact=True), self.family, self._threads)
+        self._exact = self._exact or KernelPlan(self.problem.exactly(), self.family, self._threads)
         return self._exact.run(source, target, winners)
 
     def _launcher_for_now(self) -> Launcher:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._core.geometry import AnyAxis, Axis, Shape, ceil_div
+from .._core.request import Winners
 
 SINGLE_CELL = Axis(length=1, size=1)
 
@@ -83,6 +84,16 @@ class Layout(NamedTuple):
         planes_follow = self.batch[-1][1:] == (self.plane_cells * self.channels, self.plane_windows * self.channels)
         return planes_follow and self.has_dense_planes and self._is_one_run(pooled)
 
+    def with_rows(self, winners: Winners) -> Iterator[Layout]:
+        """Other forms of a 1-D pooling, which by itself has no rows for kernels to go down."""
+        if self.rows.axis != SINGLE_CELL or winners is Winners.INDICES:
+            return
+        *outer, (size, *steps) = self.batch
+        if size > 1:
+            yield self._replace(batch=tuple(outer) or (Batch(1, 0, 0),), rows=Pooled(Axis(size, size), *steps))
+        if self.channels > 1:
+            yield self._replace(rows=self.columns, columns=Pooled(Axis(self.channels, self.channels), 1, 1), channels=1)
+
     def _is_one_run(self, sizes_and_steps: list[tuple[int, int]]) -> bool:
         """Whether these axes, from the innermost on, follow the channels without a gap."""
         cells = self.channels
@@ -132,11 +143,17 @@ def merged(batch: list[Batch]) -> list[Batch]:
 
 
 def _joined(outer: Pooled, inner: Pooled) -> Pooled | None:
-    """Two axes as one, if each window takes whole rows that follow each other. Taps and indices keep their numbers."""
+    """Two axes as one, if each window takes whole rows that follow each other, or neither axis is pooled at all.
+
+    Taps and indices keep their numbers.
+    """
     rows, columns = outer.axis, inner.axis
     if not (isinstance(rows, Axis) and isinstance(columns, Axis)):
         return None
     width = columns.length
+    if all(axis == Axis(axis.length, axis.length) for axis in (rows, columns)):
+        is_one_run = outer[1:] == (width * inner.input_step, width * inner.pooled_step)
+        return inner._replace(axis=Axis(rows.length * width, rows.length * width)) if is_one_run else None
     takes_whole_row = columns.size == 1 and columns.kernel == columns.span == width and columns.before == 0
     if not (takes_whole_row and rows.dilation == 1 and outer.input_step == width * inner.input_step):
         return None

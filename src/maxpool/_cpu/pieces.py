@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .plan import CostedPlan, CpuPlanner
 
 PIECE_BYTES = 1 << 20
-"""For each thread."""
+"""With its results, for each thread."""
 PIECE_INSTRUCTIONS = 1 << 15
 """What Python spends on a piece."""
 
@@ -69,7 +69,9 @@ class InPieces:
         every_axis = {dim: Axis(size, size) for dim, size in enumerate(shape)} | dict(
             zip(self._dims, axes, strict=True)
         )
-        self._runs = self._cut(every_axis, PIECE_BYTES * max(planner.threads.count_for(2**62), 1) // self._size)
+        windows_per_cell = math.prod(axis.size / axis.length for axis in axes)
+        cell_bytes = self._size + windows_per_cell * (self._size + self._winner_size)
+        self._runs = self._cut(every_axis, int(PIECE_BYTES * max(planner.threads.count_for(2**62), 1) / cell_bytes))
         self._piece = functools.cache(self._plan_piece)
         # Only the pieces at the ends differ from the others.
         sample = self._piece(tuple(runs[len(runs) // 2].axis for runs in self._runs))

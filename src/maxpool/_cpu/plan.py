@@ -68,37 +68,31 @@ class CpuPlanner:
         self, request: Request, cells: ArraySpec, pooled_strides: Shape, family: Family = FORWARD
     ) -> KernelPlan:
         layout = lay_out(*request.fit(cells.shape), cells.strides, pooled_strides)
-        return KernelPlan(
-            Problem(layout, ELEMENTS[cells.element], request.winners, host().vector_bits), family, self.threads
+        layouts = [layout, *(layout.with_rows(request.winners) if family is FORWARD else ())]
+        problems = (Problem(each, ELEMENTS[cells.element], request.winners, host().vector_bits) for each in layouts)
+        return min(
+            (KernelPlan(problem, family, self.threads) for problem in problems), key=lambda plan: plan.instructions
         )
 
     def _two_passes(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Iterator[CostedPlan]:
-        """The later axes and then the first, which keeps the order of ties: for deep windows and transposed planes."""
+        """For deep windows: within each slice and then through them, which keeps the order of ties."""
         pooling = request.fit(cells.shape)
-        shape, dims, (outer, *inner) = pooling
-        is_transposed = len(dims) == 2 and abs(cells.strides[dims[0]]) == 1
-        if outer.kernel == 1 or all(axis.kernel == 1 for axis in inner) or not (len(dims) == 3 or is_transposed):
+        depth, *inner = pooling.axes
+        if len(inner) < 2 or depth.kernel == 1 or all(axis.kernel == 1 for axis in inner):
             return
-        if request.winners is Winners.TAPS or (request.winners and (is_transposed or pooling.has_empty_window)):
+        if request.winners is Winners.TAPS or (request.winners and pooling.has_empty_window):
             return
-        # Indices count the first axis too. In the second pass it takes the place of the rows, if there are columns.
-        first = request._replace(window=Placed((Axis(outer.length, outer.length), *inner)))
-        first = first if request.winners else request._replace(window=Placed(tuple(inner)), axes=dims[1:])
-        shape = first.fit(shape).output_shape
-        order = memory_order(pooled_strides)
-        interim = ArraySpec(cells.element, shape, dense_strides(shape, order))
-        kept = [Axis(axis.size, axis.size) for axis in inner]
-        second = request._replace(window=Placed((outer, *kept)))
-        second = request._replace(window=Placed((outer,)), axes=dims[:1]) if is_transposed else second
-        size = math.prod(shape) * (ELEMENTS[cells.element].kind.size + 8 * bool(request.winners))
-        steps = [self.forward(first, cells, interim.strides), self.one_kernel(second, interim, pooled_strides)]
-        if request.winners:
-            lookup = self.one_kernel(second, interim._replace(element="int64"), pooled_strides, [Lookup])
-            if not lookup.problem.layout.has_dense_planes:
-                return
-            steps.append(lookup)
-        if size <= LARGEST_INTERIM:
-            yield TwoPasses(steps, size, 8 * math.prod(shape) * bool(request.winners))
+        first = request._replace(window=Placed((Axis(depth.length, depth.length), *inner)))
+        shape = first.fit(cells.shape).output_shape
+        interim = ArraySpec(cells.element, shape, dense_strides(shape, memory_order(pooled_strides)))
+        second = request._replace(window=Placed((depth, *(Axis(axis.size, axis.size) for axis in inner))))
+        steps = [self.one_kernel(first, cells, interim.strides), self.one_kernel(second, interim, pooled_strides)]
+        index_bytes = 8 * math.prod(shape) * bool(request.winners)
+        if index_bytes:
+            steps.append(self.one_kernel(second, interim._replace(element="int64"), pooled_strides, [Lookup]))
+        size = index_bytes + math.prod(shape) * ELEMENTS[cells.element].kind.size
+        if size <= LARGEST_INTERIM and steps[-1].problem.layout.has_dense_planes:
+            yield TwoPasses(steps, size, index_bytes)
 
 
 class Nothing:
@@ -113,7 +107,7 @@ class Nothing:
 class TwoPasses(NamedTuple):
     """Through an array that holds the first pass's indices, if any, and then its values."""
 
-    steps: list[CostedPlan]
+    steps: list[KernelPlan]
     interim_bytes: int
     index_bytes: int
 

@@ -56,7 +56,9 @@ def record(call: BoundPooling, input: Tensor, return_indices: bool) -> Any:
 def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) -> Any:
     if values.requires_grad and is_recording():
         return Spread.apply(values, indices, spreading, order)  # type: ignore[no-untyped-call]
-    return send_back(_bind_spreading(spreading, order, values.dtype), values, indices, spreading.plane)
+    return send_back(
+        _bind_spreading(spreading, order, values.dtype), values, indices, spreading.result_shape, spreading.dims
+    )
 
 
 @lru_cache(KEPT_CALLS)
@@ -94,7 +96,7 @@ def keeping_winners(request: Request) -> Request:
 
 def input_gradient(call: BoundPooling, gradient: Tensor, winners: Tensor) -> Tensor:
     """Both tensors may have any layout: `sum` expands one, and hooks may repack the other."""
-    shape = call.pooling.output_shape
+    shape = call.pooled_shape
     if gradient.shape != shape or winners.shape != shape or winners.device != gradient.device:
         raise PoolingError(
             f"the gradient {tuple(gradient.shape)} and the winners {tuple(winners.shape)} must both have the pooled "
@@ -106,15 +108,15 @@ def input_gradient(call: BoundPooling, gradient: Tensor, winners: Tensor) -> Ten
         )
     if name_of(gradient.dtype) != call.input.element:
         raise TypeError(f"the gradient holds {gradient.dtype}, but the input held {call.input.element}")
-    return send_back(call.backward(), gradient, winners, call.pooling.plane)
+    return send_back(call.backward(), gradient, winners, call.input.shape, call.pooling.dims)
 
 
-def send_back(call: BoundSpreading, values: Tensor, winners: Tensor, plane: Shape) -> Tensor:
+def send_back(call: BoundSpreading, values: Tensor, winners: Tensor, shape: Shape, dims: Shape) -> Tensor:
     result: Tensor | None = call.run(
         with_strides(values, call.pooled_strides), with_strides(winners, call.pooled_strides)
     )
     if result is None:
-        indexing.check_indices(winners, plane)
+        indexing.check_indices(winners, tuple(shape[dim] for dim in dims))
         raise PoolingError("the winners name cells outside the input; pass those that the pooling gave")
     return result
 

@@ -20,6 +20,12 @@ SEGMENT_BITS = 128
 MOST_CHANNELS, LONGEST_KERNEL, MOST_LOADS = 4, 32, 12
 
 
+class Costs(NamedTuple):
+    shuffles: float
+    picks: float
+    stores: float
+
+
 class Stage(NamedTuple):
     """Replaces each cell by the best of `taps` cells, `gap` taps of the window apart."""
 
@@ -50,25 +56,15 @@ class Across:
     is_ordered: bool
 
     @staticmethod
-    def variants(problem: Problem, columns: Axis, is_ordered: bool) -> Iterator[Across]:
+    def variants(problem: Problem, columns: Axis, is_ordered: bool) -> tuple[Across, ...]:
         """Those that fill a segment, a vector or two with windows, as far as a row has them."""
-        channels, window = problem.layout.channels, (columns.kernel, columns.stride, columns.dilation)
-        found = []
-        if channels < problem.lanes:
-            pixels = min(problem.lanes // channels, columns.size) if columns.stride == 1 else 1
-            found.append(Across(*window, channels, pixels, lanes_around(pixels * channels), 0, is_ordered))
-        if channels <= MOST_CHANNELS and columns.kernel * columns.stride > 1:
-            # Only AVX-512 shuffles a whole vector as quickly as a part of it.
-            width = SEGMENT_BITS // problem.element.kind.bits if problem.vector_bits < 512 else problem.lanes
-            width = min(width, problem.lanes)
-            for pixels in {min(most, columns.size) for most in (2 * problem.lanes, problem.lanes, width)}:
-                reach = ((pixels - 1) * columns.stride + columns.span) * channels
-                lanes = min(max(lanes_around(reach), SEGMENT_BITS // problem.element.kind.bits), problem.lanes)
-                found.append(Across(*window, channels, pixels, lanes, min(width, lanes), is_ordered))
-        if columns.kernel <= LONGEST_KERNEL and columns.span <= MOST_LOADS * problem.lanes:
-            yield from (
-                each for each in found if each.reach <= 4 * MOST_LOADS * each.lanes and len(each.loads) <= MOST_LOADS
-            )
+        if columns.kernel > LONGEST_KERNEL or problem.layout.channels >= problem.lanes:
+            return ()
+        segment = SEGMENT_BITS // problem.element.kind.bits
+        # Only AVX-512 shuffles a whole vector as quickly as a part of it.
+        width = problem.lanes if problem.vector_bits == 512 else min(segment, problem.lanes)
+        window = columns.kernel, columns.stride, columns.dilation, problem.layout.channels
+        return _variants(*window, min(columns.size, 2 * problem.lanes), problem.lanes, segment, width, is_ordered)
 
     def specialise(self, params: KernelParams) -> KernelParams:
         columns = params.columns._replace(kernel=self.kernel, stride=self.stride, dilation=self.dilation)
@@ -79,15 +75,18 @@ class Across:
         """The cells that the windows span."""
         return ((self.pixels - 1) * self.stride + (self.kernel - 1) * self.dilation + 1) * self.channels
 
-    @property
-    def loads(self) -> range:
+    @functools.cached_property
+    def loads(self) -> list[int]:
         """Where each vector is loaded. The last may reach beyond the windows."""
         if not self.width:
-            return range(0, self.kernel * self._tap_step, self._tap_step)
+            return [tap * self._tap_step for tap in range(self.kernel)]
+        chunks = self._needed(self.kernel)
         if self._loads_chunks:
-            return range(0, self._firsts[-1][-1] + (self.kernel - 1) * self._tap_step + 1, self.width)
-        return range(0, self.reach, self.lanes)
+            return list(chunks)
+        starts = {chunk + first for chunk in chunks for first in self._segment_starts}
+        return sorted({start - start % self.lanes for start in starts if start < self.reach})
 
+    @functools.cached_property
     def lane_pixels(self) -> list[list[int]]:
         """For each vector that `pool` gives, the window of each lane."""
         if not self.width:
@@ -98,7 +97,7 @@ class Across:
 
     def pool(self, order: Order, keys: Sequence[Vector], labels: Sequence[Sequence[Vector | None]] = ()) -> list[Best]:
         """From the loaded keys to the windows' results. `labels` has one for each tap of each result."""
-        labels = labels or [[None] * self.kernel] * len(self.lane_pixels())
+        labels = labels or [[None] * self.kernel] * len(self.lane_pixels)
         if not self.width:
             return [order.best_of(map(Best, keys, labels[0]))]
         cells, kernel = self._chunks(keys), self.kernel
@@ -139,21 +138,15 @@ class Across:
             for part, at in zip(parts, range(start, cells, self.channels * width), strict=False):
                 store_first(min(cells - at, part.lanes), part, place + at)
 
-    def instructions(self, problem: Problem) -> float:
-        """Of `pool`."""
+    @functools.cached_property
+    def costs(self) -> Costs:
+        stores = len(self.lane_pixels) * (1 if self.channels == 1 else self._segments)
+        stores += 3 * bool(self.pixels * self.channels % (self.width * self._segments or self.lanes))
         if not self.width:
-            return (self.kernel - 1) * problem.pick_cost
+            return Costs(0, self.kernel - 1, stores)
         shuffles, picks = self._plan(self.kernel)[0]
-        halves = (
-            0
-            if self._loads_chunks
-            else len(self._needed(self.kernel)) * (self.lanes > self.width) / (3 - self._segments)
-        )
-        return halves + shuffles + picks * problem.pick_cost
-
-    def stores(self) -> int:
-        whole = self.pixels * self.channels % (self.width * self._segments or self.lanes) == 0
-        return len(self.lane_pixels()) * (1 if self.channels == 1 else self._segments) + 3 * (not whole)
+        swaps = 0 if self._loads_chunks or self.lanes == self.width else len(self._needed(self.kernel))
+        return Costs(shuffles + swaps * self._segments / 2, picks, stores)
 
     @property
     def _tap_step(self) -> int:
@@ -187,19 +180,21 @@ class Across:
             chunks.setdefault(cell - cell % self.width, [None] * self.width)[cell % self.width] = cell
         return chunks
 
+    @property
+    def _segment_starts(self) -> range:
+        step = self.width * self.stride * self.channels
+        return range(0, self._segments * step, step)
+
     def _chunks(self, keys: Sequence[Vector]) -> Cells:
         """The loaded cells, so arranged that each segment of a vector has those of its own windows."""
         if self._loads_chunks:
             return Cells(keys, self.loads, self._segments)
-        loaded, starts = Cells.end_to_end(keys), list(self._needed(self.kernel))
-        firsts = range(
-            0, self._segments * self.width * self.stride * self.channels, self.width * self.stride * self.channels
-        )
-        lanes = ([start + first + lane for first in firsts for lane in range(self.width)] for start in starts)
-        stop = len(keys) * self.lanes
-        return Cells(
-            [loaded.pick([cell if cell < stop else None for cell in each]) for each in lanes], starts, self._segments
-        )
+        loaded, starts, chunks = Cells(keys, self.loads), list(self._needed(self.kernel)), []
+        for start in starts:
+            firsts = [start + first for first in self._segment_starts]
+            lanes = [first + lane if first < self.reach else None for first in firsts for lane in range(self.width)]
+            chunks.append(loaded.pick(lanes))
+        return Cells(chunks, starts, self._segments)
 
     def _pick(self, cells: Cells, firsts: Sequence[int | None], shift: int) -> Vector:
         picks = [None if first is None else first + shift for first in firsts]
@@ -226,3 +221,27 @@ class Across:
                     shuffles += chunks * sum(tap * gap * self._tap_step % self.width > 0 for tap in range(taps))
                     plans.append(((shuffles, picks + chunks * (taps - 1)), (Stage(taps, gap), *stages)))
         return min(plans, key=lambda plan: sum(plan[0]))
+
+
+@functools.lru_cache(1024)
+def _variants(
+    kernel: int,
+    stride: int,
+    dilation: int,
+    channels: int,
+    size: int,
+    lanes: int,
+    segment: int,
+    width: int,
+    is_ordered: bool,
+) -> tuple[Across, ...]:
+    window, found = (kernel, stride, dilation, channels), []
+    if channels * dilation > 1 or kernel * stride == 1:
+        pixels = min(lanes // channels, size) if stride == 1 else 1
+        found.append(Across(*window, pixels, lanes_around(pixels * channels), 0, is_ordered))
+    if channels <= MOST_CHANNELS and kernel * stride > 1 and stride * channels <= 2 * MOST_LOADS:
+        for pixels in sorted({size, min(lanes, size), min(width, size) if size < 2 * lanes else size}):
+            reach = ((pixels - 1) * stride + (kernel - 1) * dilation + 1) * channels
+            load = min(max(lanes_around(reach), segment), lanes)
+            found.append(Across(*window, pixels, load, min(width, load), is_ordered))
+    return tuple(each for each in found if len(each.loads) <= MOST_LOADS)

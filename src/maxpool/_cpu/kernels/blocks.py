@@ -52,7 +52,10 @@ class BlockKernel(Kernel):
     def blocks(self, params: KernelParams, task: Task) -> Iterator[Block]:
         """In the order of memory. Planes that are one block each come together, to share what is prepared for it."""
         (height, width), dilation, shape = self.divided(params), params.rows.dilation, params.block
-        lattices, at_once = least(dilation, height), choose(params.cut.rows > 1, shape.planes, task.plane_count)
+        lattices, at_once = (
+            1 if dilation == 1 else least(dilation, height),
+            choose(params.cut.rows > 1, shape.planes, task.plane_count),
+        )
         for first_plane in loop(0, task.plane_count, at_once):
             planes = task.part(first_plane, at_once)
             for number in task.rows():

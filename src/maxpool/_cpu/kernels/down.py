@@ -47,6 +47,11 @@ class Unrolled:
 
     kernel: int
     stride: int
+    is_dilated: bool
+
+    @staticmethod
+    def of(axis: Axis) -> Unrolled:
+        return Unrolled(axis.kernel, axis.stride, axis.dilation > 1)
 
     @property
     def waiting(self) -> int:
@@ -73,7 +78,7 @@ class Unrolled:
         return reads * (read + pick) + windows * (self.waiting * (pick + 0.5) + 2 - pick)
 
     def fixed(self, rows: AxisParams) -> AxisParams:
-        return rows._replace(kernel=self.kernel, stride=self.stride)
+        return rows._replace(kernel=self.kernel, stride=self.stride, dilation=rows.dilation if self.is_dilated else 1)
 
     def pool(self, strip: Strip, rows: AxisParams, windows: Index, holder: Holder | None = None) -> None:
         shared = max(self.kernel - self.stride, 0)

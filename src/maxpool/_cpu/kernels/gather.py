@@ -75,7 +75,7 @@ class Gather(Kernel):
         layout = problem.layout
         if layout.channels == 1 or not (axes := small_axes(problem)):
             return
-        rows, columns = (Unrolled(axis.kernel, axis.stride) for axis in axes)
+        rows, columns = map(Unrolled.of, axes)
         lanes = lanes_within(layout.channels, problem.vector_bits // sum_type(problem.element).bits)
         windows, cells = (rows.waiting + 1) * (columns.waiting + 1), rows.stride * columns.stride
         halves = 8 * problem.element.is_half

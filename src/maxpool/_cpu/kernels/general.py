@@ -51,6 +51,8 @@ class General(Kernel):
     label: LaneType | None
     along: Along
     lanes: int
+    vectors: int
+    """Side by side, since each must wait for its own last comparison."""
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
@@ -60,33 +62,25 @@ class General(Kernel):
         elif layout.has_dense_rows and columns == Axis(columns.length, columns.length):
             along, count = Along.COLUMNS, columns.length
         else:
-            along, count = Along.PLANES, layout.batch[-1].size
-        # Several vectors at once, since each must wait for its own last comparison.
-        most = PLANES_ABREAST if along is Along.PLANES else problem.lanes * (2 if problem.label else 4)
-        kernel = cls(
-            problem.element,
-            problem.winners,
-            problem.spacings,
-            problem.label,
-            along,
-            lanes_within(count, most),
-            exact=True,
-        )
-        yield Offer(kernel, kernel._instructions(problem) * ceil_div(count, kernel.lanes) / count)
+            along, count = Along.PLANES, min(layout.batch[-1].size, PLANES_ABREAST)
+        lanes = lanes_within(count, problem.lanes)
+        vectors = 1 if along is Along.PLANES else lanes_within(count // lanes, 4)
+        fields = problem.spacings, problem.label, along, lanes, vectors
+        kernel = cls(problem.element, problem.winners, *fields, exact=problem.is_exact)
+        yield Offer(kernel, kernel._instructions(problem) * ceil_div(count, lanes * vectors) / count)
 
     @classmethod
     def stand_in(cls, problem: Problem) -> Offer:
-        kernel = cls(
-            problem.element, problem.winners, problem.loosest_spacings, problem.label, Along.CHANNELS, 1, exact=True
-        )
+        fields = problem.loosest_spacings, problem.label, Along.CHANNELS, 1, 1
+        kernel = cls(problem.element, problem.winners, *fields, exact=True)
         return Offer(kernel, kernel._instructions(problem))
 
     def _instructions(self, problem: Problem) -> float:
-        """If every window had a vector to itself."""
-        layout, vectors = problem.layout, ceil_div(self.lanes, problem.lanes)
-        load = 2 * self.lanes if self.along is Along.PLANES else UNALIGNED * vectors
-        tap = max(3 + load + vectors * (problem.read_cost + problem._replace(is_exact=True).pick_cost), 8)
-        return (layout.window_taps * tap + 2 * load + 30) * layout.windows + 60 * layout.plane_windows * self.lanes
+        """If every window had all the lanes to itself."""
+        layout, load = problem.layout, 2 * self.lanes if self.along is Along.PLANES else UNALIGNED
+        tap = max(3 + self.vectors * (load + problem.read_cost + problem.pick_cost), 8)
+        window = layout.window_taps * tap + 2 * load * self.vectors + 30
+        return window * layout.windows + 60 * layout.plane_windows * self.lanes * self.vectors
 
     def specialise(self, params: KernelParams) -> KernelParams:
         return params.spaced(self.spacings)
@@ -95,24 +89,30 @@ class General(Kernel):
         return super().cut(params)._replace(group=self.lanes if self.along is Along.PLANES else 1)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        order = order_of(self.element, exact=True)
+        order, starts = order_of(self.element, exact=self.exact, lanes=self.lanes), self._starts
         for row in task.rows():
-            columns = vector_starts(params.columns.size, self.lanes if self.along is Along.COLUMNS else 1)
+            columns = vector_starts(params.columns.size, starts.stop if self.along is Along.COLUMNS else 1)
             for window in windows_of_row(params, self.winners, task.slice, row, columns):
-                for inputs, outputs in self._vectors(params, task):
-                    running = Running(self._labelled(order.lowest(self.lanes), window.label))
+                for inputs, outputs in self._places(params, task):
+                    runners = [Running(self._labelled(order.lowest(self.lanes), window.label, at)) for at in starts]
                     with when(window.has_cells):
                         self._scan(
-                            task, window, arrays.source + (window.input_offset + inputs.first), inputs, order, running
+                            task, window, arrays.source + (window.input_offset + inputs.first), inputs, order, runners
                         )
-                    (key, label), at = running.best, window.pooled_offset + outputs.first
-                    outputs.store(arrays.target + at, order.cells(key))
-                    if label is not None:
-                        none = Vector.filled(arrays.winners.kind, self.lanes, -1)
-                        outputs.store(arrays.winners + at, choose(window.has_cells, label.to(none.kind), none))
+                    for start, running in zip(starts, runners, strict=True):
+                        (key, label), at = running.best, window.pooled_offset + outputs.first + start
+                        outputs.store(arrays.target + at, order.cells(key))
+                        if label is not None:
+                            none = Vector.filled(arrays.winners.kind, self.lanes, -1)
+                            outputs.store(arrays.winners + at, choose(window.has_cells, label.to(none.kind), none))
+        task.give_up_if(order.doubt())
 
-    def _vectors(self, params: KernelParams, task: Task) -> Iterator[list[Lanes]]:
-        """The lanes of each vector that shares a window, in the input and in the pooled array."""
+    @property
+    def _starts(self) -> range:
+        return range(0, self.lanes * self.vectors, self.lanes)
+
+    def _places(self, params: KernelParams, task: Task) -> Iterator[list[Lanes]]:
+        """The first vector of each set that shares a window, in the input and in the pooled array."""
         if self.along is Along.PLANES:
             for first in loop(0, task.plane_count, self.lanes):
                 # Lanes beyond the last plane repeat it.
@@ -121,23 +121,25 @@ class General(Kernel):
                 yield [Lanes(self.lanes, offset, [plane * step for plane in planes]) for offset, step in sides]
             return
         for offsets in task.planes():
-            for channel in vector_starts(params.channels, self.lanes) if self.along is Along.CHANNELS else [0]:
+            for channel in vector_starts(params.channels, self._starts.stop) if self.along is Along.CHANNELS else [0]:
                 yield [Lanes(self.lanes, offset + channel) for offset in offsets]
 
     def _scan(
-        self, task: Task, window: ClippedWindow, corner: Pointer, lanes: Lanes, order: Order, running: Running
+        self, task: Task, window: ClippedWindow, corner: Pointer, lanes: Lanes, order: Order, runners: list[Running]
     ) -> None:
         columns = window.params.columns
         for row, label in window.rows(corner):
             task.heed_abandon()
             for tap in loop(0, window.width):
-                cells = lanes.load(row + tap * (columns.dilation * columns.input_step))
-                later = self._labelled(order.key(cells), label + tap * window.weights[2])
-                running.best = order.pick(running.best, later)
+                first = row + tap * (columns.dilation * columns.input_step)
+                order.watch(loaded := [lanes.load(first + start) for start in self._starts])
+                for start, cells, running in zip(self._starts, loaded, runners, strict=True):
+                    later = self._labelled(order.key(cells), label + tap * window.weights[2], start)
+                    running.best = order.pick(running.best, later)
 
-    def _labelled(self, key: Vector, label: Index) -> Best:
+    def _labelled(self, key: Vector, label: Index, start: int) -> Best:
         if self.label is None:
             return Best(key)
         labels = Vector.filled(self.label, self.lanes, label)
         counts_columns = self.along is Along.COLUMNS and self.winners is Winners.INDICES
-        return Best(key, labels + Vector.of(self.label, range(self.lanes)) if counts_columns else labels)
+        return Best(key, labels + Vector.of(self.label, range(start, start + self.lanes)) if counts_columns else labels)

@@ -15,6 +15,7 @@ class Patch(NamedTuple):
     scratch: Pointer
     cells: int
     """How many a tile loads of each row, or 0 if it loads only real ones."""
+    runs: range
 
     @staticmethod
     def size(params: KernelParams, slices: int, cells: int, element: Element) -> Index:
@@ -47,5 +48,8 @@ class Patch(NamedTuple):
     def _copy_row(self, source: Pointer, copy: Pointer, start: Index) -> None:
         """The nearest real cell stands in for the others, which are masked or never picked."""
         last = self.params.columns.length * self.params.channels - 1 - start
-        for cell in loop(0, self.cells):
-            (copy + cell).store((source + clamp(cell, -start, last)).load(1))
+        for first in loop(self.runs.start, self.runs.stop, self.runs.step):
+            for cell in loop(
+                largest(first, 0), least(first + self.cells - self.runs[-1] - self.runs.start, self.cells)
+            ):
+                (copy + cell).store((source + clamp(cell, -start, last)).load(1))

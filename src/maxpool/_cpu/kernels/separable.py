@@ -33,14 +33,14 @@ from ..machine import (
 )
 from ..params import BlockShape, KernelParams, Task
 from ..problem import Problem
-from .across import Across
-from .blocks import Block, BlockKernel, evenly, strip_width, table_bytes
+from .across import MOST_CHANNELS, Across
+from .blocks import WIDEST_STRIP, Block, BlockKernel, evenly, strip_width, table_bytes
 from .down import Down, Holder, Row, Scanned, Strip, Unrolled
 from .kernel import UNALIGNED, Arrays, Offer, lanes_within
 from .order import Best, order_of
 from .runs import Rows, Runs
 
-DEEPEST, TALLEST_UNROLLED = 4, 7
+DEEPEST, TALLEST_UNROLLED = 4, 6
 BLOCK_BYTES, PART_BYTES = 1 << 14, 1 << 12
 LONG_ROW, STREAMS = 1 << 10, 8
 """The processor follows only so many long rows ahead."""
@@ -60,43 +60,31 @@ class Separable(BlockKernel):
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
-        layout, axes = problem.layout, problem.axes
-        if problem.is_ordered or not (problem.is_even and layout.has_dense_rows):
-            return
-        depth, rows, columns = axes
-        if depth.kernel > DEEPEST:
-            return
-        downs: list[Down] = [Scanned(overlaps=rows.kernel > rows.stride, is_strided=rows.stride > 1)]
-        if max(rows.kernel, rows.stride) <= TALLEST_UNROLLED:
-            downs.append(Unrolled(rows.kernel, rows.stride))
-        for down in downs:
-            shape = _block_shape(problem, down)
-            width = columns.size // known(shape.parts)
-            cells = min(columns.start(width - 1) + columns.span, columns.length) * layout.channels
-            cells = cells if shape.parts == 1 else width * layout.channels
-            lanes = lanes_within(cells, problem.lanes)
-            vectors = strip_width(ceil_div(cells, lanes), problem.registers * 2 // 3 // (down.waiting + 1))
-            acrosses: list[Across | Runs | None] = [None]
-            if columns != Axis(columns.length, columns.length):
-                acrosses = [Runs.of(problem, columns, width * layout.channels, lanes)]
-                acrosses += Across.variants(problem, columns, is_ordered=False)
-            for across in acrosses:
-                kernel = cls(problem.element, Winners.NONE, depth.kernel, down, across, lanes, vectors)
-                yield Offer(kernel, kernel._instructions(problem, shape))
-
-    def _instructions(self, problem: Problem, shape: BlockShape) -> float:
         layout, (depth, rows, columns) = problem.layout, problem.axes
-        height, parts = known(shape.rows), known(shape.parts)
-        cells = min((columns.size // parts - 1) * columns.stride + columns.span, columns.length) * layout.channels
-        read = self.depth * (UNALIGNED + problem.read_cost + problem.pick_cost) - problem.pick_cost + 1 / self.vectors
-        strip = self.vectors * self.down.instructions(rows, height, read, problem.pick_cost) + 2 * height + 20
-        row = parts * ceil_div(cells, self.lanes * self.vectors) * strip / height
-        if isinstance(across := self.across, Runs):
-            row += across.instructions(problem, columns)
-        elif across is not None:
-            tile = across.instructions(problem) + 2 * len(across.loads) + across.stores() * (1 + problem.read_cost) + 5
-            row += (columns.size / across.pixels + parts / 2) * tile + 6
-        return ROUND_TRIP * row * rows.size * depth.size * layout.planes
+        if problem.is_ordered or not (problem.is_even and layout.has_dense_rows) or depth.kernel > DEEPEST:
+            return
+        down: Down = Scanned(overlaps=rows.kernel > rows.stride, is_strided=rows.stride > 1)
+        if max(rows.kernel, rows.stride) <= TALLEST_UNROLLED:
+            down = Unrolled.of(rows)
+        _, height, parts, _ = map(known, _block_shape(problem, down))
+        width = columns.size // parts
+        # No part is narrower than this.
+        cells = layout.channels * (width if parts > 1 else min(columns.start(width - 1) + columns.span, columns.length))
+        lanes = lanes_within(cells, problem.lanes)
+        vectors = strip_width(ceil_div(cells, lanes), problem.registers * 2 // 3 // (down.waiting + 1))
+
+        read = depth.kernel * (UNALIGNED + problem.read_cost + problem.pick_cost) - problem.pick_cost + 1 / vectors
+        strip = vectors * down.instructions(rows, height, read, problem.pick_cost) + 2 * height + 20
+        padded = ((width - 1) * columns.stride + columns.span) * layout.channels
+        row = parts * ceil_div(padded, lanes * vectors) * strip / height
+        across: Across | Runs | None = None
+        if columns != Axis(columns.length, columns.length):
+            ways: list[Across | Runs] = [Runs.of(problem, columns, width * layout.channels, lanes)]
+            ways += Across.variants(problem, columns, is_ordered=False)
+            across = min(ways, key=lambda way: _instructions_across(way, problem))
+            row = ROUND_TRIP * (row + _instructions_across(across, problem))
+        kernel = cls(problem.element, Winners.NONE, depth.kernel, down, across, lanes, vectors)
+        yield Offer(kernel, row * rows.size * depth.size * layout.planes)
 
     def block_shape(self, problem: Problem) -> BlockShape:
         return _block_shape(problem, self.down)
@@ -130,30 +118,35 @@ class Separable(BlockKernel):
             task.give_up_if(work.order.doubt())
 
 
+def _instructions_across(across: Across | Runs, problem: Problem) -> float:
+    """For one row."""
+    columns = problem.axes[2]
+    if isinstance(across, Runs):
+        return across.instructions(problem, columns)
+    shuffles, picks, stores = across.costs
+    tile = shuffles + picks * problem.pick_cost + 2 * len(across.loads) + stores * (1 + problem.read_cost) + 5
+    return (columns.size / across.pixels + 0.5) * tile + 6
+
+
 def _block_shape(problem: Problem, down: Down) -> BlockShape:
     layout, (_, rows, columns) = problem.layout, problem.axes
     pixel = layout.channels * problem.element.kind.size
-    # A part is much wider than what it shares with the next, and a block much higher.
-    fewest = max(
-        PART_BYTES // (pixel * columns.stride),
-        ceil_div(4 * (columns.span - 1), columns.stride),
-        4 * problem.lanes if layout.channels <= 4 else ceil_div(4 * problem.lanes, layout.channels),
-    )
+    # A part is much wider than what it shares with the next, and has room for the widest strip or tile.
+    widest = WIDEST_STRIP * problem.lanes // (layout.channels if layout.channels > MOST_CHANNELS else 1) + 1
+    fewest = max(PART_BYTES // (pixel * columns.stride), ceil_div(4 * (columns.span - 1), columns.stride), widest)
     parts = max(columns.size // fewest, 1)
-    row_bytes = (
-        max((columns.size // parts - 1) * columns.stride + columns.span, 1) * pixel + 2 * problem.vector_bits // 8
+    row_bytes = ((columns.size // parts - 1) * columns.stride + columns.span) * pixel + CACHE_LINE
+    fitting = BLOCK_BYTES // row_bytes
+    height = max(
+        min(fitting, STREAMS) // rows.stride if row_bytes > LONG_ROW else fitting // rows.stride, 3 * down.waiting, 1
     )
-    fitting = max(BLOCK_BYTES // row_bytes, 1)
-    streams = STREAMS if row_bytes > LONG_ROW else BLOCK_BYTES // row_bytes
-    height = max(min(fitting, streams // rows.stride), 3 * down.waiting, 1)
+    lattice = ceil_div(rows.size, rows.dilation)
     if isinstance(down, Scanned) and down.overlaps:
         together = ceil_div(rows.kernel, rows.stride)
-        height = max(height // together, 1) * together
-    lattice = ceil_div(rows.size, rows.dilation)
-    if isinstance(down, Unrolled) or height >= lattice:
+        height = min(max(height // together, 1) * together, lattice)
+    else:
         height = evenly(lattice, height)
-    planes = min(fitting // height, BLOCK_BYTES // (row_bytes * height * rows.stride), layout.batch[-1].size)
-    return BlockShape(max(planes, 1), height, parts)
+    return BlockShape(max(min(fitting // (height * rows.stride), layout.batch[-1].size), 1), height, parts)
 
 
 class _Work:

@@ -31,7 +31,7 @@ from .order import Best, order_of
 from .patch import Patch
 from .tiles import ChannelTiler, Context, FlatTiler, Tile, Tiler
 
-TALLEST, LONGEST_CODE = 9, 600
+TALLEST, LONGEST_CODE = 9, 400
 STRIP_BYTES, BAND_BYTES, PART_BYTES = 1 << 13, 1 << 17, 1 << 16
 OUT_OF_ORDER = 1.2
 """What it costs to read a wide row in another order than that of memory."""
@@ -52,20 +52,19 @@ class Sliding(BlockKernel):
         if not problem.is_even:
             return
         depth, rows, columns = problem.axes
-        down = Unrolled(rows.kernel, rows.stride if rows.size > 1 else rows.kernel)
+        down = Unrolled.of(rows if rows.size > 1 else rows._replace(stride=rows.kernel))
         if max(down.kernel, down.stride, depth.kernel) > TALLEST:
             return
+        down_first = not problem.is_ordered and columns.stride > 1 and rows.kernel * depth.kernel > 1
         tilers: list[Tiler] = [
-            *FlatTiler.variants(problem, columns, is_ordered=True),
+            *FlatTiler.variants(problem, columns, not down_first),
             *ChannelTiler.variants(problem, columns),
         ]
-        walks = [(tiler, False) for tiler in tilers]
-        if not problem.is_ordered and rows.kernel * depth.kernel > 1:
-            walks += [(tiler, True) for tiler in FlatTiler.variants(problem, columns, is_ordered=False)]
-        togethers = [each for each in (1, 2, 4) if each <= min(rows.size // rows.dilation, 1 + 3 * down.waiting)]
-        for tiler, down_first in walks:
-            for together in [0, *togethers] if tiler.has_middle(columns) else [0]:
-                fields = depth.kernel, down, tiler, down_first, together, problem.label
+        # Rows that share much of their input are worth taking together.
+        most_together = min(rows.size // rows.dilation, 4) if down.stride == 1 and down.waiting else 1
+        for tiler in tilers:
+            for together in {max(most_together, 1), 0 if down.waiting else 1} if tiler.has_middle(columns) else [0]:
+                fields = depth.kernel, down, tiler, down_first and isinstance(tiler, FlatTiler), together, problem.label
                 kernel = cls(problem.element, problem.winners, *fields, exact=problem.is_exact)
                 if (instructions := kernel._instructions(problem, rows, columns)) < math.inf:
                     yield Offer(kernel, instructions * depth.size * problem.layout.planes)
@@ -86,7 +85,7 @@ class Sliding(BlockKernel):
         strip = begin + self.depth * vectors * down.instructions(rows, height, read / vectors, pick) + height * write
         reads = (max(self.together, 1) - 1) * min(down.stride, down.kernel) + down.kernel
         group = self.depth * (reads * (read - 1) + (reads + self.together - 2) * vectors * pick) + self.together * write
-        if group + write > LONGEST_CODE:
+        if group + (down.kernel * read * self.depth + write) * bool(self.together) > LONGEST_CODE:
             return math.inf
         if not self.together:
             return 20 + rows.size / height * tiles * strip * (OUT_OF_ORDER if tiler.has_middle(columns) else 1)
@@ -137,7 +136,7 @@ class _Work:
         ramp = (arrays.scratch + 3 * size).view(kernel.element.kind)
         for number, end in enumerate((self.order.lowest, self.order.highest, self.order.lowest)):
             (ramp + number * tiler.lanes).store(end(tiler.lanes))
-        self.patch = Patch(params, arrays.source, ramp + 3 * tiler.lanes, tiler.cells_read)
+        self.patch = Patch(params, arrays.source, ramp + 3 * tiler.lanes, tiler.cells_read, tiler.runs_read)
         self.weights = tap_weights(params, kernel.winners)
         self.context = Context(params, self.order, kernel.label, self.weights[2], ramp)
         self.depth_taps = [params.depth.nearest(task.slice, tap) for tap in range(kernel.depth)]

@@ -53,7 +53,6 @@ BLOCK_BYTES, PART_BYTES = 1 << 14, 1 << 11
 class Stretching(BlockKernel):
     rows: Unrolled
     columns: Unrolled
-    is_dilated: bool
     has_channels: bool
     lanes: int
     vectors: int
@@ -73,8 +72,7 @@ class Stretching(BlockKernel):
         lanes = lanes_within(width * channels, most)
         room = problem.registers - 4 - rows.kernel * ceil_div(columns.kernel, columns.stride) // 2
         vectors = strip_width(ceil_div(width * channels, lanes), room // (max(rows.kernel, rows.stride) + 2))
-        down, across = (Unrolled(axis.kernel, axis.stride) for axis in axes)
-        fields = down, across, columns.dilation > 1, channels > 1, lanes, vectors, copy_lanes
+        fields = Unrolled.of(rows), Unrolled.of(columns), channels > 1, lanes, vectors, copy_lanes
         kernel = cls(problem.element, problem.winners, *fields, exact=True)
         yield Offer(kernel, kernel._instructions(problem, rows, columns) * layout.depth.axis.size * layout.planes)
 
@@ -90,8 +88,6 @@ class Stretching(BlockKernel):
 
     def specialise(self, params: KernelParams) -> KernelParams:
         rows, columns = self.rows.fixed(params.rows), self.columns.fixed(params.columns)
-        rows = rows if rows.stride == 1 else rows._replace(dilation=1)
-        columns = columns if self.is_dilated else columns._replace(dilation=1)
         return params._replace(rows=rows, columns=columns, channels=params.channels if self.has_channels else 1)
 
     def divided(self, params: KernelParams) -> tuple[Index, Index]:

@@ -1,14 +1,14 @@
 """Gradients are summed in their own type, except that 16-bit floats are summed in float32 and rounded once.
 
-The conversions are written in integer steps: LLVM's own call a library on processors that lack an instruction.
+Where the processor lacks an instruction for a conversion, it is written in integer steps.
 """
 
 from __future__ import annotations
 
 from ..elements import Element
-from ..machine import LaneType, Vector
+from ..machine import LaneType, Vector, current_target
 
-FLOAT, WORD = LaneType("float", 32), LaneType("uint", 32)
+HALF, FLOAT, WORD = LaneType("float", 16), LaneType("float", 32), LaneType("uint", 32)
 INFINITY, MAGNITUDE = 0x7F80_0000, 0x7FFF_FFFF
 
 # float32 bits of float16's landmarks.
@@ -22,6 +22,8 @@ def sum_type(element: Element) -> LaneType:
 def widened(element: Element, cells: Vector) -> Vector:
     if not element.is_half:
         return cells
+    if _has_instruction(element):
+        return cells.view(HALF).to(FLOAT)
     bits = cells.view(LaneType("uint", 16)).to(WORD)
     if element.name == "bfloat16":
         return (bits << 16).view(FLOAT)
@@ -42,6 +44,8 @@ def rounded(element: Element, sums: Vector) -> Vector:
     """To the nearest, and on a tie to the even."""
     if not element.is_half:
         return sums
+    if _has_instruction(element):
+        return sums.to(HALF).view(element.kind)
     bits = sums.view(WORD)
     magnitude = bits & MAGNITUDE
     if element.name == "bfloat16":
@@ -51,6 +55,10 @@ def rounded(element: Element, sums: Vector) -> Vector:
         normal = _without_low_bits(magnitude.min(OVERFLOW) - REBIAS, 13)
         nan, number = magnitude >> 13 & 0x7FFF | 0x0200, (magnitude < SMALLEST_NORMAL).choose(tiny, normal)
     return ((magnitude > INFINITY).choose(nan, number) | bits >> 16 & 0x8000).to(element.kind)
+
+
+def _has_instruction(element: Element) -> bool:
+    return element.name == "float16" and current_target().converts_halves
 
 
 def _without_low_bits(bits: Vector, count: int) -> Vector:

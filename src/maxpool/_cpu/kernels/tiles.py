@@ -13,6 +13,7 @@ from ..machine import (
     LaneType,
     Pointer,
     Vector,
+    as_int,
     ceil_div,
     choose,
     clamp,
@@ -68,11 +69,11 @@ class FlatTiler:
 
     @staticmethod
     def variants(problem: Problem, columns: Axis, is_ordered: bool) -> Iterator[FlatTiler]:
-        channels = problem.layout.channels
+        channels, overhang = problem.layout.channels, columns.overhang
         for across in Across.variants(problem, columns, is_ordered) if problem.layout.has_dense_rows else ():
-            real = across.reach - columns.overhang * channels
+            real = across.reach - overhang * channels
             first = sum(start < columns.before * channels for start in across.loads)
-            last = sum(start + across.lanes > real for start in across.loads) if columns.overhang > 0 else 0
+            last = sum(start + across.lanes > real for start in across.loads) if overhang > 0 else 0
             yield FlatTiler(across, first, last)
 
     @property
@@ -85,11 +86,18 @@ class FlatTiler:
 
     @property
     def results(self) -> int:
-        return len(self.across.lane_pixels())
+        return len(self.across.lane_pixels)
 
     @property
     def cells_read(self) -> int:
         return self.across.loads[-1] + self.lanes
+
+    @property
+    def runs_read(self) -> range:
+        """Where each run of a tile's loads starts, if they lie far apart. Each is as long as the last."""
+        across = self.across
+        step, near = across.dilation * across.channels, across.pixels * across.stride * across.channels + 2 * self.lanes
+        return range(-self.lanes, across.kernel * step - self.lanes, step) if step > 2 * near else range(1)
 
     def has_middle(self, columns: Axis) -> bool:
         return columns.size >= 4 * self.across.pixels
@@ -102,7 +110,8 @@ class FlatTiler:
     def instructions(self, problem: Problem) -> tuple[float, float, float]:
         """To begin a tile, to pool across one row of it, and to store one."""
         masks = self.masked_first + self.masked_last
-        return 20 + 5 * masks, self.across.instructions(problem) + masks, self.across.stores()
+        shuffles, picks, stores = self.across.costs
+        return 20 + 5 * masks, shuffles + picks * problem.pick_cost + masks, stores
 
     def specialise(self, params: KernelParams) -> KernelParams:
         return self.across.specialise(params)
@@ -118,7 +127,7 @@ class FlatTiler:
     def middle_tiles(self, context: Context, block: Block, middle: tuple[Index, Index]) -> Iterator[Tile]:
         start, stop = (block.first_column + number * self.across.pixels for number in middle)
         for first in loop(start, stop, self.across.pixels):
-            yield _FlatTile(FlatTiler(self.across, 0, 0), context, first)
+            yield _FlatTile(FlatTiler(self.across, 0, 0), context, as_int(first).sealed())
 
     def tiles(self, context: Context, block: Block, middle: tuple[Index, Index]) -> Iterator[Tile]:
         """All but those in the middle."""
@@ -142,7 +151,7 @@ class _FlatTile:
                 beyond = place + lanes - params.columns.length * across.channels
                 self._masks[number].append((ramp + lanes + clamp(beyond, 0, lanes)).load(lanes))
         self._labels: list[list[Vector]] = []
-        for pixels in across.lane_pixels() if label else ():
+        for pixels in across.lane_pixels if label else ():
             assert label is not None
             taps = [Vector.filled(label, len(pixels), tap * weight) for tap in range(across.kernel)]
             if tiler.masked_first:
@@ -171,7 +180,7 @@ class _FlatTile:
         return self._across.pool(self._order, masked, self._labels)
 
     def pixels(self, kind: LaneType) -> list[Vector]:
-        return [Vector.of(kind, pixels) + self._first for pixels in self._across.lane_pixels()]
+        return [Vector.of(kind, pixels) + self._first for pixels in self._across.lane_pixels]
 
     def store(self, vectors: Sequence[Vector], row: Pointer) -> None:
         self._across.store(vectors, row + self._first * self._across.channels)
@@ -188,13 +197,14 @@ class ChannelTiler:
     results: int
     cells_read: ClassVar[int] = 0
     """Beyond the real ones."""
+    runs_read: ClassVar[range] = range(1)
 
     @staticmethod
     def variants(problem: Problem, columns: Axis) -> Iterator[ChannelTiler]:
         channels = problem.layout.channels
         lanes = lanes_within(channels, problem.lanes)
         if channels > 1 and columns.kernel <= MOST_TAPS_ACROSS:
-            for vectors in range(1, min(ceil_div(channels, lanes), 3) + 1):
+            for vectors in range(1, min(ceil_div(channels, lanes), 2) + 1):
                 yield ChannelTiler(columns.kernel, columns.stride, columns.dilation, lanes, vectors)
 
     @property

@@ -6,7 +6,7 @@ is known now and for one that is known only at run time.
 """
 
 from .compiler import can_compile, compile_function, compile_lock, host, limit_vector_bits, vector_bits
-from .flow import Variable, leave, loop, repeat, strips, vector_starts, when, write_function
+from .flow import Variable, current_target, leave, loop, repeat, strips, vector_starts, when, write_function
 from .scalars import Flag, Index, Int, as_int, ceil_div, choose, clamp, known, largest, least, round_up
 from .target import Target
 from .vectors import BYTE, CACHE_LINE, INT64, LaneType, Pointer, Vector
@@ -30,6 +30,7 @@ __all__ = [
     "clamp",
     "compile_function",
     "compile_lock",
+    "current_target",
     "host",
     "known",
     "largest",

@@ -31,16 +31,21 @@ class Variable(Generic[Held]):
 
 def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | Pointer]], target: Target) -> str:
     """The IR of a function that returns an integer. `@FUNCTION` stands for its name; its pointers point at bytes."""
-    listing = Listing(seals=target.processor == "x86-64-v3")
+    listing = Listing(target)
     arguments = [Int(f"%a{at}") if kind is Int else Pointer(BYTE, f"%a{at}") for at, kind in enumerate(parameters)]
     token = current.set(listing)
     try:
-        keep_subnormals(target)
+        keep_subnormals()
         _return(body(*arguments))
     finally:
         current.reset(token)
     heading = f"define i64 @FUNCTION({', '.join(map(str, arguments))}) {_ATTRIBUTES} {{"
     return "\n".join([heading, listing.text(), "}", *sorted(listing.declarations)])
+
+
+def current_target() -> Target:
+    """Of the function that is being written."""
+    return current.get().target
 
 
 def leave(result: Index) -> None:

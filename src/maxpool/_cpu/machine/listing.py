@@ -7,12 +7,14 @@ import re
 from contextvars import ContextVar
 from typing import Any, Self
 
+from .target import Target
+
 _VALUE = re.compile(r"%n\d+")
 
 
 class Listing:
-    def __init__(self, seals: bool) -> None:
-        self.seals = seals
+    def __init__(self, target: Target) -> None:
+        self.target = target
         self.on_leaving: list[str] = []
         self.lines: list[str | list[str]] = ["entry:"]
         self.block = "entry"

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from .listing import current, declare, do, fetch
-from .target import Target
 
 X86_FLUSH_BITS, ARM_FLUSH_BIT = 0x8040, 1 << 24
 
 
-def keep_subnormals(target: Target) -> None:
+def keep_subnormals() -> None:
     """Switch flushing off until the function returns."""
+    target = current.get().target
     if target.is_x86:
         declare("void @llvm.x86.sse.stmxcsr(ptr)")
         declare("void @llvm.x86.sse.ldmxcsr(ptr)")

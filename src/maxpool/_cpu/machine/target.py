@@ -58,5 +58,10 @@ class Target(NamedTuple):
     def is_arm(self) -> bool:
         return self.triple.startswith(("aarch64", "arm64"))
 
+    @property
+    def converts_halves(self) -> bool:
+        """Whether it has instructions between float16 and float32. Without them LLVM calls a library."""
+        return self.is_arm or ("+avx2" in self.features and "-f16c" not in self.features)
+
     def machine(self) -> Any:
         return llvm.Target.from_triple(self.triple).create_target_machine(self.processor, self.features, jit=True)

@@ -21,7 +21,7 @@ class LaneType(NamedTuple):
 
     @property
     def ir(self) -> str:
-        return {32: "float", 64: "double"}[self.bits] if self.family == "float" else f"i{self.bits}"
+        return {16: "half", 32: "float", 64: "double"}[self.bits] if self.family == "float" else f"i{self.bits}"
 
 
 BIT, BYTE, INT64 = LaneType("uint", 1), LaneType("uint", 8), LaneType("int", 64)
@@ -126,7 +126,7 @@ class Vector(Value):
 
     def sealed(self) -> Vector:
         """The same, but hidden from LLVM, which would merge shuffles into slower ones, or take integers for floats."""
-        if not current.get().seals or self.lanes * self.kind.bits not in (128, 256):
+        if current.get().target.processor != "x86-64-v3" or self.lanes * self.kind.bits not in (128, 256):
             return self
         return self.renamed(compute(f'call {self.type} asm "", "=x,0"({self}) readnone nounwind'))
 
@@ -138,7 +138,9 @@ class Vector(Value):
         return self._cast("bitcast", kind)
 
     def to(self, kind: LaneType) -> Vector:
-        """These integers at another width."""
+        """These numbers at another width."""
+        if self.kind.family == "float":
+            return self._cast("fptrunc" if kind.bits < self.kind.bits else "fpext", kind)
         widening = "sext" if self.kind.family == "int" or self.kind == BIT else "zext"
         return self._cast("trunc" if kind.bits < self.kind.bits else widening, kind)
 
