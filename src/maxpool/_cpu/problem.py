@@ -36,6 +36,7 @@ class Problem:
         self.lanes = vector_bits // (self.label or element.kind).bits
         self.registers = 32 if vector_bits == 512 else 16
         self.bytes_moved = (layout.plane_cells * layout.channels * layout.planes + layout.windows) * element.kind.size
+        self.row_bytes = layout.columns.axis.length * layout.channels * element.kind.size
 
         self.spacings = tuple(map(Spacing.of, layout.axes))
         self.loosest_spacings = (Spacing.ADAPTIVE if Spacing.ADAPTIVE in self.spacings else Spacing.DILATED,) * 3

@@ -25,7 +25,7 @@ from ..params import BlockShape, KernelParams, Task
 from ..problem import Problem
 from .blocks import Block, BlockKernel, evenly, table_bytes
 from .down import Row, Strip, Unrolled
-from .kernel import UNALIGNED, Arrays, Offer
+from .kernel import Arrays, Offer
 from .labels import first_label, tap_weights
 from .order import Best, order_of
 from .patch import Patch
@@ -33,7 +33,7 @@ from .tiles import ChannelTiler, Context, FlatTiler, Tile, Tiler
 
 TALLEST, LONGEST_CODE = 9, 400
 STRIP_BYTES, BAND_BYTES, PART_BYTES = 1 << 13, 1 << 17, 1 << 16
-OUT_OF_ORDER = 1.2
+WIDE_ROW, OUT_OF_ORDER = 256, 1.2
 """What it costs to read a wide row in another order than that of memory."""
 
 
@@ -73,8 +73,7 @@ class Sliding(BlockKernel):
         """For one plane."""
         tiler, down, labels, pick = self.tiler, self.down, int(self.label is not None), problem.pick_cost
         begin, across, store = tiler.instructions(problem)
-        is_aligned = isinstance(tiler, ChannelTiler) and problem.layout.channels % tiler.lanes == 0
-        read = 2 + tiler.loads * ((1 if is_aligned else UNALIGNED) + problem.read_cost)
+        read = 2 + tiler.loads * (tiler.load_cost(problem) + problem.read_cost)
         write = 3 + store * (1 + 3 * labels) + tiler.results * problem.read_cost
         if self.down_first:
             vectors, write = tiler.loads, write + across + tiler.loads * problem.element.is_float
@@ -87,9 +86,10 @@ class Sliding(BlockKernel):
         group = self.depth * (reads * (read - 1) + (reads + self.together - 2) * vectors * pick) + self.together * write
         if group + (down.kernel * read * self.depth + write) * bool(self.together) > LONGEST_CODE:
             return math.inf
+        is_wide = isinstance(tiler, FlatTiler) and problem.row_bytes > WIDE_ROW
         if not self.together:
-            return 20 + rows.size / height * tiles * strip * (OUT_OF_ORDER if tiler.has_middle(columns) else 1)
-        edges = 1 + (columns.before > 0)
+            return 20 + rows.size / height * tiles * strip * (OUT_OF_ORDER if is_wide else 1)
+        edges = 1.5 + (columns.before > 0)
         return 20 + rows.size * (edges * strip / height + ((tiles - edges) * group + 2 * reads + 10) / self.together)
 
     def specialise(self, params: KernelParams) -> KernelParams:
@@ -98,7 +98,7 @@ class Sliding(BlockKernel):
 
     def block_shape(self, problem: Problem) -> BlockShape:
         _, rows, columns = problem.axes
-        row_bytes = columns.length * problem.layout.channels * problem.element.kind.size
+        row_bytes = problem.row_bytes
         parts = max(min(row_bytes // PART_BYTES, columns.size // (2 * problem.lanes)), 1)
         step, lattice = row_bytes * self.down.stride // parts, ceil_div(rows.size, rows.dilation)
         strip = evenly(lattice, max(STRIP_BYTES // step, 4 * self.down.waiting, 2))
@@ -205,7 +205,7 @@ class _Work:
         for source in sources:
             self.order.watch(loaded := tile.load(source))
             if prefetches:
-                tile.prefetch(source + self.params.ahead)
+                tile.prefetch(source)
             keys = [self.order.key(cells) for cells in loaded]
             row += map(Best, keys) if self.kernel.down_first else tile.pool(keys)
         return [best.moved(label) for best in row]

@@ -25,10 +25,10 @@ from ..params import KernelParams
 from ..problem import Problem
 from .across import Across
 from .blocks import Block
-from .kernel import lanes_within
+from .kernel import UNALIGNED, lanes_within
 from .order import Best, Order
 
-MOST_TAPS_ACROSS = 9
+MOST_TAPS_ACROSS, FIRST_CACHE, LARGE_PIXEL = 9, 1 << 15, 512
 
 
 class Tile(Protocol):
@@ -99,6 +99,9 @@ class FlatTiler:
         step, near = across.dilation * across.channels, across.pixels * across.stride * across.channels + 2 * self.lanes
         return range(-self.lanes, across.kernel * step - self.lanes, step) if step > 2 * near else range(1)
 
+    def load_cost(self, problem: Problem) -> float:
+        return UNALIGNED
+
     def has_middle(self, columns: Axis) -> bool:
         return columns.size >= 4 * self.across.pixels
 
@@ -140,7 +143,7 @@ class FlatTiler:
 class _FlatTile:
     def __init__(self, tiler: FlatTiler, context: Context, first: Index) -> None:
         (params, order, label, weight, ramp), across, lanes = context, tiler.across, tiler.lanes
-        self._across, self._order, self._first = across, order, first
+        self._across, self._order, self._first, self._ahead = across, order, first, params.ahead
         self.start = params.columns.start(first) * across.channels
         self._masks: list[list[Vector]] = [[] for _ in across.loads]
         for number, start in enumerate(across.loads):
@@ -171,7 +174,7 @@ class _FlatTile:
         return [(row + start).load(self._across.lanes) for start in self._across.loads]
 
     def prefetch(self, row: Pointer) -> None:
-        row.prefetch(self._across.pixels * self._across.stride * self._across.channels)
+        (row + self._ahead).prefetch(self._across.pixels * self._across.stride * self._across.channels)
 
     def pool(self, keys: list[Vector]) -> list[Best]:
         masked = [
@@ -195,6 +198,8 @@ class ChannelTiler:
     dilation: int
     lanes: int
     results: int
+    prefetches: bool
+    """A large pixel is read a little of each row at a time, which the processor does not foresee."""
     cells_read: ClassVar[int] = 0
     """Beyond the real ones."""
     runs_read: ClassVar[range] = range(1)
@@ -203,13 +208,21 @@ class ChannelTiler:
     def variants(problem: Problem, columns: Axis) -> Iterator[ChannelTiler]:
         channels = problem.layout.channels
         lanes = lanes_within(channels, problem.lanes)
+        is_large = channels * problem.element.kind.size >= LARGE_PIXEL
         if channels > 1 and columns.kernel <= MOST_TAPS_ACROSS:
             for vectors in range(1, min(ceil_div(channels, lanes), 2) + 1):
-                yield ChannelTiler(columns.kernel, columns.stride, columns.dilation, lanes, vectors)
+                yield ChannelTiler(columns.kernel, columns.stride, columns.dilation, lanes, vectors, is_large)
 
     @property
     def loads(self) -> int:
         return self.kernel * self.results
+
+    def load_cost(self, problem: Problem) -> float:
+        """A pixel that windows share has left the first cache when the next one comes, unless the pixels are small."""
+        channels, (_, rows, _) = problem.layout.channels, problem.axes
+        strip_bytes = 5 * rows.kernel * self.kernel * channels * problem.element.kind.size
+        is_far = self.kernel > 2 * self.stride and strip_bytes > FIRST_CACHE
+        return UNALIGNED if is_far or channels % self.lanes else 1
 
     def has_middle(self, columns: Axis) -> bool:
         return False
@@ -231,7 +244,7 @@ class ChannelTiler:
         for pixel in loop(block.first_column, block.first_column + block.columns):
             taps = [columns.nearest(pixel, tap) for tap in range(self.kernel)]
             for channels in strips(context.params.channels, self.lanes, self.results):
-                yield _ChannelTile(context, self.lanes, pixel, taps, channels)
+                yield _ChannelTile(context, self.lanes, pixel, taps, taps[-self.stride :] * self.prefetches, channels)
 
 
 @dataclass
@@ -241,6 +254,7 @@ class _ChannelTile:
     pixel: Index
     taps: list[tuple[Index, Index]]
     """The pixel and the number of each tap."""
+    prefetched: list[tuple[Index, Index]]
     channels: list[Index]
     start: Index = 0
 
@@ -249,7 +263,9 @@ class _ChannelTile:
         return [(row + (x * step + channel)).load(self.lanes) for channel in self.channels for x, _ in self.taps]
 
     def prefetch(self, row: Pointer) -> None:
-        """Rows of many channels are long, and the processor does better by itself."""
+        params = self.context.params
+        for x, _ in self.prefetched:
+            (row + (x * params.columns.input_step + self.channels[0]) + params.ahead // 16).prefetch()
 
     def pool(self, keys: list[Vector]) -> list[Best]:
         _, order, label, weight, _ = self.context
