@@ -2,14 +2,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from maxpool._cpu import plan, run
+from maxpool._cpu import choice, pieces, plan, run
 from tests.cpu.harness import WIDTHS, guarded_bytes
 
 
 @pytest.fixture
 def use_width(monkeypatch):
     """Plans for this many bits, whatever the host: LLVM splits the vectors that the processor lacks."""
-    return lambda bits: monkeypatch.setattr(plan, "host", lambda: SimpleNamespace(vector_bits=bits))
+
+    def use(bits):
+        for module in (plan, pieces):
+            monkeypatch.setattr(module, "host", lambda: SimpleNamespace(vector_bits=bits))
+
+    return use
 
 
 @pytest.fixture(params=WIDTHS)
@@ -20,9 +25,11 @@ def width(request, use_width):
 
 @pytest.fixture
 def own_kernels(monkeypatch):
-    """Even a small problem gets its own kernel at once."""
-    monkeypatch.setattr(plan, "CALLS_ON_TRIAL", 0)
-    monkeypatch.setattr(plan, "MOST_KERNELS", 2**62)
+    """Even a small problem gets its own kernel at once, and a plan of several steps where that has fewer to do."""
+    monkeypatch.setattr(choice, "CALLS_ON_TRIAL", 0)
+    monkeypatch.setattr(choice, "MOST_KERNELS", 2**62)
+    monkeypatch.setattr(plan, "FEW_INSTRUCTIONS", 0)
+    monkeypatch.setattr(pieces, "PIECE_INSTRUCTIONS", 0)
 
 
 @pytest.fixture

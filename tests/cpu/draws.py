@@ -62,7 +62,15 @@ def bins(rng):
 
 def any_strides(rng):
     window = random_window(rng, int(rng.integers(1, 4)), largest=5)
-    return _case(rng, "shuffled", rng.choice([1, 2, 9, 20]), random_plane(rng, window, slack=18), window)
+    layout = rng.choice(["shuffled", "shuffled", "planar", "channels_last"])
+    case = _case(rng, layout, rng.choice([1, 2, 3, 9, 20]), random_plane(rng, window, slack=18), window)
+    return case._replace(memory=case.memory._replace(steps=tuple(rng.choice([1, 1, 1, -1, 2, 3, -2], 5).tolist())))
+
+
+def volumes(rng):
+    kernel = rng.integers(3, 8, 3)
+    window = {"kernel_size": tuple(kernel.tolist()), "stride": 1, "padding": tuple(rng.integers(kernel // 2).tolist())}
+    return _case(rng, rng.choice(["planar", "channels_last"]), rng.choice([1, 3]), rng.integers(7, 16, 3), window)
 
 
 def _case(rng, layout, channel_count, plane, arguments, batch=None):

@@ -33,11 +33,13 @@ def guarded_bytes(count, at_end):
 
 
 class Memory(NamedTuple):
-    """How an (N, C, ...) array lies: the order of its axes, and the gaps that it leaves along each."""
+    """How an (N, C, ...) array lies: the order of its axes, the gaps that it leaves along each, and its steps."""
 
     order: tuple
     gaps: tuple
     at_end: bool
+    steps: tuple = (1,) * 5
+    """Of an input, which may be thinned or mirrored."""
 
     @staticmethod
     def drawn(layout, ndim, rng):
@@ -50,7 +52,7 @@ class Memory(NamedTuple):
         return Memory(tuple(order), tuple(gaps.tolist()), bool(rng.integers(2)))
 
     def dense(self):
-        return self._replace(gaps=(0,) * len(self.gaps))
+        return Memory(self.order, (0,) * len(self.gaps), self.at_end)
 
     def new(self, shape, dtype):
         """A poisoned array whose first or last cell touches a guard page, and all the memory that it spans."""
@@ -63,7 +65,9 @@ class Memory(NamedTuple):
         return np.ndarray(shape, dtype, memory, strides=strides), memory
 
     def holding(self, values):
-        array, _ = self.new(values.shape, values.dtype)
+        steps = self.steps[: values.ndim]
+        shape = [(size - 1) * abs(step) + 1 for size, step in zip(values.shape, steps, strict=True)]
+        array = self.new(shape, values.dtype)[0][tuple(slice(None, None, step) for step in steps)]
         array[...] = values
         return array
 
@@ -105,8 +109,6 @@ def spec(array):
 
 
 def kernel_name(plan):
-    if hasattr(plan, "steps"):
-        return ", then ".join(map(kernel_name, plan.steps))
     return type(plan.offer.kernel if hasattr(plan, "offer") else plan).__name__.lower()
 
 

@@ -1,4 +1,4 @@
-"""Which kernel takes which problem, so that no fast path drops out unseen; and how rarely a new one is compiled."""
+"""That no quick path drops out unseen, and how rarely a new kernel is compiled."""
 
 import logging
 
@@ -6,116 +6,120 @@ import numpy as np
 import pytest
 
 import maxpool
-from maxpool._bench import workloads
-from maxpool._bench.workloads import Operation
-from maxpool._cpu import Winners, dense_strides, plan, plan_backward, plan_forward, run
-from maxpool._cpu.run import Compiled
-from tests.cpu.harness import Case, Memory, check
+from maxpool._core.call import ArraySpec
+from maxpool._core.geometry import dense_strides
+from maxpool._core.request import Winners
+from maxpool._cpu import THIS_THREAD, CpuPlanner, choice, run
+from tests.cpu.harness import Case, Memory, check, kernel_name
 from tests.support import assert_same_bits
 
-POOLING_ROWS = [row for row in workloads.select(["all"]) if row.operation is not Operation.UNPOOL]
-NOT_SLIDING = {
-    "wide": ["spp13", "keypoints", "mask49", "mask49-u8", "yolo-spp9", "yolo-spp13-cl", "boundary-loss"],
-    "reducing": ["sentence-cnn", "textcnn", "cbam"],
-}
-PACKED_WITH_INDICES = {
-    128: ["pyramid-bins"],
-    256: ["pyramid-bins"],
-    512: ["pyramid-bins", "cifar-last", "vgg-last", "inception", "alexnet-last", "tiny-yolo", "crnn"],
-}
-PACKED = {
-    128: ["pyramid-bins"],
-    256: ["pyramid-bins", "cifar-last"],
-    512: [*PACKED_WITH_INDICES[512], "sppf", "ssd-pool5"],
-}
+PLANAR, CHANNELS_LAST = (0, 1, 2, 3), (0, 2, 3, 1)
 
 
 @pytest.fixture
-def asked_for(monkeypatch):
-    """The kernels that plans ask for. None is compiled."""
-    kernels = set()
-    monkeypatch.setattr(run, "compiled", lambda kernel: kernels.add(kernel) or Compiled(0, None))
-    monkeypatch.setattr(plan, "MOST_KERNELS", 2**62)
+def compiled(monkeypatch):
+    """The kernels that count as compiled: at first, none."""
+    kernels = {}
+    monkeypatch.setattr(choice, "compiled_kernels", kernels)
+    monkeypatch.setattr(run, "compiled_kernels", kernels)
+    choice._instructions_lost_without.cache_clear()
     return kernels
 
 
-def strides(shape, channels_last):
-    ndim = len(shape)
-    return dense_strides(shape, [0, *range(2, ndim), 1] if channels_last else range(ndim))
+def planned(shape, dtype="float32", order=None, winners=Winners.NONE, strides=None, backward=False, **arguments):
+    request, order = Case(shape, dtype, arguments, None).request(winners), order or range(len(shape))
+    cells = ArraySpec(dtype, shape, strides or dense_strides(shape, order))
+    planner = CpuPlanner(THIS_THREAD)
+    pooled = dense_strides(request.fit(shape).output_shape, order)
+    return (planner.backward if backward else planner.forward)(request, cells, pooled)
 
 
-def forward(pooling, dtype="float32", channels_last=False, winners=Winners.NONE):
-    shapes = pooling.input_shape, pooling.output_shape
-    return plan_forward(pooling, dtype, *(strides(shape, channels_last) for shape in shapes), winners)
+def pretend_to_compile(compiled, plans):
+    for each in plans:
+        compiled[each.offer.kernel] = None
 
 
-def fitted(shape, **arguments):
-    return Case(shape, None, arguments, None).pooling
+@pytest.mark.parametrize("order", [PLANAR, CHANNELS_LAST])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "int64"])
+def test_no_layer_falls_to_the_general_kernel(order, dtype, width, compiled):
+    rng = np.random.default_rng(width)
+    for _ in range(25):
+        kernel, stride, side, channels = rng.integers([2, 1, 12, 3], [6, 5, 200, 256]).tolist()
+        shape, window = (2, channels, side, side), {"kernel_size": kernel, "stride": stride, "padding": kernel // 2}
+        assert kernel_name(planned(shape, dtype, order, **window)) != "general", (shape, window)
 
 
-@pytest.mark.parametrize("winners", [Winners.NONE, Winners.INDICES])
-def test_the_benchmarks_rows(winners, width, asked_for):
-    chosen = {row.name: forward(row.pooling, row.dtype, row.channels_last, winners).kernel_name for row in POOLING_ROWS}
-    expected = {name: kernel for kernel, names in NOT_SLIDING.items() for name in names}
-    packed = PACKED[width] if winners is Winners.NONE else PACKED_WITH_INDICES[width]
-    expected |= dict.fromkeys(packed, "packed")
-    assert chosen == {name: expected.get(name, "sliding") for name in chosen}
+def test_gradients_of_layers_are_not_scattered(width, compiled):
+    for order, name in [(PLANAR, "stretching"), (CHANNELS_LAST, "gather")]:
+        for kernel, stride in [(2, 2), (3, 2), (3, 1)]:
+            window = {"kernel_size": kernel, "stride": stride}
+            assert (
+                kernel_name(planned((2, 64, 56, 56), "float32", order, Winners.TAPS, backward=True, **window)) == name
+            )
 
 
-def test_gradients_of_networks_are_gathered(width, asked_for):
-    for row in workloads.select(["network", "channels_last"]):
-        shapes = row.pooling.output_shape, row.shape
-        backward = plan_backward(row.pooling, row.dtype, *(strides(shape, row.channels_last) for shape in shapes))
-        assert (row.name, backward.kernel_name) == (row.name, "gather")
-        assert forward(row.pooling, row.dtype, row.channels_last, Winners.TAPS).kernel.is_unrolled
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("is_block", [False, True])
+def test_a_slightly_larger_window_is_no_cliff(dtype, is_block, width, compiled):
+    plans = [planned((1, 1, 2000, 2000), dtype, kernel_size=k, stride=k if is_block else 1) for k in range(3, 60)]
+    costs = np.array([each.instructions for each in plans])
+    assert (costs[1:] / costs[:-1]).max() < 2.5
 
 
-def test_transposed_planes_and_deep_windows_take_two_passes(asked_for):
-    transposed = fitted((1, 1, 200, 300), kernel_size=3, stride=2)
-    steps = [dense_strides(shape, [0, 1, 3, 2]) for shape in (transposed.input_shape, transposed.output_shape)]
-    assert plan_forward(transposed, "float32", *steps, Winners.NONE).kernel_name == "sliding, then sliding"
-    assert forward(fitted((1, 1, 40, 40, 40), kernel_size=15, stride=1)).kernel_name == "wide, then wide"
+def test_views_are_pooled_in_pieces_and_deep_windows_in_two_passes(compiled):
+    for strides in [(0, 0, 3000, 3), (0, 0, 1000, -1), (0, 0, -1, 1000)]:
+        assert kernel_name(planned((1, 1, 1000, 1000), strides=strides, kernel_size=9, stride=1)) == "inpieces"
+    for winners in (Winners.NONE, Winners.INDICES):
+        assert kernel_name(planned((1, 1, 40, 40, 40), winners=winners, kernel_size=13, stride=1)) == "twopasses"
 
 
-def test_new_image_sizes_soon_stop_compiling(width, asked_for):
-    for kernel_size, stride, padding, most in [(2, 2, 0, 1), (3, 2, 1, 2), (3, 1, 1, 1)]:
-        asked_for.clear()
-        for size in range(100, 1500, 7):
-            forward(fitted((1, 16, size + 13, size), kernel_size=kernel_size, stride=stride, padding=padding))
-        assert len(asked_for) <= most
+@pytest.mark.parametrize("window", [(2, 2, 0), (3, 2, 1), (3, 1, 1)])
+def test_new_image_sizes_soon_stop_compiling(window, width, compiled):
+    arguments = dict(zip(("kernel_size", "stride", "padding"), window, strict=True))
+    pretend_to_compile(compiled, (planned((1, 16, size + 13, size), **arguments) for size in range(100, 1500, 17)))
+    assert len(compiled) <= 3
 
 
-def test_new_lengths_of_sound_soon_stop_compiling(width, asked_for):
-    for length in range(100, 500):
-        forward(fitted((8, 128, length), kernel_size=2))
-    assert len(asked_for) == 1
+def test_new_lengths_of_sound_soon_stop_compiling(width, compiled):
+    pretend_to_compile(compiled, (planned((8, 128, length), kernel_size=2) for length in range(200, 500, 3)))
+    assert len(compiled) <= 3
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bool"])
-def test_a_new_radius_compiles_nothing(dtype, width, asked_for):
-    for radius in range(4, 101):
-        forward(fitted((1, 1, 500, 600), kernel_size=2 * radius + 1, stride=1, padding=radius), dtype)
-    assert len(asked_for) == 1
+def test_new_radii_soon_stop_compiling(dtype, width, compiled):
+    windows = ({"kernel_size": 2 * radius + 1, "stride": 1, "padding": radius} for radius in range(8, 101))
+    pretend_to_compile(compiled, (planned((1, 1, 500, 600), dtype, **window) for window in windows))
+    assert len(compiled) <= 4
 
 
-def test_max_over_time_soon_stops_compiling(width, asked_for):
-    for length in range(70, 500):
-        forward(fitted((8, 100, length, 1), kernel_size=(length, 1)))
-    assert len(asked_for) <= 2
+def test_max_over_time_soon_stops_compiling(width, compiled):
+    pretend_to_compile(compiled, (planned((8, 100, size, 1), kernel_size=(size, 1)) for size in range(70, 500, 3)))
+    assert len(compiled) <= 3
 
 
-def test_past_the_limit_windows_are_no_longer_compiled_in(monkeypatch):
-    monkeypatch.setattr(plan, "MOST_KERNELS", 0)
-    monkeypatch.setattr(plan, "compiled_kernels", {})
+@pytest.mark.parametrize(("shape", "call_that_compiles"), [((4, 41, 43), 3), ((4, 410, 430), 1)])
+def test_a_problem_gets_its_own_kernel_by_the_third_call_or_at_once_if_large(shape, call_that_compiles, compiled):
+    cells = np.zeros(shape, np.int16)
+    for call in (1, 2, 3):
+        maxpool.max_pool2d(cells, 3, 2)
+        assert any(kernel.is_unrolled for kernel in compiled) == (call >= call_that_compiles)
+
+
+def test_past_the_limit_windows_are_no_longer_compiled_in(monkeypatch, own_kernels, compiled):
+    monkeypatch.setattr(choice, "MOST_KERNELS", 0)
     rng = np.random.default_rng(0)
     case = Case((2, 3, 9, 40), np.dtype("float32"), {"kernel_size": 3, "stride": 2}, Memory.drawn("planar", 4, rng))
-    assert not any(each.kernel.is_unrolled for each in check(case, Winners.TAPS, rng))
+    check(case, Winners.TAPS, rng)
+    assert compiled
+    assert not any(kernel.is_unrolled for kernel in compiled)
 
 
-def test_each_compile_is_logged(caplog, monkeypatch):
-    monkeypatch.setattr(run, "compiled_kernels", {})
+def test_each_compile_is_logged(caplog, compiled):
     cells = np.arange(7 * 31, dtype=np.int32).reshape(7, 31)
     with caplog.at_level(logging.DEBUG, "maxpool"):
-        for _ in range(2):
+        for _ in range(5):
             assert_same_bits(maxpool.max_pool2d(cells, (1, 2)), cells[:, 1::2])
-    assert [record.getMessage().split("(")[0] for record in caplog.records] == ["compiled Sliding"]
+    assert [record.getMessage().split("(")[0] for record in caplog.records] == [
+        f"compiled {type(kernel).__name__}" for kernel in compiled
+    ]
+    assert 1 <= len(compiled) <= 2

@@ -10,21 +10,30 @@ import numpy as np
 import pytest
 
 from maxpool._core.request import Winners
-from maxpool._cpu import OUR_THREADS, plan, run, threads
+from maxpool._cpu import OUR_THREADS, choice, pieces, run, threads
+from maxpool._cpu.kernels import separable, sliding, stretching
 from tests.cpu import draws
-from tests.cpu.harness import check, kernel_name
+from tests.cpu.harness import WIDTHS, check, kernel_name
 
 SEEDS = range(int(os.environ.get("MAXPOOL_TEST_SEEDS", "1")))
-CASES_PER_SEED = 18
+CASES_PER_SEED = 12
 KERNELS_REACHED = {
-    draws.small_windows: {"sliding", "gather"},
-    draws.network_windows: {"sliding", "gather"},
+    draws.small_windows: {"sliding", "stretching"},
+    draws.network_windows: {"sliding", "stretching"},
     draws.tiny_planes: {"packed"},
     draws.channels: {"sliding", "gather"},
-    draws.wide_windows: {"wide", "scatter"},
+    draws.wide_windows: {"separable", "wide", "scatter"},
     draws.bins: {"reducing", "general", "scatter"},
-    draws.any_strides: {"general"},
+    draws.any_strides: {"general", "inpieces"},
+    draws.volumes: {"twopasses"},
 }
+BLOCK_SIZES = [
+    (module, name)
+    for module in (sliding, separable, stretching, pieces, run)
+    for name in ("STRIP_BYTES", "BAND_BYTES", "PART_BYTES", "BLOCK_BYTES", "PIECE_BYTES", "TASK_BYTES")
+    if hasattr(module, name)
+]
+every_draw = pytest.mark.parametrize("draw", KERNELS_REACHED, ids=lambda draw: draw.__name__)
 
 pytestmark = pytest.mark.usefixtures("guarded_scratch", "own_kernels")
 
@@ -42,28 +51,45 @@ def check_many(draw, rng, count, **options):
     return names
 
 
-@pytest.mark.parametrize("draw", KERNELS_REACHED, ids=lambda draw: draw.__name__)
-def test_random_problems(draw, width):
-    rngs = (np.random.default_rng([seed, width]) for seed in SEEDS)
-    names = set().union(*(check_many(draw, rng, CASES_PER_SEED) for rng in rngs))
+def take_any_offer(monkeypatch, rng):
+    """Every offer must be right, not only the cheapest: costs change, and differ by processor."""
+
+    def any_offer(problem, family):
+        found = choice.offers(problem, family)
+        bearable = [each for each in found if each.instructions <= 50 * min(each.instructions for each in found)]
+        kinds = list(dict.fromkeys(type(each.kernel) for each in bearable))
+        kind = kinds[rng.integers(len(kinds))]
+        variants = [each for each in bearable if type(each.kernel) is kind]
+        return variants[rng.integers(len(variants))]
+
+    monkeypatch.setattr(choice, "cheapest", any_offer)
+
+
+@every_draw
+def test_any_offer_at_every_width(draw, monkeypatch, use_width):
+    names = set()
+    for seed, bits in itertools.product(SEEDS, WIDTHS):
+        use_width(bits)
+        take_any_offer(monkeypatch, rng := np.random.default_rng([seed, bits]))
+        names |= check_many(draw, rng, CASES_PER_SEED)
     assert names >= KERNELS_REACHED[draw]
 
 
-@pytest.mark.parametrize("draw", KERNELS_REACHED, ids=lambda draw: draw.__name__)
-def test_tiny_tasks_on_several_threads(draw, monkeypatch):
-    """Bands, groups and the change to the exact kernel then fall all over a small array."""
+@every_draw
+def test_tiny_blocks_and_tasks_on_several_threads(draw, monkeypatch):
+    """Strips, bands, pieces and the change to the exact kernel then fall all over a small array."""
     monkeypatch.setattr(run, "SHAREABLE_WORK", 0)
     monkeypatch.setattr(threads.OwnThreads, "count_for", lambda pool, work: 3)
-    for seed in SEEDS:
-        rng = np.random.default_rng(seed)
-        monkeypatch.setattr(run, "TASK_BYTES", int(rng.choice([1, 300])))
-        assert check_many(draw, rng, CASES_PER_SEED // 2, threads=OUR_THREADS)
+    for seed, size in itertools.product(SEEDS, [16, 300]):
+        for module, name in BLOCK_SIZES:
+            monkeypatch.setattr(module, name, size)
+        assert check_many(draw, np.random.default_rng([seed, size]), CASES_PER_SEED // 2, threads=OUR_THREADS)
 
 
-@pytest.mark.parametrize("draw", KERNELS_REACHED, ids=lambda draw: draw.__name__)
+@every_draw
 def test_the_stand_ins(draw, monkeypatch):
-    for name in ("CALLS_ON_TRIAL", "LARGE_BYTES", "COMPILE_CYCLES"):
-        monkeypatch.setattr(plan, name, 2**62)
-    monkeypatch.setattr(plan, "compiled_kernels", {})
+    for name in ("CALLS_ON_TRIAL", "LARGE_BYTES", "COMPILE_INSTRUCTIONS"):
+        monkeypatch.setattr(choice, name, 2**62)
+    monkeypatch.setattr(choice, "compiled_kernels", {})
     for seed in SEEDS:
         assert check_many(draw, np.random.default_rng(seed), CASES_PER_SEED)

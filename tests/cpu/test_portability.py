@@ -1,6 +1,5 @@
 """Kernels compile for processors and systems that the tests do not run on. The tests read the assembly."""
 
-import dataclasses
 import functools
 import re
 
@@ -11,9 +10,12 @@ import pytest
 from maxpool._core.call import ArraySpec
 from maxpool._core.geometry import dense_strides
 from maxpool._core.request import Winners
-from maxpool._cpu import THIS_THREAD, CpuPlanner
-from maxpool._cpu.kernels.kernel import Kernel
+from maxpool._cpu import THIS_THREAD, CpuPlanner, choice
+from maxpool._cpu.choice import BACKWARD, FORWARD, cheapest
+from maxpool._cpu.kernels.copying import Copying
+from maxpool._cpu.kernels.lookup import Lookup
 from maxpool._cpu.machine import Target, compile_lock, compiler, vector_bits
+from maxpool._cpu.pieces import InPieces
 from maxpool._cpu.queue import worker_source
 from tests.cpu.harness import Case
 from tests.cpu.processors import PROCESSORS, ZEN_4
@@ -21,17 +23,17 @@ from tests.support import BFLOAT16, run_python
 
 MACHINES = [(name, system) for name, (systems, _, _) in PROCESSORS.items() for system in systems]
 # Among them the longest unrolled code, which has the largest stack frames.
+PLANAR, CHANNELS_LAST, TURNED = (0, 1, 2, 3), (0, 2, 3, 1), (0, 1, 3, 2)
 PROBLEMS = [
-    ((1, 64, 9, 9), "float32", {"output_size": 4}, "planar", Winners.INDICES),
-    ((1, 64, 27, 27), "float32", {"output_size": 7}, "planar", Winners.INDICES),
-    ((8, 8, 14, 14), "float32", {"kernel_size": 3, "stride": 1, "padding": 1}, "planar", Winners.TAPS),
-    ((1, 2, 9, 150), "float32", {"kernel_size": 5, "stride": 1, "padding": 2}, "planar", Winners.TAPS),
-    ((1, 1, 16, 300), "float64", {"kernel_size": 8}, "planar", Winners.NONE),
-    ((1, 3, 9, 90), "uint8", {"kernel_size": 3, "stride": 2}, "channels_last", Winners.INDICES),
-    ((1, 70, 5, 5, 5), "float16", {"kernel_size": 3, "stride": 2}, "channels_last", Winners.TAPS),
-    ((1, 2, 20, 90), BFLOAT16, {"kernel_size": 9, "stride": 1}, "planar", Winners.TAPS),
-    ((1, 2, 20, 90), "int64", {"output_size": 3}, "planar", Winners.INDICES),
-    ((1, 40, 9, 9), "float32", {"output_size": 4}, "channels_last", Winners.INDICES),
+    ((1, 64, 9, 9), "float32", {"output_size": 4}, PLANAR, Winners.INDICES),
+    ((64, 8, 4, 4), "float32", {"kernel_size": 2}, PLANAR, Winners.NONE),
+    ((1, 2, 9, 150), "float32", {"kernel_size": 5, "stride": 1, "padding": 2}, PLANAR, Winners.TAPS),
+    ((1, 3, 9, 90), "uint8", {"kernel_size": 3, "stride": 2}, CHANNELS_LAST, Winners.INDICES),
+    ((1, 70, 9, 9), "float16", {"kernel_size": 3, "stride": 2}, CHANNELS_LAST, Winners.TAPS),
+    ((1, 1, 40, 40, 90), BFLOAT16, {"kernel_size": 13, "stride": 1}, range(5), Winners.INDICES),
+    ((1, 1, 200, 300), "float64", {"kernel_size": 21, "stride": 1}, PLANAR, Winners.NONE),
+    ((1, 2, 20, 900), "int64", {"output_size": 3}, PLANAR, Winners.INDICES),
+    ((1, 1, 600, 600), "int16", {"kernel_size": 5, "stride": 1}, TURNED, Winners.NONE),
 ]
 CALL = re.compile(r"^\s*(?:callq?|blr?)\s.*|chkstk|\b_*mem(?:set|cpy|move)\b", re.MULTILINE)
 # Instructions and registers that give a feature away.
@@ -52,17 +54,23 @@ LEGACY_SSE = r"^\s*[^v\s.#]\w*\s.*%xmm"
 
 
 def kernels_for(bits, use_width):
+    """Those that the problems lead to, quick and exact, and the stand-ins of the first."""
     use_width(bits)
-    planner, kernels = CpuPlanner(THIS_THREAD), set()
-    for shape, dtype, arguments, layout, winners in PROBLEMS:
+    planner, found = CpuPlanner(THIS_THREAD), []
+    for shape, dtype, arguments, order, winners in PROBLEMS:
         request = Case(shape, dtype, arguments, None).request(winners)
-        order = range(len(shape)) if layout == "planar" else [0, *range(2, len(shape)), 1]
         cells = ArraySpec(np.dtype(dtype).name, shape, dense_strides(shape, order))
-        pooled = dense_strides(request.fit(shape).output_shape, order)
-        kernels.add(planner.forward(request, cells, pooled).kernel)
+        pooled = dense_strides(request.fit(shape).output_shape, sorted(order) if order == TURNED else order)
+        plans = [planner.forward(request, cells, pooled)]
         if winners and "float" in cells.element:
-            kernels.add(planner.backward(request, cells, pooled).kernel)
-    return kernels | {dataclasses.replace(kernel, exact=True) for kernel in kernels if kernel.element.is_float}
+            plans.append(planner.backward(request, cells, pooled))
+        for plan in plans:
+            if isinstance(plan, InPieces):
+                plan = plan._piece(tuple(runs[0].axis for runs in plan._runs)).copy_in
+            for step in getattr(plan, "steps", [plan]):
+                found += [step.offer, cheapest(step.problem.exactly(), step.family)]
+                found += filter(None, [step.family[-1].stand_in(step.problem)] * (shape == PROBLEMS[0][0]))
+    return {offer.kernel for offer in found}
 
 
 @functools.cache
@@ -89,12 +97,13 @@ def assert_runs_on(code, target, features):
 
 
 @pytest.mark.parametrize(("name", "system"), MACHINES)
-def test_every_kernel_suits_the_processor(name, system, use_width):
+def test_every_kernel_suits_the_processor(name, system, use_width, monkeypatch):
+    monkeypatch.setattr(choice, "compiled_kernels", {})
     _, features, bits = PROCESSORS[name]
     target = Target.of(system, frozenset(features))
     assert target.vector_bits == bits
     kernels = kernels_for(bits, use_width)
-    assert {type(kernel) for kernel in kernels} == set(Kernel.__subclasses__())
+    assert {type(kernel) for kernel in kernels} == {*FORWARD, *BACKWARD, Copying, Lookup}
     for kernel in kernels:
         code = assembly(source_of(kernel, target), target)
         assert not CALL.findall(code), kernel
