@@ -1,4 +1,4 @@
-"""Draws the pictures of the README and the tutorial: python scripts/draw_pictures.py [FOLDER]"""
+"""Draws the pictures and the playgrounds of the docs: python scripts/draw_pictures.py [FOLDER]"""
 
 from __future__ import annotations
 
@@ -6,15 +6,13 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 import maxpool
 
 MATRIX = [[1, 2, 0, 3, 1], [0, 1, 2, 3, 1], [1, 2, 1, 0, 0], [5, 2, 3, 1, 1], [2, 1, 0, 1, 1]]
 
 SIDE = 64
-TILE, GAP, CAPTION = 264, 24, 52
 
 
 def night(rng: np.random.Generator) -> Image.Image:
@@ -64,32 +62,20 @@ def sky(top: tuple[int, int, int], bottom: tuple[int, int, int]) -> Image.Image:
     return Image.fromarray(np.repeat(colours[:, None], SIDE, axis=1))
 
 
-def contact_sheet(rows: dict[str, NDArray[np.uint8]]) -> Image.Image:
-    """Each (N, H, W, 3) batch as a captioned row, enlarged to one size."""
-    count = max(map(len, rows.values()))
-    sheet = Image.new("RGB", (GAP + count * (TILE + GAP), len(rows) * (CAPTION + TILE) + GAP), "white")
-    for row, (caption, batch) in enumerate(rows.items()):
-        top = CAPTION + row * (CAPTION + TILE)
-        ImageDraw.Draw(sheet).text((GAP, top - 34), f"{caption}: {batch.shape}", "#1e293b", ImageFont.load_default(22))
-        for column, pixels in enumerate(batch):
-            tile = Image.fromarray(pixels).resize((TILE, TILE), Image.Resampling.NEAREST)
-            sheet.paste(tile, (GAP + column * (TILE + GAP), top))
-    return sheet
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).resolve().parents[1] / "docs/images")
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).resolve().parents[1] / "docs")
     folder = parser.parse_args().folder
-    folder.mkdir(parents=True, exist_ok=True)
-
-    maxpool.explain(MATRIX, 3, ceil_mode=True).save(folder / "walk.svg")
-    maxpool.explain(MATRIX, 3, ceil_mode=True, lang="zh").save(folder / "walk.zh.svg")
-    maxpool.explain(MATRIX, 3).save(folder / "walk-floor.svg")
+    images = folder / "images"
+    images.mkdir(parents=True, exist_ok=True)
 
     batch = np.stack([np.asarray(image) for image in (night(np.random.default_rng(0)), boat(), flower(), rings())])
-    pooled = maxpool.max_pool2d(batch, 3, ceil_mode=True, channel_axis=-1)
-    contact_sheet({"Before": batch, "After kernel_size=3, ceil_mode=True": pooled}).save(folder / "batch.png")
+    for lang, mark in (("en", ""), ("zh", ".zh")):
+        walk = maxpool.explain(MATRIX, 3, ceil_mode=True, lang=lang)
+        walk.save(folder / f"playground{mark}.html")
+        walk.save(images / f"walk{mark}.svg")
+        maxpool.explain(MATRIX, 3, lang=lang).save(images / f"walk-floor{mark}.svg")
+        maxpool.preview(batch, 3, ceil_mode=True, channel_axis=-1, lang=lang).save(images / f"batch{mark}.png")
 
 
 if __name__ == "__main__":

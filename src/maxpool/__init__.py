@@ -38,6 +38,7 @@ __all__ = [
     "max_unpool3d",
     "output_shape",
     "patch",
+    "preview",
     "reference",
     "set_num_threads",
 ]
@@ -47,11 +48,11 @@ def __getattr__(name: str) -> object:
     """Load on first use what a plain call does not need."""
     if name in ("nn", "reference"):
         return _import_module(f".{name}", __name__)
-    if name == "explain":
-        return _import_module("._teaching", __name__).explain
+    if name in ("explain", "preview"):
+        return getattr(_import_module("._teaching", __name__), name)
     if name == "patch":
         return _import_module("._patch", __name__).patch
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    raise _import_module("._missing", __name__).no_such_name(name)
 
 
 def __dir__() -> list[str]:

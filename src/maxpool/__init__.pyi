@@ -17,6 +17,7 @@ from ._cpu import set_num_threads as set_num_threads
 from ._functional import output_shape as output_shape
 from ._patch import patch as patch
 from ._teaching import explain as explain
+from ._teaching import preview as preview
 
 _S = TypeVar("_S", bound=np.generic, default=Any)
 _T = TypeVar("_T")

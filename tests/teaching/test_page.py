@@ -1,18 +1,15 @@
-"""The page and the SVG in a real browser."""
+"""The playground and the SVG in a real browser."""
 
-import os
-import re
-import shutil
-
+import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from maxpool import explain
 from tests.support import TUTORIAL
+from tests.teaching.browsing import cell, output, press, setting, step, tiles
 from tests.teaching.cases import CASES
 
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-SCENE = "[data-scene]:visible"
+PHONE = {"width": 390, "height": 720}
 
 CROWDED_TEXT = """() => [...document.querySelectorAll("text")].filter((text) => {
     // A text belongs to the nearest rectangle before it or its ancestors: a tile, a card or the sheet.
@@ -22,48 +19,28 @@ CROWDED_TEXT = """() => [...document.querySelectorAll("text")].filter((text) => 
     return inner.left < outer.left || inner.right > outer.right || inner.bottom > outer.bottom;
 }).map((text) => text.textContent)"""
 
+LAYOUT_FAULTS = """() => {
+    const shown = [...document.querySelectorAll(".maxpool-walk *")].filter((part) => part.checkVisibility());
+    const inSight = (part, frame = { top: 0, left: 0, bottom: innerHeight, right: innerWidth }) => {
+        const { top, left, bottom, right } = part.getBoundingClientRect();
+        return top > frame.top - 1 && left > frame.left - 1 && bottom < frame.bottom + 1 && right < frame.right + 1;
+    };
+    const current = document.querySelector('[data-grid="output"] .mp-outline');
+    const faults = {
+        small: shown.some((part) => parseFloat(getComputedStyle(part).fontSize) < 12),
+        cut: shown.some((part) => part.matches("input.mp-tile") && part.scrollWidth > part.clientWidth),
+        wide: document.documentElement.scrollWidth > innerWidth,
+        away: ![...document.querySelectorAll(".mp-controls, .mp-step"), current].every((part) => inSight(part)),
+        scrolled: !inSight(current, current.closest(".mp-scroller").getBoundingClientRect()),
+    };
+    return Object.keys(faults).filter((fault) => faults[fault]);
+}"""
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "chrome"])), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the browser tests need Chromium on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    """A tab that fails its test on any script error or any request for something other than a local file."""
-    page, faults = browser.new_page(viewport={"width": 1200, "height": 900}, offline=True), []
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
-    yield page
-    page.close()
-    assert not faults
-
-
-@pytest.fixture
-def visit(page, tmp_path):
-    def visit(explanation, name="walk.html"):
-        explanation.save(tmp_path / name)
-        page.goto((tmp_path / name).as_uri())
-
-    return visit
-
-
-def step(walk):
-    return walk.locator(f"{SCENE} .mp-step")
-
-
-def press(walk, name):
-    walk.get_by_role("button", name=name, exact=True).click()
-
-
-def texts(walk, selector):
-    return walk.locator(f"{SCENE} {selector}").filter(visible=True).all_text_contents()
+PASTE = """(input, text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text", text);
+    input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+}"""
 
 
 def test_buttons_and_keys_walk_and_stop_at_the_ends(page, visit):
@@ -72,18 +49,19 @@ def test_buttons_and_keys_walk_and_stop_at_the_ends(page, visit):
     expect(step(page)).to_have_text("Step 1 of 4: output (0, 0)")
     for value in "351":
         press(page, "Next")
-        assert texts(page, ".mp-grid .mp-marks text") == texts(page, ".mp-lens .mp-marks text") == [value]
+        assert tiles(page, "input", "winner") == tiles(page, "lens", "winner") == [value]
     expect(page.get_by_role("button", name="Next")).to_be_disabled()
     press(page, "Previous")
-    expect(step(page)).to_contain_text("Step 3")
-    for key, number in [("ArrowRight", 4), ("ArrowRight", 4), ("ArrowLeft", 3), ("Home", 1), ("End", 4)]:
+    keys = ["ArrowRight", "ArrowRight", "ArrowUp", "ArrowUp", "Home", "ArrowDown", "ArrowLeft", "End"]
+    for key, number in zip(keys, [4, 4, 2, 2, 1, 3, 2, 4], strict=True):
         page.keyboard.press(key)
         expect(step(page)).to_contain_text(f"Step {number}")
 
 
-def test_play_pauses_ends_and_starts_again(page, visit):
+def test_play_pauses_ends_and_starts_again(browser):
+    page = browser.new_page(offline=True)  # The shared tab keeps the real clock.
     page.clock.install(time=0)
-    visit(explain(TUTORIAL, 3))
+    page.set_content(explain(TUTORIAL, 3)._repr_html_())
     page.clock.pause_at(3600)
     press(page, "Play")
     page.clock.run_for(1300)
@@ -95,83 +73,185 @@ def test_play_pauses_ends_and_starts_again(page, visit):
     expect(step(page)).to_contain_text("Step 4")
     press(page, "Play")
     expect(step(page)).to_contain_text("Step 1")
+    page.close()
 
 
 def test_pointing_at_an_output_shows_its_window(page, visit):
     visit(explain(TUTORIAL, 3, ceil_mode=True))
-    cell = page.locator(f'{SCENE} [data-for="values"] [data-step="2"]')
-    cell.hover()
+    third = page.locator('[data-grid="output"] [data-step="2"]')
+    third.hover()
     expect(step(page)).to_have_text("Step 3 of 4: output (1, 0)")
-    winner = page.locator(f'{SCENE} [data-for="values"] .mp-marks text').bounding_box()
-    five = page.locator(f'{SCENE} [data-for="values"] rect + text', has_text="5").first.bounding_box()
-    assert [round(winner[side] - five[side]) for side in "xy"] == pytest.approx([0, 0], abs=2)
+    window, five = page.locator('[data-grid="input"] .mp-outline').bounding_box(), cell(page, 3, 0).bounding_box()
+    assert [five[side] - window[side] for side in "xy"] == [2, 2]
     page.mouse.move(0, 0)
     expect(step(page)).to_contain_text("Step 1")
-    cell.click()
+    third.click()
     page.mouse.move(0, 0)
     expect(step(page)).to_contain_text("Step 3")
 
 
-def test_the_switch_keeps_or_drops_the_same_window(page, visit):
+def test_a_dropped_window_has_no_winner_until_it_is_kept(page, visit):
     visit(explain(TUTORIAL, 3))
     press(page, "Next")
-    expect(step(page)).to_have_text("Step 2 of 4: dropped")
-    expect(page.locator(SCENE)).to_contain_text("Output (1×1)")
+    expect(page.locator(".mp-reasons")).to_contain_text("ceil_mode=False drops it.3 would win")
+    assert (tiles(page, "input", "winner"), tiles(page, "input", "would_be_winner")) == ([], ["3"])
     press(page, "Ceil")
     expect(step(page)).to_have_text("Step 2 of 4: output (0, 1)")
-    expect(page.locator(SCENE)).to_contain_text("Output (2×2)")
+    assert (tiles(page, "input", "winner"), output(page)) == (["3"], list("2351"))
     expect(page.get_by_role("button", pressed=True)).to_have_text(["Ceil", "Values"])
 
 
-def test_the_gradient_view(page, visit):
-    visit(explain([[1, 9, 1, 0]], (1, 2), 1))
+def test_the_gradient_adds_up_step_by_step_around_its_holes(page, visit):
+    visit(explain([[1, 0, 9, 0, 1]], (1, 2), (1, 2), dilation=(1, 2)))
     press(page, "Gradient")
-    assert texts(page, ".mp-panel:first-child svg > g:first-child > text") == ["0", "2", "1", "0"]
-    expect(page.locator(f"{SCENE} .mp-words")).to_contain_text("its gradient adds up to 2")
+    assert tiles(page, "input") == list("00100")
+    assert len(tiles(page, "input", "hole")) == 1
+    press(page, "Next")
+    assert tiles(page, "input") == list("00200")
+    expect(page.locator(".mp-reasons")).to_contain_text("its gradient adds up to 2")
+    expect(page.locator(".mp-key")).to_contain_text("gradient so far")
 
 
-def test_walks_in_one_notebook_keep_to_themselves(page, tmp_path):
-    cells = [explain(TUTORIAL, 3)._repr_html_(), explain(TUTORIAL, 2, lang="zh")._repr_html_()]
-    notebook = tmp_path / "notebook.html"
-    notebook.write_text('<!DOCTYPE html><meta charset="utf-8"><button id="other">other</button>', encoding="utf-8")
-    page.goto(notebook.as_uri())
-    look = "() => { const style = getComputedStyle(other); return [...style].map((name) => style[name]); }"
-    before = page.evaluate(look)
-    for cell in [*cells, cells[0]]:
-        page.evaluate("(html) => document.body.append(document.createRange().createContextualFragment(html))", cell)
-    assert page.evaluate(look) == before
-    assert page.locator("[id]").count() == 1
-    page.keyboard.press("ArrowRight")
-    first, second, third = page.locator(".maxpool-walk").all()
-    press(first, "Next")
-    press(second, "向上取整")
+def test_the_keyboard_alone_changes_settings_and_cells(page, visit):
+    visit(explain(TUTORIAL, 3))
+    for key in ["Tab", "Tab", "Tab", "2", "Tab", "ArrowDown"]:
+        page.keyboard.press(key)
+    assert output(page) == list("2353")
+    for key in ["Tab"] * 15 + ["ArrowRight", "ArrowRight", "ArrowDown"]:
+        page.keyboard.press(key)
+    expect(cell(page, 1, 2)).to_be_focused()
+    page.keyboard.type("+7.5")  # It is no number at first, and the cell must keep the focus.
+    assert output(page) == ["2", "7.5", "5", "3"]
+    expect(page.locator(".mp-code")).to_contain_text("[0.0, 1.0, 7.5, 3.0, 1.0]")
+
+
+def test_a_rounded_cell_is_edited_in_full(page, visit):
+    visit(explain([[0.123456789, 0.987654321]], (1, 2)))
+    cell(page, 0, 0).focus()
+    assert tiles(page, "input") == ["0.123456789", "0.988"]
+    cell(page, 0, 0).blur()
+    assert tiles(page, "input") == ["0.123", "0.988"]
+
+
+def test_a_refusal_loses_nothing_and_a_reload_keeps_it_all(page, visit):
+    visit(explain(TUTORIAL, 3))
+    press(page, "Ceil")
+    press(page, "Next")
+    cell(page, 0, 4).fill("8")
+    setting(page, "dilation", 1).fill("1.5")
+    page.reload()
+    expect(page.get_by_role("alert").first).to_contain_text("dilation=1.5 is not a whole number")
+    expect(page.locator("[aria-invalid=true]")).to_have_value("1.5")
+    expect(page.locator('[data-grid="output"]')).to_be_hidden()
+    setting(page, "dilation", 1).fill("1")
+    assert output(page) == list("2851")
+    expect(step(page)).to_contain_text("Step 2")
+    press(page, "Reset")
+    assert output(page) == ["2"]
+    setting(page, "stride", 0).fill("1")
+    visit(explain([[4, 6]], 1))
+    assert output(page) == ["4", "6"], "a file that was saved anew starts afresh"
+
+
+def test_pasting(page, visit):
+    visit(explain(np.zeros((2, 2), np.uint8), 1))
+    box, refusal = page.get_by_label("Paste a matrix"), page.locator(".mp-paste [role=alert]")
+    for text in [
+        "1 -2\n 3  4\n",
+        "1\t-2\r\n3\t4",
+        "\uff11，−2\n3，4",
+        "[[1, -2],\n [3, 4],\n]",
+        "[[ 1 -2]\n [ 3  4]]",
+        "tensor([[[[1., -2.],\n [3., 4.]]]], dtype=torch.float64)",
+    ]:
+        box.fill("0")
+        box.fill(text)
+        assert output(page) == ["1", "-2", "3", "4"], text
+    for text, reason in {
+        "1 2\n3": "row 1 is 1 long, and row 0 is 2",
+        "1,,2": "row 0, column 1: '' is not a number",
+        "1,5;2,5": "'1,5' is not a number",
+        "[[[1]], [[2]]]": "is not a number",
+        "<b>1</b>": "'<b>1</b>' is not a number",
+        "0 " * 33: "a 1x33 plane is too large to draw: the limit is 32x32",
+        f"0.5 {2**53 + 1}": "which would round it",
+        f"-1 {2**63}": "which no 64-bit type holds",
+    }.items():
+        box.fill(text)
+        expect(refusal).to_contain_text(reason)
+        assert (box.input_value(), output(page)) == (text, ["1", "-2", "3", "4"])
+    cell(page, 0, 0).evaluate(PASTE, "5 nan -inf")
+    assert output(page) == ["5", "nan", "-inf"]
+    cell(page, 0, 0).fill("<b>{row}</b>")
+    expect(page.get_by_role("alert").first).to_contain_text("'<b>{row}</b>' is not a number")
+    assert page.locator("b").count() == 0
+
+
+def test_guessing(page, visit):
+    visit(explain([[1, 2, 2**53, 2**53 + 1, 7]], (1, 2)))
+    press(page, "Guess")
+    assert tiles(page, "output") == tiles(page, "indices") == ["?", "?", ""]
+    assert tiles(page, "input", "winner") == tiles(page, "lens", "winner") == []
+    answer = page.get_by_label("What does this window give?")
+    for guess, verdict in [
+        ("two", "Type a number"),
+        (7, "Not 7: this window reads no such number. 0 of 2 found."),
+        (2.0, "Right: output (0, 0) is 2. 1 of 2 found."),
+        (2**53, "another cell of this window beats it"),
+        (2**53 + 1, "All found."),
+    ]:
+        answer.fill(str(guess))
+        answer.press("Enter")
+        expect(page.get_by_role("status")).to_contain_text(verdict)
+    assert output(page) == ["2", str(2**53 + 1)]
+    cell(page, 0, 0).fill("3")
+    assert output(page) == []
+
+
+def test_a_wide_grid_scrolls_by_key_and_stays_on_the_step(page, visit):
+    page.set_viewport_size(PHONE)
+    visit(explain(np.arange(29 * 29).reshape(29, 29), 2))
+    scroller = page.locator('[data-grid="output"] .mp-scroller')
+    expect(scroller).to_have_attribute("tabindex", "0")
+    scroller.press("ArrowRight")
+    page.wait_for_function("(grid) => grid.scrollLeft >= 40", arg=scroller.element_handle())
+    expect(step(page)).to_contain_text("Step 1 of")
+    scroller.blur()
     page.keyboard.press("End")
-    expect(step(first)).to_have_text("Step 2 of 4: dropped")
-    expect(step(second)).to_have_text("第 9 步（共 9 步）：输出 (2, 2)")
-    expect(step(third)).to_have_text("Step 1 of 4: output (0, 0)")
+    for choice in ("Ceil", "Gradient", "Floor", "Values"):
+        press(page, choice)
+        expect(page.locator('[data-grid="input"] .mp-outline')).to_be_in_viewport(ratio=0.9)
+        assert page.evaluate(LAYOUT_FAULTS) == [], choice
 
 
-def test_without_scripts_the_result_still_shows(browser):
+def test_the_chinese_page_names_each_setting_twice(page, visit):
+    visit(explain(TUTORIAL, 3, lang="zh"))
+    names = ["池化核大小 kernel_size", "步长 stride", "填充 padding", "空洞率 dilation", "取整方式 ceil_mode"]
+    expect(page.locator(".mp-name")).to_have_text(names)
+
+
+def test_without_scripts_the_answer_still_shows(browser):
     page = browser.new_page(java_script_enabled=False, offline=True)
     page.set_content(explain(TUTORIAL, 3, ceil_mode=True)._repr_html_())
-    assert texts(page, '[data-for="values"] [data-step] text') == ["2", "3", "5", "1"]
+    expect(page.get_by_role("table", name="Output (2×2)").get_by_role("cell")).to_have_text(list("2351"))
     assert page.get_by_role("button").count() == 0
     page.close()
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
-def test_every_case_fits_its_screen(lang, page, visit):
+def test_every_svg_holds_its_text(lang, page, tmp_path):
     for name, (input, arguments) in CASES.items():
-        explanation = explain(input, **arguments, lang=lang)
-        page.set_viewport_size({"width": 1000, "height": 900})
-        visit(explanation, "walk.svg")
+        explain(input, **arguments, lang=lang).save(tmp_path / "walk.svg")
+        page.evaluate("(svg) => { document.body.innerHTML = svg; }", (tmp_path / "walk.svg").read_text("utf-8"))
         assert page.evaluate(CROWDED_TEXT) == [], name
-        visit(explanation)
-        tops = page.locator(f"{SCENE} .mp-panel").evaluate_all("(panels) => panels.map((panel) => panel.offsetTop)")
-        assert tops == [tops[0]] * 3, f"{name}: the panels stand side by side"
-        page.set_viewport_size({"width": 340, "height": 700})
-        for choice in ("mode=floor", "view=gradient", "mode=ceil", "view=values"):
-            page.locator(f"[data-set-{choice}]").dispatch_event("click")
-            assert page.evaluate("document.documentElement.scrollWidth") <= 340, name
+
+
+@pytest.mark.parametrize(("lang", "size"), [("en", PHONE), ("zh", PHONE), ("en", {"width": 1280, "height": 720})])
+def test_every_case_fits_its_screen(lang, size, page, tmp_path):
+    table = np.random.default_rng(0).integers(0, 256, (7, 9)), {"kernel_size": 3, "stride": 2}
+    page.set_viewport_size(size)
+    for name, (input, arguments) in (CASES | {"table": table}).items():
+        explain(input, **arguments, lang=lang).save(tmp_path / "walk.html")
+        page.set_content((tmp_path / "walk.html").read_text("utf-8"))
         page.keyboard.press("End")
-        assert re.findall(r"\d+", step(page).text_content())[:2] == [str(len(explanation.steps))] * 2
+        assert page.evaluate(LAYOUT_FAULTS) == [], name

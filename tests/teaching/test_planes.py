@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from maxpool import PoolingError, explain
+import maxpool
+from maxpool import PoolingError, explain, nn
 from tests.support import TUTORIAL
 
 BATCH = np.arange(2 * 3 * 4 * 4).reshape(2, 3, 4, 4)
@@ -42,6 +43,34 @@ def test_one_plane_needs_no_note():
 def test_a_tensor_that_requires_grad(dtype):
     tensor = torch.tensor(TUTORIAL, dtype=dtype, requires_grad=True).reshape(-1, 1, 5, 5)
     assert explain(tensor, 3).steps == explain(TUTORIAL, 3).steps
+
+
+@pytest.mark.parametrize(
+    ("layer", "sizes"),
+    [
+        (torch.nn.MaxPool2d(2), (2,)),
+        (torch.nn.MaxPool2d((3, 2), 2, 1, (1, 2), return_indices=True, ceil_mode=True), ((3, 2), 2, 1, (1, 2), True)),
+        (nn.MaxPool2d(2, padding="same_lower"), (2, None, "same_lower")),
+    ],
+)
+def test_a_layer_stands_for_its_sizes(layer, sizes):
+    assert str(explain(TUTORIAL, layer)) == str(explain(TUTORIAL, *sizes))
+
+
+def test_a_layer_must_be_the_right_one_and_come_alone():
+    with pytest.raises(TypeError, match="must be a MaxPool2d, not AvgPool2d"):
+        explain(TUTORIAL, torch.nn.AvgPool2d(2))
+    with pytest.raises(TypeError, match="a layer brings its own stride"):
+        explain(TUTORIAL, torch.nn.MaxPool2d(2), ceil_mode=True)
+
+
+def test_a_module_asked_of_the_package_points_to_nn():
+    with pytest.raises(ImportError, match="from maxpool.nn import MaxPool2d"):
+        from maxpool import MaxPool2d  # noqa: F401
+    with pytest.raises(AttributeError, match="from maxpool.nn import MaxUnpool1d"):
+        _ = maxpool.MaxUnpool1d
+    with pytest.raises(ImportError, match="cannot import name 'other'"):
+        from maxpool import other  # noqa: F401
 
 
 def test_a_byte_swapped_array():

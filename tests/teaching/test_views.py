@@ -11,6 +11,7 @@ import pytest
 from rich.console import Console
 
 from maxpool import PoolingError, explain
+from maxpool._teaching.drawing import AMBER
 from maxpool._teaching.words import PHRASES
 from tests.support import TUTORIAL
 from tests.teaching.cases import CASES
@@ -29,7 +30,7 @@ def test_a_step_in_plain_text():
 Step 2 of 4: dropped
        0   1   2   3   4
                  +...........+
-   0   1   2   0 :[3]  1  ~~~:
+   0   1   2   0 :{3}  1  ~~~:
    1   0   1   2 :(3)  1  ~~~:
    2   1   2   1 : 0   0  ~~~:
                  +...........+
@@ -37,10 +38,16 @@ Step 2 of 4: dropped
    4   2   1   0   1   1  ~~~
       ~~~ ~~~ ~~~ ~~~ ~~~ ~~~
   max(3, 1, 3, 1, 0, 0) = 3
-  3 wins at row 0, column 3: index 0 * 5 + 3 = 3.
-  2 cells tie: the first in reading order wins.
   It hangs over the edge, so ceil_mode=False drops it.
+  3 would win, at row 0, column 3.
+  2 cells tie: the first in reading order wins.
 """ in str(explain(TUTORIAL, 3))
+
+
+def test_no_dropped_window_has_a_gold_winner_in_the_svg(tmp_path):
+    explain(TUTORIAL, 3).save(tmp_path / "walk.svg")
+    # The key, and the one kept window with its output.
+    assert (tmp_path / "walk.svg").read_text("utf-8").count(f'fill="{AMBER}"') == 3
 
 
 def test_padding_holes_and_overhang_differ_without_colour():
@@ -107,9 +114,10 @@ def test_rounding_is_declared_and_the_winner_is_given_in_full():
 
 
 def test_both_languages_have_the_same_blanks():
-    for english, chinese in PHRASES.values():
-        blanks = [{name for _, name, _, _ in string.Formatter().parse(text) if name} for text in (english, chinese)]
-        assert blanks[0] == blanks[1], english
+    for phrase, texts in PHRASES.items():
+        english, chinese = ({name for _, name, _, _ in string.Formatter().parse(text) if name} for text in texts)
+        # These blanks of a refusal hold English words, which the Chinese says in its own way.
+        assert english - {"advice", "cells", "detail", "purpose"} == chinese - {"words"}, phrase
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -117,8 +125,8 @@ def test_chinese_leaves_only_code_in_english(case, tmp_path):
     input, arguments = CASES[case]
     explanation = explain(input, **arguments, lang="zh")
     explanation.save(tmp_path / "walk.svg")
-    page = re.sub(r"<style>.*?</style>|<script>.*?</script>", "", explanation._repr_html_(), flags=re.DOTALL)
-    page = re.sub(r'<[^>]*>|"\w+":', " ", page)
+    page = re.sub(r"<style>.*?</style>|<script.*?</script>", "", explanation._repr_html_(), flags=re.DOTALL)
+    page = re.sub(r"<[^>]*>", " ", page)
     shown = " ".join([str(explanation), page, *ElementTree.parse(tmp_path / "walk.svg").getroot().itertext()])
     code = "kernel_size stride padding dilation ceil_mode same True False max floor ceil nan NaN inf input plane"
     assert set(re.findall(r"[A-Za-z_]{2,}", shown)) <= set(code.split())
@@ -162,8 +170,10 @@ def test_explaining_imports_neither_rich_nor_an_extra():
 def test_the_pictures_in_the_docs_are_current(tmp_path):
     repository = Path(__file__).parents[2]
     subprocess.run([sys.executable, repository / "scripts/draw_pictures.py", tmp_path], check=True)
-    drawn = sorted(tmp_path.iterdir())
-    assert [path.name for path in drawn] == ["batch.png", "walk-floor.svg", "walk.svg", "walk.zh.svg"]
-    for path in drawn[1:]:
-        kept = repository / "docs/images" / path.name
-        assert path.read_text("utf-8") == kept.read_text("utf-8"), "run python scripts/draw_pictures.py"
+    drawn = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
+    assert len(drawn) == 8
+    for path in drawn:
+        kept = repository / "docs" / path
+        assert kept.exists()
+        if path.suffix != ".png":  # Those depend on the machine's fonts.
+            assert (tmp_path / path).read_text("utf-8") == kept.read_text("utf-8"), "run scripts/draw_pictures.py"

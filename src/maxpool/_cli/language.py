@@ -1,21 +1,71 @@
-"""The language of the walk and the working."""
+"""The language of the walk, the working and their refusals."""
 
 from __future__ import annotations
 
 import argparse
 import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from typing import TextIO
 
-from .._teaching import LANGUAGES
+from .._core.errors import PoolingError
+from .._teaching.translation import refusing_in, translated
+from .._teaching.words import Words
 from .console import note
 
 
 def add_language_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--lang", choices=LANGUAGES, default="en", help="English or Chinese (default: en)")
+    parser.add_argument(
+        "--lang",
+        type=_language,
+        default="en",
+        help="en or zh, or a tag such as zh-CN: English (the default) or Chinese",
+    )
 
 
 def printable(lang: str) -> str:
     """`lang`, or English where standard output would turn it into escapes."""
-    if lang == "zh" and not "最大池化".encode(sys.stdout.encoding or "utf-8", errors="ignore"):
+    if lang == "zh" and not _has_chinese(sys.stdout):
         note(f"{sys.stdout.encoding} output has no Chinese, so this is in English; set PYTHONIOENCODING=utf-8")
         return "en"
     return lang
+
+
+def words_for_errors(lang: str) -> Words:
+    return Words(lang if _has_chinese(sys.stderr) else "en")
+
+
+@contextmanager
+def complaining_in(say: Words) -> Iterator[None]:
+    """Translate the block's refusals and warnings, and the system's commonest errors."""
+    show = warnings.showwarning
+    with warnings.catch_warnings(), refusing_in(say):
+        warnings.showwarning = lambda message, *rest, **more: show(translated(str(message), say), *rest, **more)
+        try:
+            yield
+        except OSError as error:
+            error.strerror = error.strerror and translated(error.strerror, say)
+            raise
+
+
+def in_asked_language(message: str, command_line: Sequence[str]) -> str:
+    """A complaint about a command line, which was not understood as a whole but may still name a language."""
+    parts = [part for word in command_line for part in word.split("=", 1)]
+    for flag, tag in pairwise(parts):
+        if flag == "--lang":
+            with suppress(PoolingError):
+                return translated(message, words_for_errors(tag))
+    return message
+
+
+def _language(tag: str) -> str:
+    try:
+        return Words(tag).lang
+    except PoolingError as error:
+        raise argparse.ArgumentTypeError(str(error).removeprefix("lang=")) from None
+
+
+def _has_chinese(stream: TextIO | None) -> bool:
+    return stream is not None and bool("最大池化".encode(stream.encoding or "utf-8", errors="ignore"))

@@ -15,6 +15,7 @@ from .._core.errors import PoolingError
 from . import apply, explain, shape, stdout
 from .console import say
 from .flags import flag_words
+from .parser import Parser
 from .signals import exiting_cleanly
 
 # The last two are what a shell reports for a process that SIGINT or SIGPIPE ended.
@@ -71,12 +72,6 @@ def _run(argv: Sequence[str] | None) -> int:
     return 0
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        say("error", f"{message} (see {self.prog} --help)")
-        raise SystemExit(MISUSED)
-
-
 class _PrintVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
         from importlib.metadata import version  # Slower to import than the rest of the command.
@@ -86,7 +81,7 @@ class _PrintVersion(argparse.Action):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = Parser(
         prog="maxpool",
         description="Exact, fast max pooling.",
         epilog=_EXAMPLES,

@@ -1,12 +1,13 @@
-"""Shows a learner each step of 2-D pooling.
+"""Shows a learner each step of 2-D pooling, and what it does to a picture.
 
-`walk` holds the steps as data, and `sizes` and `lesson` put them into `words`. `text`, `poster` (SVG) and `page`
-(HTML) are the views; the last two share the pictures of `drawing`, which are made of `svg`.
+`walk` holds the steps as data, and `sizes` and `lesson` put them into `words`. `text` and `poster` (SVG, made of
+`drawing` and `svg`) are the still views, and `page` is the playground. `previews` turns pictures into `shades` and lays
+them on a `sheet`. `translation` says the library's `refusals` in Chinese.
 """
 
 from .explanation import Explanation, explain
+from .previews import Preview, preview
 from .sizes import size_working
 from .walk import Step
-from .words import LANGUAGES
 
-__all__ = ["LANGUAGES", "Explanation", "Step", "explain", "size_working"]
+__all__ = ["Explanation", "Preview", "Step", "explain", "preview", "size_working"]

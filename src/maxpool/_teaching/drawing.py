@@ -1,4 +1,4 @@
-"""The grids that the SVG and the page are made of. Each mark has a shape of its own as well as a colour."""
+"""The grids that the SVG is made of. Each mark has a shape of its own as well as a colour."""
 
 from __future__ import annotations
 
@@ -33,11 +33,11 @@ PLAIN = Look("#fff", "#cbd5e1")
 FAINT = Look("#fff", "#e2e8f0", "#7c8aa0")
 UNREAD = Look("#e8ecf2", "#cbd5e1", SOFT_INK)
 WINNER = Look(AMBER, BROWN, "#451a03", 2, bold=True)
+WOULD_BE_WINNER = Look("#fff", RED, RED, bold=True)
 TIE = Look("none", BROWN, stroke_width=1.5, dashes="3 3")
 RESULT = Look("#fef3c7", "#e0b040", "#451a03")
 DROPPED = Look("#fff", RED, RED, dashes="4 3")
 FED = Look("#d1fae5", GREEN, "#064e3b", bold=True)
-FED_NOW = Look(GREEN, "#022c22", "#fff", 2, bold=True)
 PADDING = Look("#f1f5f9", "#cbd5e1")
 OVERHANG = Look("none", VIOLET, dashes="1.5 3")
 
@@ -131,7 +131,7 @@ class Grid(NamedTuple):
         for place in (place for place in self.box.columns if place in ruled.columns):
             x, _, width, _ = self.face((0, place))
             numbers += element("text", str(place), x=x + width / 2, y=self.margin - 7)
-        return element("g", numbers, font_size=10, fill=SOFT_INK)
+        return element("g", numbers, font_size=12, fill=SOFT_INK)
 
 
 class Artist:
@@ -148,14 +148,15 @@ class Artist:
         """The input with its padding and overhang, or `box` of it, and a step's window."""
         grid = self.grid._replace(box=box or self.walk.frame)
         body = "".join(self._input_tile(grid, cell) for cell in grid.box.cells)
-        return grid.picture(body + (self.window(step, grid) if step else ""), self.walk.inside)
+        return grid.picture(body + (self._window(step, grid) if step else ""), self.walk.inside)
 
-    def window(self, step: Step, grid: Grid) -> str:
+    def _window(self, step: Step, grid: Grid) -> str:
         """A step's marks, to lay over the input."""
         walk = self.walk
         marks = "".join(map(grid.hole, walk.holes(step))) + grid.window(walk.outline(step), kept=step.kept)
         marks += "".join(grid.tile(cell, TIE) for cell in walk.ties(step))
-        return marks + (grid.tile(step.winner, WINNER, self.label(step.value)) if step.winner else "")
+        look = WINNER if step.kept else WOULD_BE_WINNER
+        return marks + (grid.tile(step.winner, look, self.label(step.value)) if step.winner else "")
 
     def output(self, box: Box, upto: Step | None = None) -> Picture:
         """The output, or as much as is known at the step `upto`."""
@@ -176,28 +177,11 @@ class Artist:
         grid = Grid.for_labels(box, (str(step.index) for step in self.walk.steps))
         return self._by_step(grid, lambda step: self._result_tile(grid, step, PLAIN, str(step.index)))
 
-    def output_gradient(self) -> Picture:
-        grid = self._outputs
-        return self._by_step(grid, lambda step: self._result_tile(grid, step, FED, "1" if step.kept else ""))
-
-    def gradient(self, grid: Grid | None = None) -> Picture:
-        """The input's gradient. On `self.grid` it lies exactly where the input does."""
-        walk = self.walk
-        grid = grid or Grid.for_labels(walk.inside, map(str, walk.wins.values()))
-        tiles = [
-            grid.tile(cell, FED if walk.wins[cell] else FAINT, str(walk.wins[cell]))
-            if walk.inside.holds(cell)
-            else self._input_tile(grid, cell)
-            for cell in grid.box.cells
-        ]
-        return grid.picture("".join(tiles), walk.inside)
-
-    def gradient_window(self, step: Step) -> str:
-        """A step's marks, to lay over the gradient."""
-        marks = self.grid.window(self.walk.outline(step), kept=step.kept)
-        if step.kept and step.winner:
-            marks += self.grid.tile(step.winner, FED_NOW, str(self.walk.wins[step.winner]))
-        return marks
+    def gradient(self) -> Picture:
+        wins = self.walk.wins
+        grid = Grid.for_labels(self.walk.inside, map(str, wins.values()))
+        tiles = [grid.tile(cell, FED if wins[cell] else FAINT, str(wins[cell])) for cell in grid.box.cells]
+        return grid.picture("".join(tiles), grid.box)
 
     def _input_tile(self, grid: Grid, cell: Cell) -> str:
         role = self.walk.role(cell)
@@ -212,10 +196,8 @@ class Artist:
         return grid.tile(step.output, look, label) if step.kept else grid.dropped(step.output, label)
 
     def _by_step(self, grid: Grid, draw: Callable[[Step], str]) -> Picture:
-        steps = [(number, step) for number, step in enumerate(self.walk.steps) if grid.box.holds(step.output)]
-        return grid.picture(
-            "".join(element("g", draw(step), data_step=number) for number, step in steps), self.walk.kept
-        )
+        steps = [step for step in self.walk.steps if grid.box.holds(step.output)]
+        return grid.picture("".join(map(draw, steps)), self.walk.kept)
 
 
 def swatch(mark: str) -> Picture:
@@ -226,6 +208,7 @@ def swatch(mark: str) -> Picture:
         "window": grid.window(grid.box, kept=True),
         "dropped": grid.window(grid.box, kept=False),
         "winner": grid.tile(cell, WINNER),
+        "would_be_winner": grid.tile(cell, WOULD_BE_WINNER),
         "tie": grid.tile(cell, TIE),
         "padding": grid.padding(cell),
         "overhang": grid.overhang(cell),

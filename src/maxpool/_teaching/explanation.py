@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from .._atomic import replacing
-from .._core.arguments import Padding, Size, parse_channel_axis, parse_window
+from .._core.arguments import Padding, Size, parse_channel_axis
 from .._core.errors import PoolingError
 from . import page, text
+from .layers import Layer, window_of
 from .lesson import Lesson
 from .planes import PlaneChoice, take_plane
 from .poster import poster
+from .translation import refusing_in
 from .walk import Step, Walk
 from .words import Words
 
@@ -26,7 +28,7 @@ PLAIN_WIDTH = 120
 
 def explain(
     input: Any,
-    kernel_size: Size,
+    kernel_size: Size | Layer,
     stride: Size | None = None,
     padding: Padding = 0,
     dilation: Size = 1,
@@ -42,7 +44,8 @@ def explain(
 
     Args:
         input: A NumPy array, nested lists or a tensor.
-        lang: "en" for English or "zh" for Chinese.
+        kernel_size: The window's size, or a `MaxPool2d` layer in place of all the sizes.
+        lang: "en" for English or "zh" for Chinese, or a tag such as "zh-CN".
         plane: Which plane to explain: its number in row-major order, or an index for each axis that is not pooled.
             By default, the first.
 
@@ -50,8 +53,10 @@ def explain(
         TypeError: An argument has the wrong type, or the input is a Dask array.
         PoolingError: `max_pool2d` would refuse the call, or the walk is too large to draw.
     """
-    window, say = parse_window(2, kernel_size, stride, padding, dilation, ceil_mode), Words(lang)
-    numbers, source = take_plane(input, window, parse_channel_axis(channel_axis), plane, say)
+    say = Words(lang)
+    with refusing_in(say):
+        window = window_of(kernel_size, stride, padding, dilation, ceil_mode, say)
+        numbers, source = take_plane(input, window, parse_channel_axis(channel_axis), plane, say)
     return Explanation(Lesson(Walk(numbers, window), source, say))
 
 
@@ -76,7 +81,7 @@ class Explanation:
         """Write a self-contained .svg, .html or .txt file. A failure leaves the old file whole."""
         view = _VIEWS.get(Path(path).suffix.lower())
         if view is None:
-            raise PoolingError(f"cannot tell what to save as {os.fspath(path)!r}; end the name in .svg, .html or .txt")
+            raise PoolingError(self._lesson.say("unknown_suffix", path=repr(os.fspath(path))))
         with replacing(path) as draft:
             draft.write_bytes(view(self._lesson).encode())
 

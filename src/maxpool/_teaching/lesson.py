@@ -23,27 +23,19 @@ class Lesson:
         self.labels = Labels(walk)
         self.size = SizeWorking(walk.window, source.shape, source.channel_axis, say)
 
-    def in_mode(self, ceil_mode: bool) -> Lesson:
-        if ceil_mode == self.walk.window.ceil_mode:
-            return self
-        return Lesson(Walk(self.walk.plane, self.walk.window._replace(ceil_mode=ceil_mode)), self.source, self.say)
-
     def arguments(self) -> str:
-        window = self.walk.window
-        return (
-            f"kernel_size={_once_if_equal(window.kernel)}, stride={_once_if_equal(window.stride)}, "
-            f"padding={_written_padding(window)!r}, dilation={_once_if_equal(window.dilation)}, "
-            f"ceil_mode={window.ceil_mode}"
-        )
+        return written_arguments(self.walk.window, self.say)
 
     def notes(self) -> list[str]:
         """What the reader should know before the first step."""
-        source, notes = self.source, []
-        if (count := math.prod(source.stack_shape)) > 1:
-            notes.append(self.say("plane", shape=source.shape, count=count, slice=source.written(), last=count - 1))
-        if self.labels.digits:
-            notes.append(self.say("rounded", digits=self.labels.digits))
-        return notes
+        digits = self.labels.digits
+        return [*self.origin(), *([self.say("rounded", digits=digits)] if digits else [])]
+
+    def origin(self) -> list[str]:
+        """Which plane this is, if the input has several."""
+        source, count = self.source, math.prod(self.source.stack_shape)
+        note = self.say("plane", shape=source.shape, count=count, slice=source.written(), last=count - 1)
+        return [note] if count > 1 else []
 
     def sized(self, heading: str, box: Box) -> str:
         return f"{self.say(heading)} ({by(map(len, box))})"
@@ -64,38 +56,32 @@ class Lesson:
     def reasons(self, step: Step) -> list[str]:
         """Why the step gives what it gives."""
         say, value = self.say, self.labels.exact(step.value)
+        reasons = [] if step.kept else [say("dropped_rule")]
         if step.winner is None:
-            reasons = [say("empty_rule", value=value)]
+            reasons.append(say("empty_rule" if step.kept else "would_be_empty", value=value))
         else:
             row, column = step.winner
             width, ties = len(self.walk.inside.columns), self.walk.ties(step)
-            reasons = [say("wins", value=value, row=row, column=column, width=width, index=step.index)]
+            verdict = "wins" if step.kept else "would_win"
+            reasons.append(say(verdict, value=value, row=row, column=column, width=width, index=step.index))
             if math.isnan(step.value):
                 reasons.append(say("nans_rule" if ties else "nan_rule"))
             elif ties:
                 reasons.append(say("tie_rule", count=len(ties) + 1))
-        if self.walk.hangs_over(step):
-            reasons.append(say("kept_rule" if step.kept else "dropped_rule"))
+        if step.kept and self.walk.hangs_over(step):
+            reasons.append(say("kept_rule"))
         return reasons
 
     def summary(self, step: Step) -> str:
         """The reasons in a few words, for a walk with many steps."""
+        if step.winner and not step.kept:
+            return self.say("brief_would_win", value=self.labels.short(step.value))
         parts = [self.say("index", index=step.index)]
         if step.winner is None:
             parts.append(self.say("empty"))
         elif self.walk.ties(step):
             parts.append(self.say("tie"))
         return self.say("comma").join(parts)
-
-    def gradient_reasons(self, step: Step) -> list[str]:
-        if not step.kept:
-            return [self.say("dropped_sends")]
-        if step.winner is None:
-            return [self.say("empty_sends")]
-        reasons = [self.say("sends", cell=step.output, row=step.winner[0], column=step.winner[1])]
-        if (wins := self.walk.wins[step.winner]) > 1:
-            reasons.append(self.say("adds_up", count=wins))
-        return reasons
 
     def marks(self) -> list[str]:
         """The marks that this walk's pictures use, by the phrases that name them."""
@@ -104,7 +90,8 @@ class Lesson:
         used = {
             "window": any(step.kept for step in walk.steps),
             "dropped": not all(step.kept for step in walk.steps),
-            "winner": any(step.winner for step in walk.steps),
+            "winner": any(step.winner for step in walk.steps if step.kept),
+            "would_be_winner": any(step.winner for step in walk.steps if not step.kept),
             "tie": any(map(walk.ties, walk.steps)),
             "padding": Role.PADDING in roles,
             "overhang": Role.OVERHANG in roles,
@@ -112,6 +99,20 @@ class Lesson:
             "unread": Role.UNREAD in roles,
         }
         return [mark for mark, is_used in used.items() if is_used]
+
+
+def written_arguments(window: Window, say: Words) -> str:
+    """The window as a call spells it. In Chinese, each argument's name is also said in words."""
+    arguments = {
+        "kernel_size": _once_if_equal(window.kernel),
+        "stride": _once_if_equal(window.stride),
+        "padding": _written_padding(window),
+        "dilation": _once_if_equal(window.dilation),
+        "ceil_mode": window.ceil_mode,
+    }
+    return say("between_arguments").join(
+        say("argument", words=say(f"{name}_name"), name=name, value=repr(value)) for name, value in arguments.items()
+    )
 
 
 def _once_if_equal(entries: tuple[object, ...]) -> object:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, SupportsIndex, TypeAlias
@@ -12,11 +11,11 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._adapters import adapter_for
 from .._arrays.hints import warn_if_photo
 from .._core.errors import PoolingError, brief, by
 from .._core.geometry import Shape, Window, pooled_dims
 from .._core.request import Request
+from .inputs import accept, copied, is_tensor
 from .walk import listed_axes
 from .words import Words
 
@@ -63,62 +62,40 @@ def take_plane(
     input: Any, window: Window, channel_axis: int | None, choice: PlaneChoice, say: Words
 ) -> tuple[NDArray[Any], Source]:
     """A copy of the chosen plane, and where it came from."""
-    if _is_instance(input, "dask.array", "Array"):
-        corner = f"input[{'0, ' * (input.ndim - 2)}:8, :8]"
-        raise TypeError(f"explain takes no Dask array, and computes none; pass a small part, as in {corner}.compute()")
-    is_tensor = _is_instance(input, "torch", "Tensor")
-    if is_tensor:
-        _check_has_numbers(input)
-    array = adapter_for(input).accept(input, "input")
+    array = accept(input, say)
     source = Source(tuple(array.shape), channel_axis)
     request = Request(window, channel_axis=channel_axis)
-    if not is_tensor:
+    if not is_tensor(array):
         warn_if_photo(source.shape, request)
     request.fit(source.shape)
-    source = source._replace(place=_place(source, choice))
+    source = source._replace(place=_place(source, choice, say))
     _check_size(source, window, say)
-    plane = array[source.subscript]
-    # float32 holds every bfloat16 exactly, and NumPy knows how to print it.
-    is_bfloat16 = str(plane.dtype).endswith("bfloat16")
-    if is_tensor:
-        plane = (plane.float() if is_bfloat16 else plane).numpy(force=True)
-    return np.array(plane, np.float32 if is_bfloat16 else None), source
+    return copied(array[source.subscript]), source
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-
-def _check_has_numbers(tensor: Any) -> None:
-    if tensor.is_meta or tensor.is_quantized or tensor.is_nested or tensor.layout != sys.modules["torch"].strided:
-        raise TypeError(
-            "explain shows a tensor's numbers, so it takes no meta, nested, quantised or sparse tensor; "
-            "pass a plain one, as from .dequantize() or .to_dense()"
-        )
-
-
-def _place(source: Source, choice: PlaneChoice) -> Shape:
+def _place(source: Source, choice: PlaneChoice, say: Words) -> Shape:
     stack = source.stack_shape
     count = math.prod(stack)
     if count == 0:
-        raise PoolingError(f"input {source.shape} has no plane to explain; pass one with at least one plane")
-    indices = _indices(choice)
+        raise PoolingError(say("no_plane", shape=source.shape))
+    indices = _indices(choice, say)
     if len(indices) == len(stack) and all(-size <= index < size for index, size in zip(indices, stack, strict=True)):
         return tuple(index % size for index, size in zip(indices, stack, strict=True))
     if len(indices) == 1 and -count <= indices[0] < count:
         return tuple(int(index) for index in np.unravel_index(indices[0] % count, stack))
-    way_out = f"use a number from 0 to {count - 1}" if count > 1 else "it has only one, so leave plane out"
+    asked = {"plane": f"plane={brief(choice)}", "shape": source.shape}
+    refusal = say("no_such_plane", **asked, last=count - 1) if count > 1 else say("only_plane", **asked)
     if count > 1 and len(stack) > 1:
-        way_out += f", or indices from {(0,) * len(stack)} to {tuple(size - 1 for size in stack)}"
-    raise PoolingError(f"plane={brief(choice)} is not a plane of input {source.shape}; {way_out}")
+        refusal = say("or_indices", reason=refusal, first=(0,) * len(stack), last=tuple(size - 1 for size in stack))
+    raise PoolingError(refusal)
 
 
-def _indices(choice: PlaneChoice) -> Shape:
+def _indices(choice: PlaneChoice, say: Words) -> Shape:
     entries: Sequence[Any] = choice if isinstance(choice, tuple | list) else [0 if choice is None else choice]
     if not any(isinstance(entry, bool | np.bool_) for entry in entries):
         with suppress(TypeError):
             return tuple(map(operator.index, entries))
-    raise TypeError(f"plane must be an integer or a tuple of integers, not {brief(choice)}")
+    raise TypeError(say("plane_type", value=brief(choice)))
 
 
 def _check_size(source: Source, window: Window, say: Words) -> None:
@@ -134,7 +111,7 @@ def _check_size(source: Source, window: Window, say: Words) -> None:
         raise PoolingError(say("plane_too_large", plane=by(shape), limit=limit, slice=source.written(side)))
     count = math.prod(axis.size for axis in axes)
     refusal = say("walk_too_long", count=f"{count:,}", span=span, limit=f"{MOST_WINDOW_CELLS:,}")
-    raise PoolingError(say("or_slice", refusal=refusal, slice=source.written(side)) if side else refusal)
+    raise PoolingError(say("or_slice", reason=refusal, slice=source.written(side)) if side else refusal)
 
 
 def _can_draw(window: Window, shape: Shape) -> bool:

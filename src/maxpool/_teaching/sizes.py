@@ -23,7 +23,7 @@ def size_working(window: Window, shape: Shape, channel_axis: int | None = None, 
 
 
 class SizeWorking:
-    """The window need not fit: the page's switch shows floor mode even where that has no output."""
+    """The working for a window that fits."""
 
     def __init__(self, window: Window, shape: Shape, channel_axis: int | None, say: Words) -> None:
         self._window, self._shape, self._say = window, shape, say
@@ -45,8 +45,6 @@ class SizeWorking:
     def findings(self) -> list[str]:
         """The output's shape, what the other `ceil_mode` would give, and what no window reads."""
         output = self._output_shape(self._window)
-        if output is None:
-            return [self._say("none_fits"), self._other_mode(output)]
         return [self._say("shapes", input=self._shape, output=output), self._other_mode(output), *self._unread()]
 
     @property

@@ -26,6 +26,7 @@ MARKS = {
     "window": Span("+-+", "bold blue"),
     "dropped": Span("+.+", "bold red"),
     "winner": Span("[ ]", "bold black on yellow"),
+    "would_be_winner": Span("{ }", "red"),
     "tie": Span("( )", "yellow"),
     "padding": Span("///", "cyan"),
     "overhang": Span("~~~", "magenta"),
@@ -62,7 +63,9 @@ class _Writer:
 
     def _step(self, number: int, step: Step) -> Iterator[Line]:
         lesson, walk = self.lesson, self.walk
-        marks = dict.fromkeys(walk.ties(step), "tie") | ({step.winner: "winner"} if step.winner else {})
+        marks = dict.fromkeys(walk.ties(step), "tie")
+        if step.winner:
+            marks[step.winner] = "winner" if step.kept else "would_be_winner"
         holes, outline = set(walk.holes(step)), walk.outline(step)
 
         def draw(cell: Cell) -> Span:

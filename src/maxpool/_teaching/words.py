@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 from .._core.errors import PoolingError, brief
+from .refusals import REFUSALS
 
 LANGUAGES = ("en", "zh")
+
+# As a browser or a locale spells it: zh-Hans-CN, en_GB.UTF-8.
+_TAG = re.compile(r"(?P<language>[a-z]+)([-_][a-z0-9]{1,8})*(\.[a-z0-9-]+)?")
 
 PHRASES: dict[str, tuple[str, str]] = {
     "language_tag": ("en", "zh-Hans"),
@@ -20,6 +26,14 @@ PHRASES: dict[str, tuple[str, str]] = {
         "Long numbers are rounded to {digits} or more significant digits for display, and compared in full.",
         "较长的数在显示时做了舍入（至少保留 {digits} 位有效数字），比较时仍用完整的值。",
     ),
+    # The arguments
+    "argument": ("{name}={value}", "{words} {name}={value}"),
+    "between_arguments": (", ", "，"),
+    "kernel_size_name": ("Kernel", "池化核大小"),
+    "stride_name": ("Stride", "步长"),
+    "padding_name": ("Padding", "填充"),
+    "dilation_name": ("Dilation", "空洞率"),
+    "ceil_mode_name": ("Rounding", "取整方式"),
     # Headings
     "input": ("Input", "输入"),
     "working": ("Working", "计算过程"),
@@ -39,6 +53,15 @@ PHRASES: dict[str, tuple[str, str]] = {
     "wins": (
         "{value} wins at row {row}, column {column}: index {row} * {width} + {column} = {index}.",
         "第 {row} 行第 {column} 列的 {value} 胜出：索引为 {row} * {width} + {column} = {index}。",
+    ),
+    "would_win": (
+        "{value} would win, at row {row}, column {column}.",
+        "若保留，第 {row} 行第 {column} 列的 {value} 会胜出。",
+    ),
+    "brief_would_win": ("{value} would win", "若保留，{value} 会胜出"),
+    "would_be_empty": (
+        "It misses every input cell, so it would give {value}.",
+        "它没有取到输入的任何一格；若保留，结果为 {value}。",
     ),
     "tie_rule": (
         "{count} cells tie: the first in reading order wins.",
@@ -65,14 +88,17 @@ PHRASES: dict[str, tuple[str, str]] = {
         "输出 {cell} 把梯度 1 传给第 {row} 行第 {column} 列。",
     ),
     "adds_up": (
-        "That cell wins {count} windows, so its gradient adds up to {count}.",
-        "这一格在 {count} 个窗口中胜出，梯度累加为 {count}。",
+        "That cell has now won {count} windows, so its gradient adds up to {count}.",
+        "这一格已在 {count} 个窗口中胜出，梯度累加为 {count}。",
     ),
     "dropped_sends": ("A dropped window has no output, and so no gradient.", "被舍弃的窗口没有输出，也就没有梯度。"),
     "empty_sends": ("No cell won, so this output's gradient goes nowhere.", "没有格子胜出，这个输出的梯度不会传回。"),
     # The key
     "window": ("window", "窗口"),
     "winner": ("winner", "胜出的格"),
+    "would_be_winner": ("would win if kept", "若保留则胜出"),
+    "fed": ("gradient so far", "已累计的梯度"),
+    "fed_now": ("this step's gradient", "这一步传递的梯度"),
     "tie": ("tie", "并列"),
     "dropped": ("dropped", "已舍弃"),
     "empty": ("no cell", "空窗口"),
@@ -142,28 +168,50 @@ PHRASES: dict[str, tuple[str, str]] = {
     "floor": ("Floor", "向下取整"),
     "ceil": ("Ceil", "向上取整"),
     "view": ("View", "视图"),
-    "forward_view": ("Values", "数值"),
+    "values_view": ("Values", "数值"),
     "gradient_view": ("Gradient", "梯度"),
+    "guess_view": ("Guess", "猜一猜"),
+    "reset": ("Reset", "重置"),
+    "place": ("row {row}, column {column}", "第 {row} 行第 {column} 列"),
     "hint": (
-        "Step with the arrow keys, or point at an output cell to see its window.",
-        "用左右方向键逐步查看，或指向某个输出格，查看它的窗口。",
+        "Change any setting or input cell. Step with the arrow keys, or point at an output cell to see its window.",
+        "每个参数和输入的每一格都可以修改。用方向键逐步查看，或指向某个输出格，查看它的窗口。",
     ),
-    # The size limit
-    "plane_too_large": (
-        "a {plane} plane is too large to draw: the limit is {limit}; try {slice}",
-        "{plane} 的平面太大，无法绘制：上限为 {limit}；请改用 {slice}",
+    "settings_hint": (
+        "An empty stride follows the kernel size. Padding also takes two sides, as in 0,1, or the word same.",
+        "步长留空时等于池化核大小。填充也可以分前后两侧写成 0,1，或者写 same。",
     ),
-    "window_too_large": (
-        "a window that spans {span} cells is too large to draw: the limit is {limit}; "
-        "use a smaller kernel_size or dilation",
-        "窗口跨越 {span} 格，太大而无法绘制：上限为 {limit}；请减小 kernel_size 或 dilation",
+    "paste": ("Paste a matrix", "粘贴矩阵"),
+    "python": ("In Python", "对应的 Python 代码"),
+    "refused": ("This cannot be pooled", "这样无法池化"),
+    "needs_scripts": ("With scripts on, you can change this and step through it.", "启用脚本后，可以修改并逐步查看。"),
+    # Guessing
+    "question": ("What does this window give?", "这个窗口的结果是多少？"),
+    "check": ("Check", "检查"),
+    "right": ("Right: output {cell} is {value}.", "答对了：输出 {cell} 是 {value}。"),
+    "not_the_winner": ("Not {guess}: another cell of this window beats it.", "不是 {guess}：窗口里还有一格胜过它。"),
+    "not_in_window": ("Not {guess}: this window reads no such number.", "不是 {guess}：这个窗口没有读到这个数。"),
+    "guess_a_number": ("Type a number, such as 3, -0.5, inf or nan.", "请输入一个数，例如 3、-0.5、inf 或 nan。"),
+    "score": ("{solved} of {count} found.", "已答对 {solved} 个，共 {count} 个。"),
+    "all_solved": ("All found. Change a setting for another round.", "全部答对！改一改参数，再来一轮。"),
+    # The preview
+    "before": ("Before: {shape}", "池化前：{shape}"),
+    "after": ("After: {shape}", "池化后：{shape}"),
+    "first_pictures": (
+        "These are the first {shown} of {count} pictures.",
+        "共 {count} 张图片，这里显示前 {shown} 张。",
     ),
-    "walk_too_long": (
-        "{count} windows of {span} cells are too many to draw: the limit is {limit} cells in all; "
-        "use a larger stride or a smaller window",
-        "{count} 个 {span} 的窗口太多，无法绘制：合计上限为 {limit} 格；请加大 stride 或缩小窗口",
+    "stretched": (
+        "Shades run from each picture's lowest value to its highest, the same before and after.",
+        "明暗按每张图片的最小值到最大值拉伸，池化前后的标尺相同。",
     ),
-    "or_slice": ("{refusal}, or try {slice}", "{refusal}，或改用 {slice}"),
+    "nan_colour": ("NaN is magenta.", "NaN 显示为品红色。"),
+    "preview": ("<{summary}; see it with .save('look.png')>", "<{summary}；用 .save('look.png') 保存后查看>"),
+    "no_font": (
+        "no Chinese font was found, so the captions are in English; install Noto Sans CJK",
+        "没有找到中文字体，图中文字改用英文；请安装 Noto Sans CJK",
+    ),
+    **REFUSALS,
 }
 
 
@@ -173,9 +221,11 @@ class Words:
     def __init__(self, lang: str) -> None:
         if not isinstance(lang, str):
             raise TypeError(f"lang must be 'en' or 'zh', not {brief(lang)}")
-        if lang not in LANGUAGES:
+        tag = _TAG.fullmatch(lang.lower())
+        if tag is None or tag["language"] not in LANGUAGES:
             raise PoolingError(f"lang={brief(lang)} is unknown; use 'en' for English or 'zh' for Chinese")
-        self.lang = lang
+        self.lang = tag["language"]
+        self.phrases = {phrase: texts[LANGUAGES.index(self.lang)] for phrase, texts in PHRASES.items()}
 
-    def __call__(self, phrase: str, **fields: object) -> str:
-        return PHRASES[phrase][LANGUAGES.index(self.lang)].format(**fields)
+    def __call__(self, phrase: str, /, **fields: object) -> str:
+        return self.phrases[phrase].format(**fields)

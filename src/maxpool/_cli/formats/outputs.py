@@ -97,9 +97,10 @@ def _as_plane(cells: NDArray[Any], result: Result, suffix: str) -> NDArray[Any]:
     from .images import check_image
 
     if others and (result.channel_axis is None or others != [result.channel_axis % cells.ndim]):
+        colours = "name the axis of the colours with --channel-axis, " if result.channel_axis is None else ""
         raise PoolingError(
             f"an image holds one plane and its colours, and the result is {by(cells.shape)}; "
-            "save to .npy, or name the axis of the colours with --channel-axis"
+            f"{colours}save to .npy, or preview a batch with `maxpool explain` and the same flags"
         )
     kept = [*result.pooled_dims, *others]
     plane: NDArray[Any] = np.moveaxis(cells, kept, range(-len(kept), 0))[(0,) * (cells.ndim - len(kept))]

@@ -1,0 +1,30 @@
+"""An argument parser whose complaints are one line, and help a newcomer on."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+from .console import say
+from .language import in_asked_language
+
+
+class Parser(argparse.ArgumentParser):
+    _words: Sequence[str] = ()
+
+    def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        self._words = list(sys.argv[1:] if args is None else args)
+        for word, following in zip(self._words, [*self._words[1:], ""], strict=False):
+            flag, equals, _ = word.partition("=")
+            is_switch = flag.startswith("--") and self.get_default(flag[2:].replace("-", "_")) is False
+            # argparse would take the True of `--ceil-mode True` for the input's name.
+            if is_switch and (equals or (following.lower() in ("true", "false") and not os.path.exists(following))):
+                self.error(f"{flag} takes no value; give it alone to turn it on, or leave it out")
+        return super().parse_known_args(self._words, namespace)
+
+    def error(self, message: str) -> NoReturn:
+        say("error", in_asked_language(f"{message} (see {self.prog} --help)", self._words))
+        raise SystemExit(2)

@@ -1,0 +1,28 @@
+// The Python that gives what is on screen.
+
+function literal(number) {
+  const label = exactLabel(number);
+  if (!isFloat(number)) return label;
+  if (!Number.isFinite(number)) return `float("${label}")`;
+  return /[.e]/.test(label) ? label : `${label}.0`;
+}
+
+function pythonFor({ rows, type, settings, shape }, withGradient) {
+  const lists = `[${rows.map((row) => `[${row.map(literal).join(", ")}]`).join(", ")}]`;
+  const needsType = !["bool", "int64", "float64"].includes(type.name);
+  const window = [
+    `kernel_size=${onceIfEqual(settings.kernel)}`,
+    `stride=${onceIfEqual(settings.stride)}`,
+    `padding=${writtenPadding(settings)}`,
+    `dilation=${onceIfEqual(settings.dilation)}`,
+    `ceil_mode=${exactLabel(settings.ceilMode)}`,
+  ];
+  const lines = [
+    needsType || withGradient ? "import maxpool, numpy" : "import maxpool",
+    `matrix = ${needsType ? `numpy.array(${lists}, "${type.name}")` : lists}`,
+    `output, indices = maxpool.max_pool2d(matrix, ${window.join(", ")}, return_indices=True)`,
+  ];
+  if (withGradient)
+    lines.push(`gradient = maxpool.max_pool2d_backward(numpy.ones(output.shape), indices, ${tuple(shape)})`);
+  return lines;
+}

@@ -1,0 +1,56 @@
+// The input: from pasted text to cells, and from cells to numbers of one type.
+
+const by = (sizes) => sizes.join("x");
+const SIZE_LIMIT = by([LIMITS.longestSide, LIMITS.longestSide]);
+const LONGEST_QUOTE = 24;
+
+const quoted = (text) => (text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
+
+// The cells keep the type that they came with while it holds them all. Then they take the one that Python's lists would.
+function readMatrix(cells, typeName) {
+  const rows = cells.map((texts, row) =>
+    texts.map((text, column) => {
+      const number = readNumber(text);
+      if (number === undefined)
+        throw new Refusal("not_number", { row, column, text: quoted(text) }, `${row},${column}`);
+      return number;
+    }),
+  );
+  const numbers = rows.flat();
+  const hasFloats = numbers.some(isFloat);
+  const names = [typeName, ...(hasFloats ? ["float64"] : ["bool", "int64", "uint64"])];
+  const type = names.map(elementType).find(({ holds }) => numbers.every(holds));
+  if (type) return { type, rows: rows.map((row) => row.map((number) => type.convert(number))) };
+  if (hasFloats) {
+    const rounded = numbers.find((number) => !elementType("float64").holds(number));
+    throw new Refusal("would_round", { number: quoted(String(rounded)) });
+  }
+  const sorted = numbers.map(BigInt).sort((one, other) => (one < other ? -1 : 1));
+  throw new Refusal("integers_too_wide", { least: quoted(String(sorted[0])), most: quoted(String(sorted.at(-1))) });
+}
+
+// The cells of a table, of nested lists, or of a printed array or tensor. The text is only split, never evaluated.
+function splitMatrix(pasted) {
+  const text = pasted.normalize("NFKC");
+  const [start, end] = [text.indexOf("["), text.lastIndexOf("]")];
+  const lines = start >= 0 && end > start ? bracketedRows(text.slice(start, end)) : text.split(/[\r\n]/);
+  // One sign parts all the cells, so that a decimal comma or an empty cell is refused rather than misread.
+  const sign = ["\t", ";", ","].find((sign) => lines.some((line) => line.includes(sign)));
+  const split = (line) => (sign ? line.split(sign) : line.trim().split(/\s+/)).map((cell) => cell.trim());
+  const cells = lines.filter((line) => line.trim()).map(split);
+  if (cells.length === 0) throw new Refusal("no_rows", {});
+  const first = cells[0].length;
+  const row = cells.findIndex(({ length }) => length !== first);
+  if (row >= 0) throw new Refusal("uneven_rows", { row, length: cells[row].length, first });
+  if (Math.max(cells.length, first) > LIMITS.longestSide) {
+    throw new Refusal("paste_too_large", { plane: by([cells.length, first]), limit: SIZE_LIMIT });
+  }
+  return cells;
+}
+
+function bracketedRows(lists) {
+  const inner = lists.replace(/\s+/g, " ").replace(/^[[ ]+|[\], ]+$/g, "");
+  return inner.split(/,? ?\] ?,? ?\[/);
+}
+
+const joinMatrix = (cells) => cells.map((row) => row.join(" ")).join("\n");

@@ -1,0 +1,62 @@
+// Numbers as Python reads and writes them. An integer is a BigInt, so that none is ever rounded.
+
+// Something that cannot be pooled: the phrase that says why, and the name of the field or the cell at fault.
+class Refusal extends Error {
+  constructor(phrase, blanks, culprit) {
+    super(phrase);
+    Object.assign(this, { phrase, blanks, culprit });
+  }
+}
+
+// A Chinese keyboard types full-width digits and commas, and a web page has a minus sign of its own.
+const plain = (text) => text.normalize("NFKC").replaceAll("−", "-").trim();
+
+// A boolean, a BigInt or a float; undefined if the text is none of them.
+function readNumber(text) {
+  const word = plain(text)
+    .toLowerCase()
+    .replace(/(?:np|numpy|math|torch)\.|float\(["']([^"']*)["']\)/, "$1");
+  if (word === "true" || word === "false") return word === "true";
+  if (/^[-+]?nan$/.test(word)) return NaN;
+  if (/^[-+]?(inf|infinity|∞)$/.test(word)) return word.startsWith("-") ? -Infinity : Infinity;
+  if (/^[-+]?\d+$/.test(word) && !/^-0+$/.test(word)) return BigInt(word);
+  if (/^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/.test(word)) return Number(word);
+  return undefined;
+}
+
+const isFloat = (number) => typeof number === "number";
+const areEqual = (one, other) => (one <= other && one >= other) || (Number.isNaN(one) && Number.isNaN(other));
+
+// An element type: its lowest value, which numbers it holds exactly, and how it converts them.
+function elementType(name) {
+  if (name === "bool") return { name, lowest: false, holds: (number) => typeof number === "boolean", convert: Boolean };
+  if (name === "float64") {
+    const holds = (number) => isFloat(number) || areEqual(Number(number), number);
+    return { name, lowest: -Infinity, holds, convert: Number };
+  }
+  const count = 1n << BigInt(name.match(/\d+/)[0]);
+  const lowest = name.startsWith("u") ? 0n : -count / 2n;
+  const holds = (number) => !isFloat(number) && lowest <= number && number < lowest + count;
+  return { name, lowest, holds, convert: BigInt };
+}
+
+function exactLabel(number) {
+  if (typeof number === "boolean") return number ? "True" : "False";
+  if (!isFloat(number)) return String(number);
+  if (!Number.isFinite(number)) return String(number).toLowerCase().replace("infinity", "inf");
+  if (number === 0) return Object.is(number, -0) ? "-0" : "0";
+  const isPositional = 1e-4 <= Math.abs(number) && Math.abs(number) < 1e15;
+  return isPositional ? String(number) : number.toExponential().replace(/(e[-+])(\d)$/, "$10$2");
+}
+
+// The label with `digits` significant digits; in full if that is null.
+function shortLabel(number, digits) {
+  const exact = exactLabel(number);
+  if (digits === null || !isFloat(number) || !Number.isFinite(number) || number === 0) return exact;
+  // Whole digits are kept while they are few: 1235 reads better than 1.23e+03.
+  const whole = Math.abs(number).toFixed(0).length;
+  const isFew = whole <= LIMITS.longestUnrounded && Math.abs(number) < 1e21;
+  const written = number.toPrecision(isFew ? Math.max(digits, whole) : digits);
+  const short = written.replace(/(\.\d*?)0+(?=e|$)/, "$1").replace(/\.(?=e|$)/, "");
+  return short.length < exact.length ? short : exact;
+}

@@ -1,0 +1,49 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "chrome"])), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the browser tests need Chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab serves many tests, since a new one takes longer than most of them."""
+    tab, faults = browser.new_page(offline=True), []
+    tab.on("pageerror", faults.append)
+    tab.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+    return tab, faults
+
+
+@pytest.fixture
+def page(tab):
+    """A blank page that fails its test on any script error or any request for something other than a local file."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1200, "height": 900})
+    yield page
+    page.mouse.move(0, 0)
+    page.evaluate("location.protocol === 'file:' && sessionStorage.clear()")
+    page.goto("about:blank")
+    assert not faults
+
+
+@pytest.fixture
+def visit(page, tmp_path):
+    def visit(explanation, name="walk.html"):
+        explanation.save(tmp_path / name)
+        page.goto((tmp_path / name).as_uri())
+
+    return visit
