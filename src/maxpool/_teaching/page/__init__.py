@@ -76,7 +76,7 @@ def _first_state(lesson: Lesson) -> dict[str, object]:
     """Everything as a learner would have typed it. JSON's own numbers have no NaN, and would round large integers."""
     walk, window, dtype = lesson.walk, lesson.walk.window, lesson.walk.plane.dtype
     if isinstance(window.padding, str):
-        padding = [window.padding] * 2
+        padding: list[str] = [window.padding] * 2
     else:
         padding = [str(before) if before == after else f"{before},{after}" for before, after in window.padding]
     return {
