@@ -52,7 +52,7 @@ function layOut(root, say) {
 }
 
 // A setting goes by its name in words, and by its name in code.
-const settingName = (name, say) => div("mp-name", `${say(`${name}_name`)} `, make("code", {}, name));
+const settingName = (name, say) => div("mp-name", `${say(`${name}_name`)} `, div("mp-keyword", name));
 
 function settingsTable(say) {
   const columns = SETTINGS.flatMap((name) => [
