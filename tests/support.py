@@ -35,10 +35,10 @@ def awkward(shape, dtype, rng, *, nan=True):
     weights = rng.choice([1.0, 0.7, 0.5]) ** np.arange(len(rungs))
     array = np.array(rungs[rng.choice(len(rungs), shape, p=weights / weights.sum())])
     if dtype in FLOATS:
-        zeros = array == 0
+        zeros = np.asarray(array == 0)
         bits(array)[zeros] = rng.choice(bits(np.array([0.0, -0.0], dtype)), zeros.sum())
     if dtype in FLOATS and nan:
-        holes = rng.random(shape) < rng.choice([0.01, 0.05, 0.2])
+        holes = np.asarray(rng.random(shape) < rng.choice([0.01, 0.05, 0.2]))
         bits(array)[holes] = rng.choice(_nan_bits(dtype), holes.sum())
     return array
 
@@ -153,6 +153,20 @@ def random_plane(rng, window, *, slack=12, empty_windows=True):
         least = max(span - padded, 1 if empty_windows else dilation)
         plane.append(least + int(rng.integers(slack, endpoint=True)))
     return tuple(plane)
+
+
+def random_options(rng, dtype, largest_rank=3):
+    """An awkward array, the name of a max or min function, and its keyword arguments, `axes` and `nodata` last."""
+    window = random_window(rng, rank := int(rng.integers(largest_rank)) + 1, largest=3)
+    shape = (*rng.integers(1, 3, rng.integers(3)).tolist(), *random_plane(rng, window, slack=[20, 6, 2][rank - 1]))
+    axes = rng.permutation(len(shape))[:rank]
+    cells = np.moveaxis(awkward(shape, dtype, rng), range(-rank, 0), axes)
+    nodata = [None, np.nan, *rng.choice(cells.ravel(), 2).tolist()][rng.integers(4)]
+    options = window | {
+        "axes": tuple((axes - len(shape) * rng.integers(2)).tolist()),
+        "nodata": nodata if nodata == nodata else np.nan,
+    }
+    return cells.copy(order=rng.choice(["C", "K"])), f"{rng.choice(['max', 'min'])}_pool{rank}d", options
 
 
 def run_python(program, *arguments):

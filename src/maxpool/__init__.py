@@ -17,6 +17,9 @@ from ._functional import (
     max_unpool1d,
     max_unpool2d,
     max_unpool3d,
+    min_pool1d,
+    min_pool2d,
+    min_pool3d,
     output_shape,
 )
 
@@ -36,6 +39,9 @@ __all__ = [
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
+    "min_pool1d",
+    "min_pool2d",
+    "min_pool3d",
     "output_shape",
     "patch",
     "preview",

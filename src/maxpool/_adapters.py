@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
 from ._arrays import numpy
+from ._arrays.intake import is_masked
 from ._core.geometry import Spreading
 from ._core.request import Request
 
@@ -36,7 +37,17 @@ def adapter_for(array: object) -> Adapter:
         from ._arrays import dask
 
         return dask
+    if is_masked(array):
+        from ._arrays import masked
+
+        return masked
     return numpy
+
+
+def is_labelled(array: object) -> bool:
+    """Xarray's objects have no adapter: they wrap an array that has one, and name its axes."""
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(array, (xarray.DataArray, xarray.Dataset))
 
 
 def scriptable(function: Function) -> Function:

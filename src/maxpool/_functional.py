@@ -8,17 +8,20 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
-from ._adapters import adapter_for, scriptable
+from ._adapters import adapter_for, is_labelled, scriptable
 from ._core.arguments import (
+    Axes,
+    Marker,
     OutputSize,
     Padding,
     Size,
     UnpoolSizes,
     gradient_spreading,
     is_plain,
-    parse_channel_axis,
+    parse_axes,
     parse_request,
     parse_shape,
+    rank_of,
     spelling,
     unpool_spreading,
 )
@@ -27,6 +30,7 @@ from ._core.errors import PoolingError
 from ._core.request import Request
 from ._core.tracers import is_compiling, is_recorded
 
+Axis: TypeAlias = SupportsIndex | str | None
 _Key: TypeAlias = tuple[type, bytes | None]
 _Known: TypeAlias = tuple[Callable[[Any, Request, Any], Any], Request]
 
@@ -44,11 +48,14 @@ def max_pool1d(
     ceil_mode: bool = False,
     return_indices: bool = False,
     *,
-    channel_axis: SupportsIndex | None = None,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
     out: Any = None,
 ) -> Any:
     """`max_pool2d` over the last axis."""
-    return _pool(input, out, 1, (kernel_size, stride, padding, dilation, ceil_mode), return_indices, channel_axis)
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, out, 1, sizes, return_indices, channel_axis, axes, nodata)
 
 
 @scriptable
@@ -61,13 +68,16 @@ def max_pool2d(
     ceil_mode: bool = False,
     return_indices: bool = False,
     *,
-    channel_axis: SupportsIndex | None = None,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
     out: Any = None,
 ) -> Any:
     """The largest value in each window over the last two axes, bit for bit as torch gives it.
 
     Args:
-        input: A NumPy array, nested lists, a tensor or a Dask array. The result is of the same kind.
+        input: A NumPy array, nested lists, a masked array, a tensor, a Dask array or an xarray object. The result is
+            of the same kind.
         kernel_size: The window's taps: one integer, or (rows, columns).
         stride: The step between windows; by default, `kernel_size`.
         padding: Cells around the input that never win: an integer, (rows, columns), ((top, bottom), (left, right)),
@@ -76,13 +86,16 @@ def max_pool2d(
         ceil_mode: Keep a last window that hangs over the edge.
         return_indices: Also return each winner's `row * width + column`, as int64.
         channel_axis: An axis to skip when choosing the pooled ones: -1 for an (H, W, C) photo.
+        axes: The pooled axes, in the order of the sizes. For xarray, this and `channel_axis` may be names.
+        nodata: Cells that equal this, and NaN, are missing and never win. A window of them gives it, and index -1.
         out: An array that takes the values and is returned.
 
     Raises:
         TypeError: An argument has the wrong type.
         PoolingError: Any other refusal.
     """
-    return _pool(input, out, 2, (kernel_size, stride, padding, dilation, ceil_mode), return_indices, channel_axis)
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, out, 2, sizes, return_indices, channel_axis, axes, nodata)
 
 
 @scriptable
@@ -95,11 +108,71 @@ def max_pool3d(
     ceil_mode: bool = False,
     return_indices: bool = False,
     *,
-    channel_axis: SupportsIndex | None = None,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
     out: Any = None,
 ) -> Any:
     """`max_pool2d` over the last three axes."""
-    return _pool(input, out, 3, (kernel_size, stride, padding, dilation, ceil_mode), return_indices, channel_axis)
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, out, 3, sizes, return_indices, channel_axis, axes, nodata)
+
+
+def min_pool1d(
+    input: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
+    out: Any = None,
+) -> Any:
+    """`max_pool1d` for the smallest value. Here too the first of equals wins, and so does NaN."""
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, out, 1, sizes, return_indices, channel_axis, axes, nodata, True)
+
+
+def min_pool2d(
+    input: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
+    out: Any = None,
+) -> Any:
+    """`max_pool2d` for the smallest value. Here too the first of equals wins, and so does NaN."""
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, out, 2, sizes, return_indices, channel_axis, axes, nodata, True)
+
+
+def min_pool3d(
+    input: Any,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
+    out: Any = None,
+) -> Any:
+    """`max_pool3d` for the smallest value. Here too the first of equals wins, and so does NaN."""
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, out, 3, sizes, return_indices, channel_axis, axes, nodata, True)
 
 
 @scriptable
@@ -108,11 +181,13 @@ def adaptive_max_pool1d(
     output_size: OutputSize,
     return_indices: bool = False,
     *,
-    channel_axis: SupportsIndex | None = None,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last axis. `None` keeps an axis."""
-    return _pool(input, out, 1, (output_size,), return_indices, channel_axis)
+    return _pool(input, out, 1, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
 @scriptable
@@ -121,11 +196,13 @@ def adaptive_max_pool2d(
     output_size: OutputSize,
     return_indices: bool = False,
     *,
-    channel_axis: SupportsIndex | None = None,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last two axes. `None` keeps an axis."""
-    return _pool(input, out, 2, (output_size,), return_indices, channel_axis)
+    return _pool(input, out, 2, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
 @scriptable
@@ -134,32 +211,49 @@ def adaptive_max_pool3d(
     output_size: OutputSize,
     return_indices: bool = False,
     *,
-    channel_axis: SupportsIndex | None = None,
+    channel_axis: Axis = None,
+    axes: Axes = None,
+    nodata: Marker = None,
     out: Any = None,
 ) -> Any:
     """The largest value in each of `output_size` bins over the last three axes. `None` keeps an axis."""
-    return _pool(input, out, 3, (output_size,), return_indices, channel_axis)
+    return _pool(input, out, 3, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
 def max_pool1d_backward(
-    grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], *, channel_axis: SupportsIndex | None = None
+    grad_output: Any,
+    indices: Any,
+    input_shape: Sequence[SupportsIndex],
+    *,
+    channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> Any:
     """The gradient of 1-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
-    return _backward(1, grad_output, indices, input_shape, channel_axis)
+    return _backward(1, grad_output, indices, input_shape, channel_axis, axes)
 
 
 def max_pool2d_backward(
-    grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], *, channel_axis: SupportsIndex | None = None
+    grad_output: Any,
+    indices: Any,
+    input_shape: Sequence[SupportsIndex],
+    *,
+    channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> Any:
     """The gradient of 2-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
-    return _backward(2, grad_output, indices, input_shape, channel_axis)
+    return _backward(2, grad_output, indices, input_shape, channel_axis, axes)
 
 
 def max_pool3d_backward(
-    grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], *, channel_axis: SupportsIndex | None = None
+    grad_output: Any,
+    indices: Any,
+    input_shape: Sequence[SupportsIndex],
+    *,
+    channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> Any:
     """The gradient of 3-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
-    return _backward(3, grad_output, indices, input_shape, channel_axis)
+    return _backward(3, grad_output, indices, input_shape, channel_axis, axes)
 
 
 @scriptable
@@ -172,9 +266,10 @@ def max_unpool1d(
     output_size: Size | None = None,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> Any:
     """Zeros, with each value put at its index over the last axis. Of duplicates the last wins; -1 is skipped."""
-    return _unpool(1, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
+    return _unpool(1, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
 @scriptable
@@ -187,9 +282,10 @@ def max_unpool2d(
     output_size: Size | None = None,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> Any:
     """Zeros, with each value put at its index over the last two axes. Of duplicates the last wins; -1 is skipped."""
-    return _unpool(2, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
+    return _unpool(2, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
 @scriptable
@@ -202,9 +298,10 @@ def max_unpool3d(
     output_size: Size | None = None,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> Any:
     """Zeros, with each value put at its index over the last three axes. Of duplicates the last wins; -1 is skipped."""
-    return _unpool(3, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
+    return _unpool(3, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
 def output_shape(
@@ -216,9 +313,11 @@ def output_shape(
     ceil_mode: bool = False,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> tuple[int, ...]:
-    """The shape that `max_pool2d` gives for an input of this shape."""
-    request = parse_request(2, (kernel_size, stride, padding, dilation, ceil_mode), False, channel_axis)
+    """The shape that `max_pool2d` gives for an input of this shape. It pools as many axes as `axes` names."""
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    request = parse_request(rank_of(axes), sizes, False, channel_axis, axes)
     return request.fit(parse_shape("input_shape", input_shape)).output_shape
 
 
@@ -230,6 +329,10 @@ def _pool(input: Any, out: Any, *arguments: Any) -> Any:
             from ._torch.fallback import recorded
 
             return recorded.pool(input, out, *arguments)
+        if is_labelled(input):
+            from ._arrays import xarray
+
+            return xarray.pool(input, out, *arguments)
         known = adapter_for(input).pool, parse_request(*arguments)
         if key is not None and is_plain(arguments):
             _remember(key, known)
@@ -245,27 +348,25 @@ def _remember(key: _Key, known: _Known) -> None:
     _known_calls[key] = known
 
 
-def _backward(
-    rank: int, grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], channel_axis: SupportsIndex | None
-) -> Any:
+def _backward(rank: int, grad_output: Any, indices: Any, input_shape: Sequence[SupportsIndex], *where: Any) -> Any:
     adapter = adapter_for(grad_output)
     values, indices = adapter.accept(grad_output, "grad_output"), adapter.accept(indices, "indices")
     shape = _common_shape("grad_output", values, indices)
-    spreading = gradient_spreading(
-        rank, shape, parse_shape("input_shape", input_shape), parse_channel_axis(channel_axis)
-    )
+    spreading = gradient_spreading(rank, shape, parse_shape("input_shape", input_shape), parse_axes(rank, *where))
     return adapter.spread(values, indices, spreading)
 
 
-def _unpool(rank: int, input: Any, indices: Any, sizes: UnpoolSizes, channel_axis: SupportsIndex | None) -> Any:
+def _unpool(
+    rank: int, input: Any, indices: Any, sizes: UnpoolSizes, channel_axis: SupportsIndex | None, axes: Axes
+) -> Any:
     if is_recorded(input):
         from ._torch.fallback import recorded
 
-        return recorded.max_unpool(rank, input, indices, sizes, channel_axis=channel_axis)
+        return recorded.max_unpool(rank, input, indices, sizes, channel_axis=channel_axis, axes=axes)
     adapter = adapter_for(input)
     values, indices = adapter.accept(input, "input"), adapter.accept(indices, "indices")
     shape = _common_shape("input", values, indices)
-    spreading = unpool_spreading(rank, sizes, shape, parse_channel_axis(channel_axis))
+    spreading = unpool_spreading(rank, sizes, shape, parse_axes(rank, channel_axis, axes))
     return adapter.spread(values, indices, spreading)
 
 

@@ -1,5 +1,7 @@
 """Drop-in replacements for torch's max pooling modules. Each is an instance of torch's, and runs our kernels.
 
+The min pooling modules have no namesakes in torch, and tools that look for max pooling must not take them for it.
+
 The import path and the attributes of these classes are in users' pickles, so they never change.
 """
 
@@ -7,11 +9,11 @@ The import path and the attributes of these classes are in users' pickles, so th
 # type. It compiles only the branch for scripting, where the attributes are constants that choose among the overloads.
 # mypy: disable-error-code="no-untyped-def, call-overload, attr-defined"
 
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from . import _functional
 from ._core.arguments import Padding, Size, parse_window
-from ._core.errors import missing_extra
+from ._core.errors import PoolingError, missing_extra
 
 try:
     import torch
@@ -35,6 +37,9 @@ __all__ = [
     "MaxUnpool1d",
     "MaxUnpool2d",
     "MaxUnpool3d",
+    "MinPool1d",
+    "MinPool2d",
+    "MinPool3d",
 ]
 
 
@@ -123,6 +128,55 @@ class MaxPool3d(_Windowed, torch.nn.MaxPool3d):
     def __prepare_scriptable__(self) -> Self:
         _make_scriptable(self, 3)
         return self
+
+
+class _MinPool(torch.nn.Module):
+    def __init__(
+        self,
+        kernel_size: Size,
+        stride: Size | None = None,
+        padding: Padding = 0,
+        dilation: Size = 1,
+        return_indices: bool = False,
+        ceil_mode: bool = False,
+    ) -> None:
+        super().__init__()
+        self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
+        self.padding, self.dilation, self.return_indices, self.ceil_mode = padding, dilation, return_indices, ceil_mode
+
+    def extra_repr(self) -> str:
+        names = "kernel_size", "stride", "padding", "dilation", "ceil_mode"
+        return ", ".join(f"{name}={getattr(self, name)}" for name in names)
+
+    def __prepare_scriptable__(self) -> NoReturn:
+        raise PoolingError("torch.jit.script needs torch's own operators, which have no minimum; use torch.export")
+
+
+class MinPool1d(_MinPool):
+    """`maxpool.min_pool1d` as a module, with the arguments of `MaxPool1d`."""
+
+    def forward(self, input: Tensor):
+        return _functional.min_pool1d(
+            input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+        )
+
+
+class MinPool2d(_MinPool):
+    """`maxpool.min_pool2d` as a module, with the arguments of `MaxPool2d`."""
+
+    def forward(self, input: Tensor):
+        return _functional.min_pool2d(
+            input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+        )
+
+
+class MinPool3d(_MinPool):
+    """`maxpool.min_pool3d` as a module, with the arguments of `MaxPool3d`."""
+
+    def forward(self, input: Tensor):
+        return _functional.min_pool3d(
+            input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+        )
 
 
 class AdaptiveMaxPool1d(torch.nn.AdaptiveMaxPool1d):

@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arrays.numpy import accept
 from ._core import arguments, twin
-from ._core.arguments import OutputSize, Padding, Size, UnpoolSizes
+from ._core.arguments import Axes, Marker, OutputSize, Padding, Size, UnpoolSizes
 from ._core.errors import PoolingError
-from ._core.geometry import Shape, Spreading, Window, pooled_dims
+from ._core.geometry import Bins, Shape, Spreading, Window
+from ._core.request import Request, Winners
 
 __all__ = [
     "adaptive_max_pool1d",
@@ -31,6 +32,9 @@ __all__ = [
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
+    "min_pool1d",
+    "min_pool2d",
+    "min_pool3d",
     "output_shape",
 ]
 
@@ -45,10 +49,12 @@ def max_pool1d(
     return_indices: bool = False,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
 ) -> Any:
     """The twin of `maxpool.max_pool1d`."""
-    window = arguments.parse_window(1, kernel_size, stride, padding, dilation, ceil_mode)
-    return _pool(input, window, return_indices, channel_axis)
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, 1, sizes, return_indices, channel_axis, axes, nodata)
 
 
 def max_pool2d(
@@ -61,10 +67,12 @@ def max_pool2d(
     return_indices: bool = False,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
 ) -> Any:
     """The twin of `maxpool.max_pool2d`."""
-    window = arguments.parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
-    return _pool(input, window, return_indices, channel_axis)
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, 2, sizes, return_indices, channel_axis, axes, nodata)
 
 
 def max_pool3d(
@@ -77,10 +85,66 @@ def max_pool3d(
     return_indices: bool = False,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
 ) -> Any:
     """The twin of `maxpool.max_pool3d`."""
-    window = arguments.parse_window(3, kernel_size, stride, padding, dilation, ceil_mode)
-    return _pool(input, window, return_indices, channel_axis)
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, 3, sizes, return_indices, channel_axis, axes, nodata)
+
+
+def min_pool1d(
+    input: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
+) -> Any:
+    """The twin of `maxpool.min_pool1d`."""
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, 1, sizes, return_indices, channel_axis, axes, nodata, True)
+
+
+def min_pool2d(
+    input: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
+) -> Any:
+    """The twin of `maxpool.min_pool2d`."""
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, 2, sizes, return_indices, channel_axis, axes, nodata, True)
+
+
+def min_pool3d(
+    input: ArrayLike,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Padding = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
+) -> Any:
+    """The twin of `maxpool.min_pool3d`."""
+    sizes = kernel_size, stride, padding, dilation, ceil_mode
+    return _pool(input, 3, sizes, return_indices, channel_axis, axes, nodata, True)
 
 
 def adaptive_max_pool1d(
@@ -89,9 +153,11 @@ def adaptive_max_pool1d(
     return_indices: bool = False,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
 ) -> Any:
     """The twin of `maxpool.adaptive_max_pool1d`."""
-    return _adaptive_pool(1, input, output_size, return_indices, channel_axis)
+    return _pool(input, 1, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
 def adaptive_max_pool2d(
@@ -100,9 +166,11 @@ def adaptive_max_pool2d(
     return_indices: bool = False,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
 ) -> Any:
     """The twin of `maxpool.adaptive_max_pool2d`."""
-    return _adaptive_pool(2, input, output_size, return_indices, channel_axis)
+    return _pool(input, 2, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
 def adaptive_max_pool3d(
@@ -111,9 +179,11 @@ def adaptive_max_pool3d(
     return_indices: bool = False,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
+    nodata: Marker = None,
 ) -> Any:
     """The twin of `maxpool.adaptive_max_pool3d`."""
-    return _adaptive_pool(3, input, output_size, return_indices, channel_axis)
+    return _pool(input, 3, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
 def max_pool1d_backward(
@@ -122,9 +192,10 @@ def max_pool1d_backward(
     input_shape: Sequence[SupportsIndex],
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_pool1d_backward`."""
-    return _backward(1, grad_output, indices, input_shape, channel_axis)
+    return _backward(1, grad_output, indices, input_shape, channel_axis, axes)
 
 
 def max_pool2d_backward(
@@ -133,9 +204,10 @@ def max_pool2d_backward(
     input_shape: Sequence[SupportsIndex],
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_pool2d_backward`."""
-    return _backward(2, grad_output, indices, input_shape, channel_axis)
+    return _backward(2, grad_output, indices, input_shape, channel_axis, axes)
 
 
 def max_pool3d_backward(
@@ -144,9 +216,10 @@ def max_pool3d_backward(
     input_shape: Sequence[SupportsIndex],
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_pool3d_backward`."""
-    return _backward(3, grad_output, indices, input_shape, channel_axis)
+    return _backward(3, grad_output, indices, input_shape, channel_axis, axes)
 
 
 def max_unpool1d(
@@ -158,9 +231,10 @@ def max_unpool1d(
     output_size: Size | None = None,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_unpool1d`."""
-    return _unpool(1, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
+    return _unpool(1, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
 def max_unpool2d(
@@ -172,9 +246,10 @@ def max_unpool2d(
     output_size: Size | None = None,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_unpool2d`."""
-    return _unpool(2, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
+    return _unpool(2, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
 def max_unpool3d(
@@ -186,9 +261,10 @@ def max_unpool3d(
     output_size: Size | None = None,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> NDArray[Any]:
     """The twin of `maxpool.max_unpool3d`."""
-    return _unpool(3, input, indices, (kernel_size, stride, padding, output_size), channel_axis)
+    return _unpool(3, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
 def output_shape(
@@ -200,12 +276,14 @@ def output_shape(
     ceil_mode: bool = False,
     *,
     channel_axis: SupportsIndex | None = None,
+    axes: Axes = None,
 ) -> tuple[int, ...]:
     """The twin of `maxpool.output_shape`."""
-    window = arguments.parse_window(2, kernel_size, stride, padding, dilation, ceil_mode)
+    window = arguments.parse_window(arguments.rank_of(axes), kernel_size, stride, padding, dilation, ceil_mode)
+    request = Request(window, Winners.NONE, *arguments.parse_axes(window.rank, channel_axis, axes))
     shape = arguments.parse_shape("input_shape", input_shape)
     sizes = list(shape)
-    for axis, dim in enumerate(_filled_dims(shape, 2, channel_axis)):
+    for axis, dim in enumerate(_filled_dims(shape, request)):
         sizes[dim] = len(_window_starts(window, axis, shape, dim))
     return tuple(sizes)
 
@@ -241,50 +319,38 @@ def _bin_cells(length: int, size: int | None) -> list[range]:
     return [range(i * length // bins, ((i + 1) * length + bins - 1) // bins) for i in range(bins)]
 
 
-def _filled_dims(shape: Shape, rank: int, channel_axis: SupportsIndex | None) -> tuple[int, ...]:
-    dims = pooled_dims(shape, rank, arguments.parse_channel_axis(channel_axis))
+def _filled_dims(shape: Shape, request: Request) -> tuple[int, ...]:
+    dims = request.dims(shape)
     if any(shape[dim] == 0 for dim in dims):
         raise PoolingError(f"a pooled axis of input {shape} is empty; only the other axes may have size 0")
     return dims
 
 
-def _pool(input: ArrayLike, window: Window, return_indices: bool, channel_axis: SupportsIndex | None) -> Any:
-    array = accept(input, "input")
-    dims = _filled_dims(array.shape, window.rank, channel_axis)
-    cells = [_window_cells(window, axis, array.shape, dim) for axis, dim in enumerate(dims)]
-    values, indices = twin.pool_cells(array, dims, cells)
-    return (values, indices) if arguments.parse_flag("return_indices", return_indices) else values
-
-
-def _adaptive_pool(
-    rank: int, input: ArrayLike, output_size: OutputSize, return_indices: bool, channel_axis: SupportsIndex | None
-) -> Any:
-    array, sizes = accept(input, "input"), arguments.parse_bins(rank, output_size).sizes
-    dims = _filled_dims(array.shape, rank, channel_axis)
-    cells = [_bin_cells(array.shape[dim], size) for dim, size in zip(dims, sizes, strict=True)]
-    values, indices = twin.pool_cells(array, dims, cells)
-    return (values, indices) if arguments.parse_flag("return_indices", return_indices) else values
+def _pool(input: ArrayLike, *options: Any) -> Any:
+    request, array = arguments.parse_request(*options), accept(input, "input")
+    window, dims = request.window, _filled_dims(array.shape, request)
+    if isinstance(window, Bins):
+        cells = [_bin_cells(array.shape[dim], size) for dim, size in zip(dims, window.sizes, strict=True)]
+    else:
+        assert isinstance(window, Window)
+        cells = [_window_cells(window, axis, array.shape, dim) for axis, dim in enumerate(dims)]
+    values, indices = twin.pool_cells(array, cells, request)
+    return (values, indices) if request.winners else values
 
 
 def _backward(
-    rank: int,
-    grad_output: ArrayLike,
-    indices: ArrayLike,
-    input_shape: Sequence[SupportsIndex],
-    channel_axis: SupportsIndex | None,
+    rank: int, grad_output: ArrayLike, indices: ArrayLike, input_shape: Sequence[SupportsIndex], *where: Any
 ) -> NDArray[Any]:
     gradient, shape = accept(grad_output, "grad_output"), arguments.parse_shape("input_shape", input_shape)
     if gradient.dtype.kind == "b":
         raise TypeError("grad_output holds bool, which cannot be summed; convert it to a float type")
-    spreading = arguments.gradient_spreading(rank, gradient.shape, shape, arguments.parse_channel_axis(channel_axis))
+    spreading = arguments.gradient_spreading(rank, gradient.shape, shape, arguments.parse_axes(rank, *where))
     return _spread(gradient, indices, spreading)
 
 
-def _unpool(
-    rank: int, input: ArrayLike, indices: ArrayLike, sizes: UnpoolSizes, channel_axis: SupportsIndex | None
-) -> NDArray[Any]:
+def _unpool(rank: int, input: ArrayLike, indices: ArrayLike, sizes: UnpoolSizes, *where: Any) -> NDArray[Any]:
     values = accept(input, "input")
-    spreading = arguments.unpool_spreading(rank, sizes, values.shape, arguments.parse_channel_axis(channel_axis))
+    spreading = arguments.unpool_spreading(rank, sizes, values.shape, arguments.parse_axes(rank, *where))
     return _spread(values, indices, spreading)
 
 

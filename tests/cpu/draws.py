@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.cpu.harness import Case, Memory
-from tests.support import DTYPES, FLOATS, random_plane, random_window
+from tests.support import DTYPES, FLOATS, awkward, random_plane, random_window
 
 
 def small_windows(rng):
@@ -71,6 +71,12 @@ def volumes(rng):
     kernel = rng.integers(3, 8, 3)
     window = {"kernel_size": tuple(kernel.tolist()), "stride": 1, "padding": tuple(rng.integers(kernel // 2).tolist())}
     return _case(rng, rng.choice(["planar", "channels_last"]), rng.choice([1, 3]), rng.integers(7, 16, 3), window)
+
+
+def with_any_rule(case, rng):
+    """The minimum, missing cells or both."""
+    nodata = awkward((), case.dtype, rng).item() if rng.random() < 0.7 else None
+    return case._replace(is_minimum=not case.is_adaptive and (nodata is None or rng.random() < 0.5), nodata=nodata)
 
 
 def _case(rng, layout, channel_count, plane, arguments, batch=None):

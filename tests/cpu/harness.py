@@ -77,6 +77,8 @@ class Case(NamedTuple):
     dtype: np.dtype
     arguments: dict
     memory: Memory
+    is_minimum: bool = False
+    nodata: float | None = None
 
     @property
     def rank(self):
@@ -89,15 +91,21 @@ class Case(NamedTuple):
     def request(self, winners=Winners.NONE):
         defaults = {"kernel_size": None, "stride": None, "padding": 0, "dilation": 1, "ceil_mode": False}
         sizes = self.arguments if self.is_adaptive else defaults | self.arguments
-        return parse_request(self.rank, tuple(sizes.values()), False, None)._replace(winners=winners)
+        return (
+            parse_request(self.rank, tuple(sizes.values()), False, None, None, self.nodata, self.is_minimum)
+            ._replace(winners=winners)
+            .for_element(np.dtype(self.dtype).name)
+        )
 
     @property
     def pooling(self):
         return self.request().fit(self.shape)
 
     def expected(self, input):
-        twin = getattr(reference, f"{'adaptive_' * self.is_adaptive}max_pool{self.rank}d")
-        return twin(input, **self.arguments, return_indices=True, channel_axis=1)
+        name = f"{'adaptive_' * self.is_adaptive}{'min' if self.is_minimum else 'max'}_pool{self.rank}d"
+        return getattr(reference, name)(
+            input, **self.arguments, return_indices=True, channel_axis=1, nodata=self.nodata
+        )
 
 
 def steps(array):
@@ -114,6 +122,13 @@ def kernel_name(plan):
 
 def contents(case, rng):
     """Numbers that the quick comparison can finish; the same with one late doubt; and all that is awkward."""
+    for cells in _numbers(case, rng):
+        if case.nodata is not None:
+            cells[rng.random(case.shape) < rng.choice([0.1, 0.6, 0.97])] = case.nodata
+        yield cells
+
+
+def _numbers(case, rng):
     if case.dtype not in FLOATS:
         return [awkward(case.shape, case.dtype, rng), rng.integers(0, 128, case.shape).astype(case.dtype)]
     plain = rng.integers(-20, 20, case.shape).astype(case.dtype)
@@ -125,7 +140,7 @@ def contents(case, rng):
 def check(case, winners, rng, threads=THIS_THREAD):
     """Check a forward plan and, if it records winners, the way back. Returns the plans."""
     pooling, planner, plans = case.pooling, CpuPlanner(threads), []
-    if winners is Winners.TAPS and pooling.taps > MOST_TAPS_IN_A_BYTE:
+    if winners is Winners.TAPS and (pooling.taps > MOST_TAPS_IN_A_BYTE or case.nodata is not None):
         winners = Winners.INDICES
     pooled_memory = case.memory if winners is Winners.NONE else case.memory.dense()
     for cells in contents(case, rng):

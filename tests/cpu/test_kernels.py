@@ -76,6 +76,15 @@ def test_any_offer_at_every_width(draw, monkeypatch, use_width):
 
 
 @every_draw
+def test_minima_and_missing_cells_at_every_width(draw, monkeypatch, use_width):
+    for seed, bits in itertools.product(SEEDS, WIDTHS):
+        use_width(bits)
+        monkeypatch.setattr(pieces, "PIECE_BYTES", bits)
+        take_any_offer(monkeypatch, rng := np.random.default_rng([seed, bits, 1]))
+        assert check_many(lambda rng: draws.with_any_rule(draw(rng), rng), rng, CASES_PER_SEED // 2)
+
+
+@every_draw
 def test_tiny_blocks_and_tasks_on_several_threads(draw, monkeypatch):
     """Strips, bands, pieces and the change to the exact kernel then fall all over a small array."""
     monkeypatch.setattr(run, "SHAREABLE_WORK", 0)

@@ -1,12 +1,6 @@
-import numpy as np
 import pytest
 
 from maxpool._cpu.run import Launcher
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(20)
 
 
 @pytest.fixture

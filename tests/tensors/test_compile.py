@@ -133,16 +133,16 @@ def test_opcheck(rng):
     _, indices = torch.ops.maxpool.pool_with_winners(input, *window, False)
     torch.library.opcheck(torch.ops.maxpool.pool, (input, *window))
     torch.library.opcheck(torch.ops.maxpool.pool_with_winners, (input.requires_grad_(), *window, True))
-    torch.library.opcheck(torch.ops.maxpool.scatter, (values.requires_grad_(), taps, *window, input.shape, True))
+    torch.library.opcheck(torch.ops.maxpool.scatter, (values.requires_grad_(), taps, *window[:4], input.shape, True))
     torch.library.opcheck(torch.ops.maxpool.spread, (values, indices, [2, 3], [7, 6], False, True))
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        lambda x: torch.ops.maxpool.pool(x, "floor", [], None),
-        lambda x: torch.ops.maxpool.pool(x, "floor", [2, 0, 1, 0, 0], None),
-        lambda x: torch.ops.maxpool.scatter(x, x.byte(), "floor", [2, 2, 1, 0, 0], None, [2, 2], False),
+        lambda x: torch.ops.maxpool.pool(x, "floor", [], None, None, None, False),
+        lambda x: torch.ops.maxpool.pool(x, "floor", [2, 0, 1, 0, 0], None, None, None, False),
+        lambda x: torch.ops.maxpool.scatter(x, x.byte(), "floor", [2, 2, 1, 0, 0], None, None, [2, 2], False),
         lambda x: torch.ops.maxpool.spread(x, x.long()[:1], [1], [4], False, False),
         lambda x: torch.ops.maxpool.spread(x, x.long(), [1], [-4], False, False),
         lambda x: torch.ops.maxpool.spread(x, x.long(), [1, 1], [4, 4], False, False),

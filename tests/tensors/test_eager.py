@@ -154,7 +154,7 @@ def test_a_result_that_no_tensor_can_hold_is_refused():
         lambda freed: maxpool.max_unpool2d(freed, torch.zeros(1, 63, 64).long(), 1),
         lambda freed: maxpool.max_pool2d(torch.zeros(1, 63, 64, requires_grad=True), 1).backward(freed),
         lambda freed: _under_patch(F.max_pool2d, freed, 2),
-        lambda freed: torch.ops.maxpool.pool(freed, "floor", [2, 2, 1, 0, 0], None),
+        lambda freed: torch.ops.maxpool.pool(freed, "floor", [2, 2, 1, 0, 0], None, None, None, False),
     ],
 )
 def test_a_freed_storage_is_refused(call, kept_bytes):

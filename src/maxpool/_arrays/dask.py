@@ -19,8 +19,9 @@ from .._collector import collector_paused
 from .._core.errors import PoolingError
 from .._core.geometry import Placed, Spreading, Window
 from .._core.request import Request
-from . import numpy
+from . import masked, numpy
 from .hints import warn_if_photo, with_photo_hint
+from .intake import check_element, is_masked
 from .parts import Part, Piece, pool_part, pooled_parts, unpooled_parts
 
 
@@ -56,8 +57,11 @@ def pool(input: Any, request: Request, out: Any) -> Any:
         raise with_photo_hint(error, shape, request) from None
     warn_if_photo(shape, request)
     axes = {dim: window.axis(axis, shape[dim]) for axis, dim in enumerate(dims)}
-    request = request._replace(window=Placed(tuple(axes.values())), channel_axis=None, axes=dims)
-    name = f"max_pool{window.rank}d-{tokenize(input.name, input.chunks, repr(request))}"
+    request = request.for_element(input.dtype.name)._replace(
+        window=Placed(tuple(axes.values())), channel_axis=None, axes=dims
+    )
+    function = f"{'min' if request.is_minimum else 'max'}_pool{window.rank}d"
+    name = f"{function}-{tokenize(input.name, input.chunks, repr(request))}"
     # A graph is many small objects and no garbage. Searching it as it grows takes twice as long as building it.
     with collector_paused():
         parts = [
@@ -67,13 +71,15 @@ def pool(input: Any, request: Request, out: Any) -> Any:
         graph = HighLevelGraph.from_collections(name, _tasks(name, input.name, parts, request), [input])
     chunks = tuple(tuple(part.local.size for part in along) for along in parts)
     meta = np.empty((0,) * input.ndim, input.dtype.newbyteorder("="))
+    if is_masked(input._meta):
+        meta = masked.like(input._meta, meta, np.zeros(meta.shape, bool))
     pooled = Array(graph, name, chunks, meta=meta)  # type: ignore[no-untyped-call]
     if not request.winners:
         return pooled
     # Each block is a pair, to be taken apart.
     return (
         pooled.map_blocks(operator.getitem, 0, meta=meta),
-        pooled.map_blocks(operator.getitem, 1, meta=np.empty_like(meta, np.int64)),
+        pooled.map_blocks(operator.getitem, 1, meta=np.empty(meta.shape, np.int64)),
     )
 
 
@@ -139,6 +145,8 @@ def _gather(parts: tuple[Part, ...], inputs: tuple[Any, ...]) -> NDArray[Any]:
     if len(arrays) == 1:
         return arrays[0]
     cells = np.empty([part.local.length for part in parts], np.result_type(*{array.dtype for array in arrays}))
+    if model := [*filter(is_masked, arrays)]:
+        cells = masked.like(model[0], cells, np.zeros(cells.shape, bool))
     for pieces, array in zip(regions, arrays, strict=True):
         cells[tuple(piece.target for piece in pieces)] = array
     return cells
@@ -146,10 +154,8 @@ def _gather(parts: tuple[Part, ...], inputs: tuple[Any, ...]) -> NDArray[Any]:
 
 def _accept_chunk(chunk: Any) -> NDArray[Any]:
     if isinstance(chunk, np.ma.MaskedArray):
-        raise TypeError(
-            "input is a Dask array of masked arrays, and pooling would lose the mask; "
-            "fill it with a value that never wins, as in dask.array.ma.filled(input, -numpy.inf)"
-        )
+        check_element(chunk.dtype, "input")
+        return chunk
     if not isinstance(chunk, np.ndarray):
         raise TypeError(
             f"input is a Dask array of {type(chunk).__name__} chunks; "
@@ -160,6 +166,6 @@ def _accept_chunk(chunk: Any) -> NDArray[Any]:
 
 def _not_lazy(name: str) -> TypeError:
     return TypeError(
-        f"{name} is a Dask array, which only max_pool1d, max_pool2d and max_pool3d take; "
+        f"{name} is a Dask array, which adaptive pooling, unpooling and gradients do not take; "
         f"load it first with {name}.compute()"
     )

@@ -7,27 +7,52 @@ import warnings
 from pathlib import Path
 
 from .._core.errors import PoolingError
-from .._core.geometry import Shape
+from .._core.geometry import Bins, Shape, Window
 from .._core.request import Request
+
+LEAST_SIDE = 16
 
 
 def looks_like_photo(shape: Shape, request: Request) -> bool:
+    """Or like anything else with a few channels last, such as a mask, a video or stereo sound."""
     is_told = request.channel_axis is not None or request.axes is not None
-    return not is_told and request.window.rank == 2 and len(shape) >= 3 and shape[-1] in (3, 4) and shape[-2] >= 16
+    if is_told or len(shape) <= request.window.rank or shape[-2] < LEAST_SIDE:
+        return False
+    return _has_colours(shape, request) or (1 <= shape[-1] <= 4 and _pools_last_axis(shape, request))
 
 
 def with_photo_hint(error: PoolingError, shape: Shape, request: Request) -> PoolingError:
-    return PoolingError(f"{error}. The {_photo_hint(shape)}") if looks_like_photo(shape, request) else error
+    if not looks_like_photo(shape, request):
+        return error
+    # More padding would make the window fit, and then pool the channels.
+    return PoolingError(f"{str(error).partition('; use padding=')[0]}. The {_hint(shape, request)}")
 
 
 def warn_if_photo(shape: Shape, request: Request) -> None:
     if looks_like_photo(shape, request):
-        message = f"{_photo_hint(shape)}. To pool its last two axes without this warning, pass channel_axis=-3"
+        rank = request.window.rank
+        last = ("axis", "two axes", "three axes")[rank - 1]
+        message = (
+            f"{_hint(shape, request)}. To pool its last {last} without this warning, pass channel_axis={-1 - rank}"
+        )
         warnings.warn(message, stacklevel=_callers_level())
 
 
-def _photo_hint(shape: Shape) -> str:
-    return f"input {shape} looks like a photo with its colours last; if it is, pass channel_axis=-1"
+def _has_colours(shape: Shape, request: Request) -> bool:
+    return request.window.rank == 2 and shape[-1] in (3, 4)
+
+
+def _pools_last_axis(shape: Shape, request: Request) -> bool:
+    """A window of one cell along it, as text models have, is surely meant."""
+    window = request.window
+    if isinstance(window, Bins):
+        return window.sizes[-1] not in (None, shape[-1])
+    return isinstance(window, Window) and window.kernel[-1] > 1
+
+
+def _hint(shape: Shape, request: Request) -> str:
+    kind = "a photo with its colours last" if _has_colours(shape, request) else "an array with its channels last"
+    return f"input {shape} looks like {kind}; if it is, pass channel_axis=-1"
 
 
 def _callers_level() -> int:

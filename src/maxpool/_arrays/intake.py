@@ -20,10 +20,10 @@ _CONVERSIONS = {
     "PIL": "numpy.asarray({name}), with channel_axis=-1 if it is in colour",
     "dask": "{name}.compute()",
     "h5py": "{name}[...], or dask.array.from_array({name}) to pool it piece by piece",
-    "pandas": "{name}.to_numpy()",
+    "pandas": "{name}.to_numpy(), with axes=0 to pool down its rows",
     "scipy": "{name}.toarray()",
     "torch": "{name}.detach().cpu().numpy()",
-    "xarray": "{name}.data",
+    "xarray": "{name}.values",
     "zarr": "{name}[...], or dask.array.from_zarr({name}) to pool it piece by piece",
 }
 
@@ -44,9 +44,11 @@ def accept(array: Any, name: str) -> NDArray[Any]:
 def check_element(dtype: np.dtype[Any], name: str) -> None:
     if dtype not in _known_dtypes:
         if dtype.name not in ELEMENTS:
+            times = f'{name}.view("i8") with nodata=-2**63 for NaT, and view the result as "{dtype}"'
+            conversion = {"c": f"numpy.abs({name})", "M": times, "m": times}.get(dtype.kind, f"{name}.astype(float)")
             raise TypeError(
                 f"{name} holds {dtype}, but only floats of up to 64 bits, integers and bool can be pooled; "
-                f"convert it, as in {'numpy.abs(' + name + ')' if dtype.kind == 'c' else name + '.astype(float)'}"
+                f"convert it, as in {conversion}"
             )
         _known_dtypes.add(dtype)
 
@@ -55,21 +57,36 @@ def check_element(dtype: np.dtype[Any], name: str) -> None:
 _known_dtypes: set[np.dtype[Any]] = set()
 
 
+def is_masked(array: object) -> bool:
+    return "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray)
+
+
 def _foreign(array: object, name: str) -> TypeError:
     kind = type(array)
     package = kind.__module__.partition(".")[0]
-    if _is_masked(array):
-        return TypeError(
-            f"{name} is a masked array, and pooling would lose its mask; fill it with a value that never wins, "
-            f"as in {name}.filled(-numpy.inf)"
-        )
-    conversion = _CONVERSIONS.get(package, "numpy.asarray({name})").format(name=name)
     described = kind.__name__ if package == "builtins" else f"{package}.{kind.__name__}"
+    conversion = _conversion(array, package).format(name=name)
     return TypeError(f"{name} is of type {described}, where a NumPy array or nested lists belong; use {conversion}")
 
 
-def _is_masked(array: object) -> bool:
-    return "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray)
+def _conversion(array: Any, package: str) -> str:
+    kinds = {kind.__name__ for kind in type(array).__mro__}
+    if is_masked(array):
+        return "{name}.filled(0) if its masked cells are to count as 0"
+    if package == "jax" and "Tracer" in kinds:
+        return "jax.lax.reduce_window inside jit, grad and vmap, which have no values to read"
+    if package == "xarray" and "Dataset" in kinds:
+        return '{name}["a variable\'s name"].values'
+    if package == "PIL" and getattr(array, "mode", None) in ("P", "PA"):
+        return 'numpy.asarray({name}.convert("RGB")) with channel_axis=-1, as its own numbers only name its colours'
+    if package == "pandas" and kinds & {"DataFrame", "Series"} and _needs_floats(array):
+        return "{name}.to_numpy(float, na_value=numpy.nan), with axes=0 to pool down its rows"
+    return _CONVERSIONS.get(package, "numpy.asarray({name})")
+
+
+def _needs_floats(table: Any) -> bool:
+    """Nullable columns, or columns of several kinds, would come out as Python objects."""
+    return bool(table.head(0).to_numpy().dtype == object or table.isna().to_numpy().any())
 
 
 def _from_lists(lists: list[Any] | tuple[Any, ...], name: str) -> NDArray[Any]:
@@ -105,5 +122,12 @@ def _leaves(lists: list[Any] | tuple[Any, ...], name: str, depth: int) -> Iterat
             yield from _leaves(list(entry), name, depth + 1)
         elif isinstance(entry, _SCALARS) or type(entry) in (np.ndarray, np.memmap):
             yield entry
+        elif is_masked(entry):
+            raise TypeError(f"{name} is a list of masked arrays; make them one with numpy.ma.stack({name})")
+        elif depth == 1 and type(entry).__module__.partition(".")[0] == "torch":
+            raise TypeError(
+                f"{name} is a list of tensors; if it is a batch from a DataLoader, unpack it, as in images, labels = "
+                f"{name}, and pool the images; else make them one with torch.stack({name})"
+            )
         else:
             raise TypeError(f"in the lists of {name}, {_foreign(entry, 'entry')}")

@@ -115,7 +115,7 @@ def _bind_spreading(spreading: Spreading, dtype: np.dtype[Any], order: Order) ->
 def _pool_slowly(array: Array, request: Request) -> Any:
     pooling, order = request.fit(array.shape), _axis_order(array.shape, array.strides)
     cells = [[axis.cells(window) for window in range(axis.size)] for axis in pooling.axes]
-    values, indices = (_dense(part, part.dtype, order) for part in twin.pool_cells(array, pooling.dims, cells))
+    values, indices = (_dense(part, part.dtype, order) for part in twin.pool_cells(array, cells, request))
     return (values, indices) if request.winners else values
 
 

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from .._core.call import Backend
 from .._core.geometry import Axis, Placed, ceil_div
 from .._core.request import Request
-from . import numpy
+from . import masked, numpy
+from .intake import is_masked
 
 
 class Piece(NamedTuple):
@@ -64,7 +65,7 @@ def unchunked_part(axis: Axis, windows: range) -> Part:
 def pool_part(cells: NDArray[Any], request: Request, parts: Sequence[Part], backend: Backend = numpy.THREADED) -> Any:
     """Pool the gathered cells of one part of each pooled axis. Indices count in the whole input."""
     local = request._replace(window=Placed(tuple(part.local for part in parts)), axes=request.dims(cells.shape))
-    pooled = numpy.pool(cells, local, None, backend)
+    pooled = (masked.pool if is_masked(cells) else numpy.pool)(cells, local, None, backend)
     return (pooled[0], _whole_plane_indices(pooled[1], parts)) if request.winners else pooled
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .._core.geometry import Axis, Pooling, Shape, ceil_div
 from .._core.request import Request, Winners
+from .._core.twin import is_missing, wins
 from .parts import Part, pool_part, unchunked_part
 
 Box: TypeAlias = tuple[slice, ...]
@@ -71,16 +72,17 @@ def plan_slabs(source: Cells, request: Request) -> list[Slab]:
 
 
 def pool_slab(source: Cells, request: Request, slab: Slab, values: Cells, indices: Cells | None = None) -> None:
-    pooling = request.fit(source.shape)
+    pooling, request = request.fit(source.shape), request.for_element(source.dtype.name)
     axes, box = _every_axis(pooling), slab.box
     pieces = [list(_parts(axes[dim], box[dim], taps)) for dim, taps in zip(pooling.dims, slab.kernel, strict=True)]
     if indices is None:
-        maxima = _maxima(_pool_piece(source, request, box, parts) for parts in product(*pieces))
-        if maxima is not None:
-            values[box] = maxima
+        best = _best((_pool_piece(source, request, box, parts) for parts in product(*pieces)), request)
+        if best is not None:
+            values[box] = best
             return
     request = request._replace(winners=Winners.INDICES)
-    values[box], found = reduce(_merged, (_pool_piece(source, request, box, parts) for parts in product(*pieces)))
+    merged = partial(_merged, is_minimum=request.is_minimum)
+    values[box], found = reduce(merged, (_pool_piece(source, request, box, parts) for parts in product(*pieces)))
     if indices is not None:
         indices[box] = found
 
@@ -134,23 +136,26 @@ def _pool_piece(source: Cells, request: Request, box: Box, parts: Sequence[Part]
     return pool_part(source[tuple(reads.get(dim, cells) for dim, cells in enumerate(box))], request, parts)
 
 
-def _maxima(pieces: Iterator[NDArray[Any]]) -> NDArray[Any] | None:
+def _best(pieces: Iterator[NDArray[Any]], request: Request) -> NDArray[Any] | None:
     """The values of all pieces together; None if two tie with different bits, which only their indices can settle."""
     best = next(pieces)
     for other in pieces:
         ties = (best == other) | (np.isnan(best) & np.isnan(other))
         if best[ties].tobytes() != other[ties].tobytes():
             return None
-        best = np.where((other > best) | np.isnan(other), other, best)
+        other_wins = wins(other, best, request.is_minimum)
+        if request.nodata:
+            other_wins = is_missing(best, request.nodata) | (other_wins & ~is_missing(other, request.nodata))
+        best = np.where(other_wins, other, best)
     return best
 
 
-def _merged(one: Found, other: Found) -> Found:
-    """The winners of two pieces together: of the two cells, the later wins only if it is larger or NaN."""
+def _merged(one: Found, other: Found, is_minimum: bool) -> Found:
+    """The winners of two pieces together. Their indices tell which of two cells is the later."""
     (values, indices), (other_values, other_indices) = one, other
     other_wins = np.where(
         other_indices > indices,
-        (other_values > values) | np.isnan(other_values) | (indices < 0),
-        ~((values > other_values) | np.isnan(values) | (other_indices < 0)),
+        wins(other_values, values, is_minimum) | (indices < 0),
+        ~(wins(values, other_values, is_minimum) | (other_indices < 0)),
     )
     return np.where(other_wins, other_values, values), np.where(other_wins, other_indices, indices)

@@ -10,8 +10,9 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
-from .errors import PoolingError, brief
+from .errors import PoolingError, brief, by
 from .geometry import Bins, SamePadding, Shape, Sides, Spreading, Window, pooled_dims, span_of
+from .nodata import NoData
 from .request import Request, Winners
 from .tracers import is_compiling, is_symbolic
 
@@ -19,16 +20,27 @@ Size: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Padding: TypeAlias = SupportsIndex | Sequence[Size] | Literal["valid", "same", "same_lower"]
 OutputSize: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None] | None
 UnpoolSizes: TypeAlias = tuple[Size, Size | None, Padding, Size | None]  # kernel_size, stride, padding, output_size
+Axes: TypeAlias = SupportsIndex | str | Sequence[SupportsIndex | str] | None
+Marker: TypeAlias = float | np.number[Any] | np.bool_ | None
+Where: TypeAlias = tuple[int | None, Shape | None]  # channel_axis, axes
 
 LARGEST_SIZE = 2**31 - 1
 MOST_AXES = 64
 
 
-def parse_request(rank: int, sizes: tuple[Any, ...], return_indices: object, channel_axis: Any) -> Request:
+def parse_request(
+    rank: int,
+    sizes: tuple[Any, ...],
+    return_indices: object,
+    channel_axis: Any,
+    axes: Any = None,
+    nodata: Any = None,
+    is_minimum: bool = False,
+) -> Request:
     """`sizes` are the arguments of `parse_window`, or the one of `parse_bins`."""
     window = parse_bins(rank, *sizes) if len(sizes) == 1 else parse_window(rank, *sizes)
     winners = Winners.INDICES if parse_flag("return_indices", return_indices) else Winners.NONE
-    return Request(window, winners, parse_channel_axis(channel_axis))
+    return Request(window, winners, *parse_axes(rank, channel_axis, axes), parse_nodata(nodata), is_minimum)
 
 
 def spelling(arguments: tuple[Any, ...]) -> bytes | None:
@@ -43,7 +55,7 @@ def is_plain(argument: object) -> bool:
     """Whether it is built of Python's own types alone. Nothing else is told apart by its spelling."""
     if type(argument) is tuple or type(argument) is list:
         return all(map(is_plain, argument))
-    return type(argument) in (int, bool, str, type(None))
+    return type(argument) in (int, bool, float, str, type(None))
 
 
 def parse_window(
@@ -79,6 +91,41 @@ def parse_channel_axis(channel_axis: SupportsIndex | None) -> int | None:
     return None if channel_axis is None else _integer("channel_axis", channel_axis, channel_axis)
 
 
+def parse_axes(rank: int, channel_axis: SupportsIndex | None, axes: Axes) -> Where:
+    if axes is None:
+        return parse_channel_axis(channel_axis), None
+    if channel_axis is not None:
+        raise PoolingError("axes= and channel_axis= both say which axes are pooled; leave one of them out")
+    entries = axis_entries(axes)
+    if len(entries) != rank:
+        raise PoolingError(
+            f"axes={brief(axes)} names {len(entries)} {'axis' if len(entries) == 1 else 'axes'}, but {rank}-D pooling "
+            f"takes {rank}; the 1d, 2d and 3d in a function's name is the number of axes that it pools"
+        )
+    return None, tuple([_integer("axes", entry, axes) for entry in entries])
+
+
+def axis_entries(axes: Axes) -> tuple[Any, ...]:
+    entries = _entries("axes", axes)
+    return (axes,) if entries is None else entries
+
+
+def rank_of(axes: Axes) -> int:
+    """How many axes `output_shape` pools."""
+    return 2 if axes is None else min(max(len(axis_entries(axes)), 1), 3)
+
+
+def parse_nodata(nodata: Any) -> NoData | None:
+    if nodata is None:
+        return None
+    value = (
+        nodata.item() if isinstance(nodata, np.generic) or (type(nodata) is np.ndarray and not nodata.ndim) else nodata
+    )
+    if not isinstance(value, (int, float)):
+        raise TypeError(f"nodata must be one number, such as -9999 or float('nan'), not {brief(nodata)}")
+    return NoData(value)
+
+
 def parse_shape(name: str, shape: Sequence[SupportsIndex]) -> Shape:
     entries = _entries(name, shape)
     if entries is None:
@@ -91,25 +138,25 @@ def parse_shape(name: str, shape: Sequence[SupportsIndex]) -> Shape:
     return sizes
 
 
-def gradient_spreading(rank: int, pooled_shape: Shape, input_shape: Shape, channel_axis: int | None) -> Spreading:
-    dims = pooled_dims(input_shape, rank, channel_axis)
+def gradient_spreading(rank: int, pooled_shape: Shape, input_shape: Shape, where: Where) -> Spreading:
+    dims = pooled_dims(input_shape, rank, *where)
     spreading = Spreading(pooled_shape, dims, tuple(input_shape[dim] for dim in dims), adds=True)
     if len(pooled_shape) != len(input_shape) or spreading.result_shape != input_shape:
         raise PoolingError(
             f"grad_output {pooled_shape} cannot come from input_shape={input_shape}: they may differ only at the "
-            f"pooled axes {dims}; give the shape and channel_axis that were pooled"
+            f"pooled axes {dims}; give the shape, and the channel_axis or axes, that were pooled"
         )
     return spreading
 
 
-def unpool_spreading(rank: int, sizes: UnpoolSizes, pooled_shape: Shape, channel_axis: int | None) -> Spreading:
+def unpool_spreading(rank: int, sizes: UnpoolSizes, pooled_shape: Shape, where: Where) -> Spreading:
     kernel_size, stride, padding, output_size = sizes
     # The padding has no limit here, as the dilation that allowed it is not among the arguments.
     kernel = _sizes("kernel_size", kernel_size, rank)
     strides, sides = _strides(stride, kernel), _padding(padding, rank)
-    dims = pooled_dims(pooled_shape, rank, channel_axis)
+    dims = pooled_dims(pooled_shape, rank, *where)
     if output_size is not None:
-        return Spreading(pooled_shape, dims, _given_plane(output_size, pooled_shape, dims, channel_axis), adds=False)
+        return Spreading(pooled_shape, dims, _given_plane(output_size, pooled_shape, dims, where), adds=False)
     if isinstance(sides, str):
         raise PoolingError(f"padding={brief(padding)} does not tell the unpooled size; give output_size")
     plane = tuple(
@@ -121,7 +168,7 @@ def unpool_spreading(rank: int, sizes: UnpoolSizes, pooled_shape: Shape, channel
     return Spreading(pooled_shape, dims, plane, adds=False)
 
 
-def _given_plane(output_size: Size, pooled_shape: Shape, dims: tuple[int, ...], channel_axis: int | None) -> Shape:
+def _given_plane(output_size: Size, pooled_shape: Shape, dims: tuple[int, ...], where: Where) -> Shape:
     """As in torch, only the pooled axes of a whole shape count: SegNet gives that of a layer with other channels."""
     rank, entries = len(dims), _entries("output_size", output_size)
     sizes = parse_shape("output_size", (output_size,) if entries is None else entries)
@@ -131,7 +178,7 @@ def _given_plane(output_size: Size, pooled_shape: Shape, dims: tuple[int, ...], 
         return sizes * rank
     if len(sizes) == len(pooled_shape):
         return tuple(sizes[dim] for dim in dims)
-    if len(sizes) == rank + 2 and channel_axis is None:
+    if len(sizes) == rank + 2 and where == (None, None):
         return sizes[2:]  # Torch takes a batch's shape for a single image too.
     raise PoolingError(
         f"output_size={brief(output_size)} does not suit input {pooled_shape}; give the {rank} pooled "
@@ -193,6 +240,11 @@ def _entries(name: str, argument: Any) -> tuple[Any, ...] | None:
     is_sequence = isinstance(argument, (tuple, list, range))
     if not is_sequence and not _is_array(argument):
         return None
+    if not is_sequence and len(argument.shape) > 1 and name == "kernel_size":
+        raise PoolingError(
+            f"kernel_size is a {by(argument.shape)} footprint, but only boxes are pooled; "
+            f"for the box around it, use kernel_size={tuple(argument.shape)}"
+        )
     # Counted before it is read. A slice, because a range can be too long to tell its length.
     if (len(argument[: MOST_AXES + 1]) if is_sequence else math.prod(argument.shape)) > MOST_AXES:
         raise PoolingError(f"{name}={brief(argument)} has more than {MOST_AXES} entries; give one for each axis")

@@ -52,8 +52,9 @@ class BoundPooling:
         self, backend: Backend, request: Request, input: ArraySpec, order: Order, out_strides: Shape | None = None
     ) -> None:
         """Results lie in this order of axes, unless they go to an array that has `out_strides`."""
-        self.pooling = request.fit(input.shape)
-        if request.winners is Winners.TAPS and self.pooling.taps > MOST_TAPS_IN_A_BYTE:
+        self.pooling, request = request.fit(input.shape), request.for_element(input.element)
+        # A tap's number has no value to spare for "all were missing".
+        if request.winners is Winners.TAPS and (request.nodata or self.pooling.taps > MOST_TAPS_IN_A_BYTE):
             request = request._replace(winners=Winners.INDICES)
         self.backend, self.request, self.input, self.gradient_order = backend, request, input, order
         self.pooled_shape = self.pooling.output_shape

@@ -64,6 +64,14 @@ class Axis(NamedTuple):
         start, taps = self.start(window), self.taps(window)
         return range(start + taps.start * self.dilation, start + taps.stop * self.dilation, self.dilation)
 
+    def centre(self, window: int) -> float:
+        return self.start(window) + (self.span - 1) / 2
+
+    @property
+    def keeps_cells(self) -> bool:
+        """Whether each cell gets a window, as in a filter. Its results then keep the cells' places and labels."""
+        return self.size == self.length and self.stride == 1
+
     @property
     def has_empty_window(self) -> bool:
         """Whether some window has no tap inside the input."""
@@ -116,6 +124,13 @@ class AdaptiveAxis(NamedTuple):
 
     def cells(self, window: int) -> range:
         return range(self.start(window), ceil_div((window + 1) * self.length, self.size))
+
+    def centre(self, window: int) -> float:
+        return (self.start(window) + ceil_div((window + 1) * self.length, self.size) - 1) / 2
+
+    @property
+    def keeps_cells(self) -> bool:
+        return False
 
 
 AnyAxis: TypeAlias = Axis | AdaptiveAxis
@@ -276,9 +291,17 @@ def dense_strides(shape: Shape, order: Sequence[int]) -> Shape:
     return tuple(strides)
 
 
-def pooled_dims(shape: Shape, rank: int, channel_axis: int | None) -> tuple[int, ...]:
-    """The last `rank` dimensions, skipping `channel_axis`."""
+def pooled_dims(shape: Shape, rank: int, channel_axis: int | None, axes: Shape | None = None) -> tuple[int, ...]:
+    """`axes`, counted from the front. Without those, the last `rank` dimensions, skipping `channel_axis`."""
     ndim = len(shape)
+    if axes is not None:
+        dims = tuple([axis % ndim for axis in axes if -ndim <= axis < ndim])
+        if len(set(dims)) < rank:
+            raise PoolingError(
+                f"axes={brief(axes)} must name {f'{rank} different axes' if rank > 1 else 'an axis'} of input {shape}; "
+                f"its {ndim} axes count from 0, or back from -1"
+            )
+        return dims
     if channel_axis is None:
         if ndim < rank:
             raise PoolingError(

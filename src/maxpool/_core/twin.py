@@ -14,42 +14,64 @@ from numpy.typing import NDArray
 
 from .errors import index_outside
 from .geometry import Spreading
+from .nodata import NoData
+from .request import Request
 
 
 def pool_cells(
-    array: NDArray[Any], dims: Sequence[int], cells: Sequence[Sequence[range]]
+    array: NDArray[Any], cells: Sequence[Sequence[range]], request: Request
 ) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """Each window's winner and its flat index. `cells[axis][window]` is what a window reads along `dims[axis]`."""
-    values = _plain(array)
+    """Each window's winner and its flat index. `cells[axis][window]` is what a window reads along a pooled axis."""
+    values, dims = _plain(array), request.dims(array.shape)
+    nodata = request.for_element(array.dtype.name).nodata
     indices = np.zeros(values.shape, np.int64)
+    if nodata is not None:
+        indices[is_missing(values, nodata)] = -1
     cells_per_step = 1
     # The winner of the rows' winners is the winner of a row-major scan, so the last axis goes first.
     for dim, windows in zip(reversed(dims), reversed(cells), strict=True):
         positions = _along(np.arange(array.shape[dim], dtype=np.int64), dim, array.ndim)
-        values, indices = _scan(values, indices + positions * cells_per_step, dim, windows)
+        indices = np.where(indices < 0, -1, indices + positions * cells_per_step)
+        values, indices = _scan(values, indices, dim, windows, request.is_minimum)
         cells_per_step *= array.shape[dim]
-    for dim, windows in zip(dims, cells, strict=True):
-        is_empty = _along(np.array([not window for window in windows], bool), dim, array.ndim)
-        np.copyto(values, lowest(values.dtype), where=is_empty)
-        np.copyto(indices, -1, where=is_empty)
+    values[indices < 0] = worst(values.dtype, request.is_minimum) if nodata is None else nodata.value
     return values, indices
 
 
+def wins(later: NDArray[Any], earlier: NDArray[Any], is_minimum: bool) -> NDArray[np.bool_]:
+    """The rule: a later cell wins if it is larger, or for a minimum smaller, or a NaN."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray((later < earlier if is_minimum else later > earlier) | (later != later))
+
+
+def is_missing(cells: NDArray[Any], nodata: NoData) -> NDArray[np.bool_]:
+    with np.errstate(invalid="ignore"):
+        return np.asarray((cells == np.array(nodata.value, cells.dtype)) | (cells != cells))
+
+
+def worst(dtype: np.dtype[Any], is_minimum: bool = False) -> NDArray[Any]:
+    """The value that beats no other, which a window with no cell gives."""
+    if dtype.kind == "b":
+        return np.array(is_minimum)
+    least, most = (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else (-np.inf, np.inf)
+    return np.array(most if is_minimum else least, dtype)
+
+
 def _scan(
-    values: NDArray[Any], indices: NDArray[np.int64], dim: int, windows: Sequence[range]
+    values: NDArray[Any], indices: NDArray[np.int64], dim: int, windows: Sequence[range], is_minimum: bool
 ) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """Pool one axis, tap by tap: a later cell wins if it is larger, or a NaN."""
+    """Pool one axis, tap by tap. Index -1 stands for no cell, which loses to any."""
     # An empty window reads cell 0 for now, and a short window reads its last cell again, which changes nothing.
     bounds = [(window[0], window[-1], window.step) if window else (0, 0, 1) for window in windows]
     cell, last, step = np.array(bounds, np.intp).reshape(-1, 3).T
     best, best_index = values.take(cell, dim), indices.take(cell, dim)
     while (cell < last).any():
         cell = np.minimum(cell + step, last)
-        later = values.take(cell, dim)
-        with np.errstate(invalid="ignore"):
-            wins = (later > best) | (later != later)
-        np.copyto(best, later, where=wins)
-        np.copyto(best_index, indices.take(cell, dim), where=wins)
+        later, later_index = values.take(cell, dim), indices.take(cell, dim)
+        later_wins = (later_index >= 0) & ((best_index < 0) | wins(later, best, is_minimum))
+        np.copyto(best, later, where=later_wins)
+        np.copyto(best_index, later_index, where=later_wins)
+    np.copyto(best_index, -1, where=_along(np.array([not window for window in windows], bool), dim, values.ndim))
     return best, best_index
 
 
@@ -91,9 +113,3 @@ def _plain(array: NDArray[Any]) -> NDArray[Any]:
 
 def _along(vector: NDArray[Any], dim: int, ndim: int) -> NDArray[Any]:
     return vector.reshape([len(vector) if other == dim else 1 for other in range(ndim)])
-
-
-def lowest(dtype: np.dtype[Any]) -> NDArray[Any]:
-    if dtype.kind == "b":
-        return np.array(False)
-    return np.array(np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf, dtype)

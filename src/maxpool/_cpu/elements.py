@@ -1,4 +1,4 @@
-"""The element types, as the kernels see them."""
+"""The element types, as the kernels see them: how cells are held, and how they rank."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ class Element(NamedTuple):
     """How a cell is held in a vector. 16-bit floats are held as integers, which every processor can compare."""
     infinity: int = 0
     """The bits of a float's infinity."""
+    is_minimum: bool = False
+    has_missing: bool = False
 
     def __repr__(self) -> str:
-        return self.name
+        return self.name + " minimum" * self.is_minimum + " with gaps" * self.has_missing
 
     @property
     def is_float(self) -> bool:
@@ -26,9 +28,11 @@ class Element(NamedTuple):
         return self.is_float and self.kind.bits == 16
 
     @property
-    def lowest(self) -> int:
-        """The bits of minus infinity, or of the type's minimum."""
-        return 0 if self.kind.family == "uint" else 1 << self.kind.bits - 1 | self.infinity
+    def ends(self) -> tuple[int, int]:
+        """The bits of the lowest lane and of the highest, NaN aside."""
+        sign = 1 << self.kind.bits - 1
+        ends = {"float": (sign | self.infinity, self.infinity), "int": (sign, sign - 1), "uint": (0, 2 * sign - 1)}
+        return ends[self.kind.family]
 
 
 ELEMENTS = {

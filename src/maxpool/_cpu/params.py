@@ -161,9 +161,11 @@ class KernelParams(NamedTuple):
     """The input's lowest offset, and that after its highest."""
     ahead: Index
     """How many cells ahead of its reading a kernel prefetches."""
+    nodata: Index
+    """The bits of the value that marks missing cells."""
 
     @staticmethod
-    def of(layout: Layout) -> KernelParams:
+    def of(layout: Layout, nodata: int = 0) -> KernelParams:
         """The params as one task, until the planner cuts it."""
         depth, rows, columns = (AxisParams.of(*pooled) for pooled in (layout.depth, layout.rows, layout.columns))
         return KernelParams(
@@ -175,6 +177,7 @@ class KernelParams(NamedTuple):
             Partition(depth.size, rows.size, rows.size, 1),
             layout.extent,
             0,
+            nodata,
         )
 
     @property
@@ -240,7 +243,7 @@ class Task(NamedTuple):
 
 def pack(params: KernelParams, layout: Layout) -> list[Index]:
     """The table that `unpack` reads. The batch comes last, innermost first, since its length varies."""
-    records = *params.lines, params.block, params.cut, (params.channels, *params.extent, params.ahead)
+    records = *params.lines, params.block, params.cut, (params.channels, *params.extent, params.ahead, params.nodata)
     return [*itertools.chain(*records, [len(layout.batch)], *reversed(layout.batch))]
 
 
@@ -253,8 +256,8 @@ def unpack(table: Pointer) -> tuple[KernelParams, Pointer]:
 
     depth, rows, columns = (AxisParams(*take(len(AxisParams._fields))) for _ in range(3))
     block, cut = BlockShape(*take(len(BlockShape._fields))), Partition(*take(len(Partition._fields)))
-    channels, first, stop, ahead = take(4)
-    return KernelParams(depth, rows, columns, channels, block, cut, (first, stop), ahead), table + next(places)
+    channels, first, stop, ahead, nodata = take(5)
+    return KernelParams(depth, rows, columns, channels, block, cut, (first, stop), ahead, nodata), table + next(places)
 
 
 def count_tasks(cut: Partition, layout: Layout) -> Index:

@@ -128,7 +128,8 @@ class InPieces:
             piece.pool.run(copy.address, *places)
             if self._request.winners is Winners.INDICES and (above := runs[self._dims[0]].cell):
                 indices = np.ctypeslib.as_array((ctypes.c_int64 * piece.windows).from_address(places[1]))
-                indices += above * self._index_step
+                has_winner = indices >= 0 if self._request.nodata else True
+                np.add(indices, above * self._index_step, out=indices, where=has_winner)
             for copy_out, place, where in zip(piece.copies_out, places, targets, strict=False):
                 copy_out.run(place, where, 0)
         return True

@@ -68,8 +68,12 @@ class CpuPlanner:
         self, request: Request, cells: ArraySpec, pooled_strides: Shape, family: Family = FORWARD
     ) -> KernelPlan:
         layout = lay_out(*request.fit(cells.shape), cells.strides, pooled_strides)
-        layouts = [layout, *(layout.with_rows(request.winners) if family is FORWARD else ())]
-        problems = (Problem(each, ELEMENTS[cells.element], request.winners, host().vector_bits) for each in layouts)
+        layouts, element, nodata = [layout], ELEMENTS[cells.element], 0
+        if family is FORWARD:
+            layouts += layout.with_rows(request.winners)
+            element = element._replace(is_minimum=request.is_minimum, has_missing=request.nodata is not None)
+            nodata = request.nodata.bits(element.name) if request.nodata else 0
+        problems = (Problem(each, element, request.winners, host().vector_bits, nodata=nodata) for each in layouts)
         return min(
             (KernelPlan(problem, family, self.threads) for problem in problems), key=lambda plan: plan.instructions
         )

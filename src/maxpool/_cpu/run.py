@@ -86,7 +86,7 @@ class Launcher:
 
 def _cut_into_tasks(kernel: Kernel, problem: Problem) -> KernelParams:
     layout = problem.layout
-    params = KernelParams.of(layout)._replace(block=kernel.block_shape(problem))
+    params = KernelParams.of(layout, problem.nodata)._replace(block=kernel.block_shape(problem))
     cut = kernel.cut(params)
     slices, rows, thinnest, fewest = map(known, cut)
     least_bytes = max(problem.bytes_moved // layout.planes // slices, 1) * min(fewest, layout.batch[-1].size)

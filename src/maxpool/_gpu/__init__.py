@@ -33,7 +33,9 @@ def wants(tensor: Tensor) -> bool:
 
 def takes(request: Request | None) -> bool:
     """Whether the kernels can compute this. None stands for spreading values by their indices."""
-    return request is not None and isinstance(request.window, Window) and request.window.rank <= 2
+    if request is None or request.is_minimum or request.axes is not None or request.nodata is not None:
+        return False
+    return isinstance(request.window, Window) and request.window.rank <= 2
 
 
 def forward(source: Tensor, target: Tensor, winners: Tensor | None, pooling: Pooling) -> None:

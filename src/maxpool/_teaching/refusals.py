@@ -115,6 +115,11 @@ REFUSALS: dict[str, tuple[str, str]] = {
         "To pool its last two axes without this warning, pass {first}",
         "输入 {shape} 像是颜色在最后一轴的照片；如果是，请指定 {last}。若确实要池化最后两个轴，指定 {first} 即不再提示",
     ),
+    "like_channels": (
+        "input {shape} looks like an array with its channels last; if it is, pass {last}. "
+        "To pool its last two axes without this warning, pass {first}",
+        "输入 {shape} 像是通道在最后一轴的数组；如果是，请指定 {last}。若确实要池化最后两个轴，指定 {first} 即不再提示",
+    ),
     # The plane
     "no_plane": (
         "input {shape} has no plane to show; pass one with at least one plane",

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import NDArray
 
 from .._core.geometry import Axis, Shape, Window
-from .._core.twin import lowest
+from .._core.twin import worst
 
 Cell: TypeAlias = tuple[int, int]
 
@@ -145,7 +145,7 @@ class Walk:
     def _step(self, output: Cell) -> Step:
         cells = tuple(product(self._axes[0].cells(output[0]), self._axes[1].cells(output[1])))
         values = tuple(map(self.number, cells))
-        winner, best = None, lowest(self.plane.dtype).item()
+        winner, best = None, worst(self.plane.dtype).item()
         for cell, value in zip(cells, values, strict=True):
             if winner is None or value > best or math.isnan(value):
                 winner, best = cell, value

@@ -32,11 +32,18 @@ def name_of(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def lowest(dtype: torch.dtype) -> float:
+def worst(dtype: torch.dtype, is_minimum: bool) -> float:
     """What a window with no real cell gives."""
     if dtype in FLOATS:
-        return float("-inf")
-    return 0 if dtype == torch.bool else torch.iinfo(dtype).min
+        return float("inf" if is_minimum else "-inf")
+    if dtype == torch.bool:
+        return is_minimum
+    return torch.iinfo(dtype).max if is_minimum else torch.iinfo(dtype).min
+
+
+def as_signed(value: float, dtype: torch.dtype) -> float:
+    """A value of this type as `signed` gives it."""
+    return value - 2**64 if dtype == torch.uint64 and value >= 2**63 else value
 
 
 def signed(tensor: Tensor) -> Tensor:

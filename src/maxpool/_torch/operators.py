@@ -1,27 +1,31 @@
 """Our kernels as the operators `torch.ops.maxpool.*`, which `torch.compile` puts into its graphs.
 
-An operator cannot take a `Request`, so it travels as a word, a list of sizes that may be symbolic, and an axis.
+An operator cannot take a `Request`, so it travels as a word, a list of sizes that may be symbolic, and its options.
 """
 
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 from torch.library import custom_op
 
 from .. import _cpu, _gpu
-from .._core.arguments import parse_bins, parse_shape, parse_window
+from .._core.arguments import parse_axes, parse_bins, parse_shape, parse_window
 from .._core.call import KEPT_CALLS
 from .._core.errors import PoolingError
 from .._core.geometry import MOST_TAPS_IN_A_BYTE, Bins, Order, Shape, Spreading, Window, dense_strides, with_plane
+from .._core.nodata import NoData
 from .._core.request import Request, Winners
 from . import eager
 from .elements import check_element
 from .fallback import indexing
 from .layout import axis_order, format_order, is_channels_last, pooled_shape
+
+Axes: TypeAlias = Sequence[int] | None
+Marker: TypeAlias = int | float | bool | None
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -40,7 +44,7 @@ def pool(input: Tensor, request: Request) -> Any:
     if request.winners is Winners.INDICES:
         return _pool_with_winners(input, *_encode(request), False)
     if input.requires_grad and torch.is_grad_enabled():
-        return _pool_with_winners(input, *_encode(request), True)[0]
+        return _pool_with_winners(input, *_encode(request), request.nodata is None)[0]
     return _pool(input, *_encode(request))
 
 
@@ -50,32 +54,63 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) 
 
 
 @custom_op("maxpool::pool", mutates_args=())
-def _pool(input: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None) -> Tensor:
-    values: Tensor = eager.pool(input.detach(), _checked(input, kind, sizes, channel_axis, None))
+def _pool(
+    input: Tensor,
+    kind: str,
+    sizes: Sequence[int],
+    channel_axis: int | None,
+    axes: Axes,
+    nodata: Marker,
+    is_minimum: bool,
+) -> Tensor:
+    values: Tensor = eager.pool(input.detach(), _checked(input, kind, sizes, channel_axis, axes, nodata, is_minimum))
     return values
 
 
 @_pool.register_fake
-def _fake_pool(input: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None) -> Tensor:
-    request = _decode(kind, sizes, channel_axis, None)
+def _fake_pool(
+    input: Tensor,
+    kind: str,
+    sizes: Sequence[int],
+    channel_axis: int | None,
+    axes: Axes,
+    nodata: Marker,
+    is_minimum: bool,
+) -> Tensor:
+    request = _decode(kind, sizes, channel_axis, axes)
     order = axis_order(input.shape, input.stride(), request.window.rank)
     return _empty(input, pooled_shape(input.shape, request), order)
 
 
 @custom_op("maxpool::pool_with_winners", mutates_args=())
 def _pool_with_winners(
-    input: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None, taps: bool
+    input: Tensor,
+    kind: str,
+    sizes: Sequence[int],
+    channel_axis: int | None,
+    axes: Axes,
+    nodata: Marker,
+    is_minimum: bool,
+    taps: bool,
 ) -> tuple[Tensor, Tensor]:
-    pooled: tuple[Tensor, Tensor] = eager.pool(input.detach(), _checked(input, kind, sizes, channel_axis, taps))
+    request = _checked(input, kind, sizes, channel_axis, axes, nodata, is_minimum, taps)
+    pooled: tuple[Tensor, Tensor] = eager.pool(input.detach(), request)
     return pooled
 
 
 @_pool_with_winners.register_fake
 def _fake_pool_with_winners(
-    input: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None, taps: bool
+    input: Tensor,
+    kind: str,
+    sizes: Sequence[int],
+    channel_axis: int | None,
+    axes: Axes,
+    nodata: Marker,
+    is_minimum: bool,
+    taps: bool,
 ) -> tuple[Tensor, Tensor]:
-    values = _fake_pool(input, kind, sizes, channel_axis)
-    dtype = eager.WINNER_TYPES[_decode(kind, sizes, channel_axis, taps).winners]
+    values = _fake_pool(input, kind, sizes, channel_axis, axes, nodata, is_minimum)
+    dtype = eager.WINNER_TYPES[_decode(kind, sizes, channel_axis, axes, taps=taps).winners]
     return values, values.new_empty_strided(values.shape, values.stride(), dtype=dtype)
 
 
@@ -86,10 +121,11 @@ def _scatter(
     kind: str,
     sizes: Sequence[int],
     channel_axis: int | None,
+    axes: Axes,
     input_shape: Sequence[int],
     channels_last: bool,
 ) -> Tensor:
-    request = _checked(gradient, kind, sizes, channel_axis, winners.dtype == torch.uint8)
+    request = _checked(gradient, kind, sizes, channel_axis, axes, taps=winners.dtype == torch.uint8)
     shape = parse_shape("input_shape", input_shape)
     order = format_order(len(shape), channels_last)
     call = eager.bind_gradient(request, gradient.dtype, shape, order, eager.gpu_of(gradient))
@@ -103,6 +139,7 @@ def _fake_scatter(
     kind: str,
     sizes: Sequence[int],
     channel_axis: int | None,
+    axes: Axes,
     input_shape: Sequence[int],
     channels_last: bool,
 ) -> Tensor:
@@ -132,14 +169,14 @@ def _fake_spread(
 
 
 def _save_winners(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    input, *encoded = inputs
-    channels_last = is_channels_last(input.shape, input.stride(), _decode(*encoded).window.rank)
-    ctx.origin = (*encoded[:-1], input.shape, channels_last)
+    input, *windows, _, _, _ = inputs  # The way back is the same for any rule of winning.
+    channels_last = is_channels_last(input.shape, input.stride(), _decode(*windows).window.rank)
+    ctx.origin = (*windows, input.shape, channels_last)
     ctx.save_for_backward(output[1])
 
 
 def _pool_gradient(ctx: Any, gradient: Tensor, _: Any) -> tuple[Any, ...]:
-    return _scatter(gradient, *ctx.saved_tensors, *ctx.origin), None, None, None, None
+    return _scatter(gradient, *ctx.saved_tensors, *ctx.origin), *[None] * 7
 
 
 def _save_scattered(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -148,9 +185,9 @@ def _save_scattered(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _scatter_gradient(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
-    (winners,), (kind, sizes, channel_axis, input_shape) = ctx.saved_tensors, ctx.origin
-    pooling = _decode(kind, sizes, channel_axis, None).fit(tuple(input_shape))
-    return indexing.take(gradient, indexing.indices_of(winners, pooling), pooling.dims, 0), *[None] * 6
+    (winners,), (*windows, input_shape) = ctx.saved_tensors, ctx.origin
+    pooling = _decode(*windows).fit(tuple(input_shape))
+    return indexing.take(gradient, indexing.indices_of(winners, pooling), pooling.dims, 0), *[None] * 7
 
 
 def _save_indices(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -167,36 +204,48 @@ _scatter.register_autograd(_scatter_gradient, setup_context=_save_scattered)
 _spread.register_autograd(_spread_gradient, setup_context=_save_indices)
 
 
-def _encode(request: Request) -> tuple[str, list[int], int | None]:
-    window = request.window
+def _encode(request: Request) -> tuple[str, list[int], int | None, Axes, Marker, bool]:
+    window, _, channel_axis, axes, nodata, is_minimum = request
+    options = channel_axis, None if axes is None else list(axes), None if nodata is None else nodata.value, is_minimum
     if isinstance(window, Bins):
-        return "adaptive", [-1 if size is None else size for size in window.sizes], request.channel_axis
+        return "adaptive", [-1 if size is None else size for size in window.sizes], *options
     assert isinstance(window, Window)
     sizes = [*window.kernel, *window.stride, *window.dilation]
     if isinstance(window.padding, str):
-        return window.padding, sizes, request.channel_axis
+        return window.padding, sizes, *options
     sizes += [before for before, _ in window.padding] + [after for _, after in window.padding]
-    return "ceil" if window.ceil_mode else "floor", sizes, request.channel_axis
+    return "ceil" if window.ceil_mode else "floor", sizes, *options
 
 
-def _decode(kind: Any, sizes: Sequence[int], channel_axis: int | None, taps: bool | None) -> Request:
+def _decode(kind: Any, sizes: Sequence[int], channel_axis: int | None, axes: Axes, taps: bool | None = None) -> Request:
     """`taps` is None for no winners. The taps of bins vary with the input's size, and a graph's types must not."""
-    winners = Winners.NONE if taps is None else Winners.INDICES
+    winners, where = Winners.NONE if taps is None else Winners.INDICES, (channel_axis, tuple(axes) if axes else None)
     if kind == "adaptive":
-        return Request(Bins(tuple(None if size == -1 else size for size in sizes)), winners, channel_axis)
+        return Request(Bins(tuple(None if size == -1 else size for size in sizes)), winners, *where)
     padded = kind in ("floor", "ceil")
     rank = len(sizes) // (5 if padded else 3)
     kernel, stride, dilation, before, after = (tuple(sizes[i * rank : (i + 1) * rank]) for i in range(5))
     padding = tuple(zip(before, after, strict=True)) if padded else kind
     if taps and math.prod(kernel) <= MOST_TAPS_IN_A_BYTE:
         winners = Winners.TAPS
-    return Request(Window(kernel, stride, padding, dilation, kind == "ceil"), winners, channel_axis)
+    return Request(Window(kernel, stride, padding, dilation, kind == "ceil"), winners, *where)
 
 
-def _checked(tensor: Tensor, kind: str, sizes: Sequence[int], channel_axis: int | None, taps: bool | None) -> Request:
+def _checked(
+    tensor: Tensor,
+    kind: str,
+    sizes: Sequence[int],
+    channel_axis: int | None,
+    axes: Axes,
+    nodata: Marker = None,
+    is_minimum: bool = False,
+    taps: bool | None = None,
+) -> Request:
     """Anybody can call an operator, and the kernels check nothing."""
     check_element(tensor, "input")
-    request = _checked_request(kind, tuple(sizes), channel_axis, taps)
+    request = _checked_request(kind, tuple(sizes), channel_axis, tuple(axes) if axes else None, taps)
+    if nodata is not None or is_minimum:
+        request = request._replace(nodata=None if nodata is None else NoData(nodata), is_minimum=is_minimum)
     if eager.gpu_of(tensor) and not (_gpu.wants(tensor) and _gpu.takes(request)):
         raise PoolingError(
             f"maxpool's kernels cannot run this operator on {tensor.device}: they need MAXPOOL_GPU=1, and take 1-D and "
@@ -206,11 +255,12 @@ def _checked(tensor: Tensor, kind: str, sizes: Sequence[int], channel_axis: int 
 
 
 @lru_cache(KEPT_CALLS)
-def _checked_request(kind: str, sizes: Shape, channel_axis: int | None, taps: bool | None) -> Request:
-    request = _decode(kind, sizes, channel_axis, taps)
+def _checked_request(kind: str, sizes: Shape, channel_axis: int | None, axes: Axes, taps: bool | None) -> Request:
+    request = _decode(kind, sizes, channel_axis, axes, taps)
     window: Any = request.window
     if not 1 <= window.rank <= 3:
         raise PoolingError(f"{kind} {list(sizes)} describes no window; call maxpool's functions, not its operators")
+    parse_axes(window.rank, channel_axis, axes)
     parse = parse_bins if isinstance(window, Bins) else parse_window
     return request._replace(window=parse(window.rank, *window))
 

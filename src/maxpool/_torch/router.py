@@ -113,7 +113,8 @@ def _checked_input(input: Tensor, request: Request) -> Tensor:
     check_element(input, "input")
     # Torch's autocast lists all 3-D pooling but `max_pool3d_with_indices`.
     is_listed = request.window.rank == 3 and (isinstance(request.window, Bins) or request.winners is Winners.NONE)
-    return _autocast(input) if is_listed else input
+    # A wider type would no longer hold the value that marks missing cells, as that is rounded to the type.
+    return _autocast(input) if is_listed and request.nodata is None else input
 
 
 def _autocast(tensor: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from ..machine import Index, LaneType, Pointer, Vector, choose, least, loop, vec
 from ..params import KernelParams, Partition, Spacing, Task
 from ..problem import Problem
 from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
-from .order import Best, Order, Running, order_of
+from .order import Best, Order, Running
 from .windows import ClippedWindow, windows_of_row
 
 PLANES_ABREAST = 8
@@ -53,6 +53,7 @@ class General(Kernel):
     lanes: int
     vectors: int
     """Side by side, since each must wait for its own last comparison."""
+    has_long_rows: bool = False
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
@@ -65,7 +66,7 @@ class General(Kernel):
             along, count = Along.PLANES, min(layout.batch[-1].size, PLANES_ABREAST)
         lanes = lanes_within(count, problem.lanes)
         vectors = 1 if along is Along.PLANES else lanes_within(count // lanes, 4)
-        fields = problem.spacings, problem.label, along, lanes, vectors
+        fields = problem.spacings, problem.label, along, lanes, vectors, problem.has_long_rows
         kernel = cls(problem.element, problem.winners, *fields, exact=problem.is_exact)
         yield Offer(kernel, kernel._instructions(problem) * ceil_div(count, lanes * vectors) / count)
 
@@ -89,12 +90,12 @@ class General(Kernel):
         return super().cut(params)._replace(group=self.lanes if self.along is Along.PLANES else 1)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        order, starts = order_of(self.element, exact=self.exact, lanes=self.lanes), self._starts
+        order, starts = self.order(params, self.lanes), self._starts
         for row in task.rows():
             columns = vector_starts(params.columns.size, starts.stop if self.along is Along.COLUMNS else 1)
             for window in windows_of_row(params, self.winners, task.slice, row, columns):
                 for inputs, outputs in self._places(params, task):
-                    runners = [Running(self._labelled(order.lowest(self.lanes), window.label, at)) for at in starts]
+                    runners = [Running(self._labelled(order.worst(self.lanes), window.label, at)) for at in starts]
                     with when(window.has_cells):
                         self._scan(
                             task, window, arrays.source + (window.input_offset + inputs.first), inputs, order, runners
@@ -104,7 +105,8 @@ class General(Kernel):
                         outputs.store(arrays.target + at, order.cells(key))
                         if label is not None:
                             none = Vector.filled(arrays.winners.kind, self.lanes, -1)
-                            outputs.store(arrays.winners + at, choose(window.has_cells, label.to(none.kind), none))
+                            winners = order.winners(key, label.to(none.kind))
+                            outputs.store(arrays.winners + at, choose(window.has_cells, winners, none))
         task.give_up_if(order.doubt())
 
     @property
@@ -131,6 +133,8 @@ class General(Kernel):
         for row, label in window.rows(corner):
             task.heed_abandon()
             for tap in loop(0, window.width):
+                if self.has_long_rows:
+                    task.heed_abandon()
                 first = row + tap * (columns.dilation * columns.input_step)
                 order.watch(loaded := [lanes.load(first + start) for start in self._starts])
                 for start, cells, running in zip(self._starts, loaded, runners, strict=True):

@@ -11,6 +11,8 @@ from ..elements import Element
 from ..machine import BYTE, INT64, Index, Pointer, Target, write_function
 from ..params import BlockShape, KernelArgs, KernelParams, Partition, Task, tasks, unpack
 from ..problem import Problem
+from .missing import skipping_order_of
+from .order import Order, order_of
 
 UNALIGNED = 3
 """What a load costs that straddles two vectors in memory, in instructions."""
@@ -55,6 +57,12 @@ class Kernel:
 
     def scratch_bytes(self, params: KernelParams) -> Index:
         return 0
+
+    def order(self, params: KernelParams, lanes: int) -> Order:
+        """How cells are compared. `lanes` is the longest vector to be watched."""
+        if self.element.has_missing:
+            return skipping_order_of(self.element, self.exact)(self.element, lanes, params.nodata)
+        return order_of(self.element, self.exact)(self.element, lanes)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         """Write the code for one task."""

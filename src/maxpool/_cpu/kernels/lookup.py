@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..machine import loop
+from ..machine import loop, when
 from ..params import KernelParams, Task
 from ..problem import Problem
 from .kernel import Arrays, Kernel, Offer
@@ -31,4 +31,5 @@ class Lookup(Kernel):
                 for channel in loop(0, params.channels):
                     table = arrays.source + input_plane + channel
                     for at in loop(channel, channel + columns.size * columns.pooled_step, columns.pooled_step):
-                        first[at] = table[first[at] * params.channels]
+                        with when(first[at] >= 0):
+                            first[at] = table[first[at] * params.channels]

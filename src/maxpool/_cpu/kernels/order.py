@@ -1,4 +1,4 @@
-"""Which of two cells wins: the larger, the earlier on a tie, the later NaN.
+"""Which of two cells wins: the larger or for a minimum the smaller, the earlier on a tie, the later NaN.
 
 Cells are compared as keys. For floats the exact comparison takes several instructions and the quick one takes one, but
 that loses NaN, and may prefer the wrong zero. So a quick order watches the cells for both, and raises a doubt.
@@ -27,33 +27,42 @@ class Best(NamedTuple):
 class Order:
     """The order of integers, which has no special cases."""
 
-    def __init__(self, element: Element) -> None:
+    def __init__(self, element: Element, lanes: int) -> None:
+        """`lanes` is the longest vector to be watched."""
         self.element = element
+        self.falls = element.is_minimum
+        """Whether the lower key wins."""
 
     def key(self, cells: Vector) -> Vector:
         return cells.min(1) if self.element.name == "bool" else cells
 
     def cells(self, key: Vector) -> Vector:
-        return key
+        return key.min(1) if self.element.name == "bool" and self.falls else key
 
-    def lowest(self, lanes: int) -> Vector:
-        return self.key(Vector.filled(self.element.kind, lanes, self.element.lowest))
+    def winners(self, key: Vector, label: Vector) -> Vector:
+        """The label as it is stored."""
+        return label
 
-    def highest(self, lanes: int) -> Vector:
-        """A key that is below no other, NaN aside."""
-        kind = self.element.kind
-        bits = {"float": self.element.infinity, "int": (1 << kind.bits - 1) - 1, "uint": -1}[kind.family]
-        return Vector.filled(kind, lanes, bits)
+    def worst(self, lanes: int) -> Vector:
+        """A key that beats no other."""
+        return Vector.filled(self.element.kind, lanes, self.element.ends[self.falls])
+
+    def unbeaten(self, lanes: int) -> Vector:
+        """A key that loses to no other, NaN aside."""
+        return Vector.filled(self.element.kind, lanes, self.element.ends[not self.falls])
 
     def masked(self, key: Vector, mask: Vector) -> Vector:
-        """The key where the mask is highest, and the mask where that is lowest."""
-        return key.min(mask)
+        """The key where the mask is unbeaten, and the mask where that is the worst."""
+        return key.max(mask) if self.falls else key.min(mask)
+
+    def beats(self, one: Vector, other: Vector | Index) -> Vector:
+        return one < other if self.falls else one > other
 
     def wins(self, later: Vector, earlier: Vector) -> Vector:
-        return later > earlier
+        return self.beats(later, earlier)
 
-    def larger(self, earlier: Vector, later: Vector) -> Vector:
-        return earlier.max(later)
+    def better(self, earlier: Vector, later: Vector) -> Vector:
+        return earlier.min(later) if self.falls else earlier.max(later)
 
     def watch(self, cells: Sequence[Vector]) -> None:
         """Every cell that is compared must pass through here."""
@@ -66,7 +75,7 @@ class Order:
         return False
 
     def pick(self, earlier: Best, later: Best) -> Best:
-        key = self.larger(earlier.key, later.key)
+        key = self.better(earlier.key, later.key)
         if earlier.label is None or later.label is None:
             return Best(key)
         return Best(key, self.wins(later.key, earlier.key).choose(later.label, earlier.label))
@@ -77,46 +86,55 @@ class Order:
 
 class ExactFloats(Order):
     def masked(self, key: Vector, mask: Vector) -> Vector:
-        return (mask < 0).choose(mask, key)
+        return self.beats(mask, 0).choose(key, mask)
 
     def wins(self, later: Vector, earlier: Vector) -> Vector:
-        return (later > earlier) | later.unordered(later)
+        return self.beats(later, earlier) | later.unordered(later)
 
-    def larger(self, earlier: Vector, later: Vector) -> Vector:
-        return later.unordered(later).choose(later, earlier.max(later))
+    def better(self, earlier: Vector, later: Vector) -> Vector:
+        return later.unordered(later).choose(later, super().better(earlier, later))
 
 
 class QuickFloats(Order):
     def __init__(self, element: Element, lanes: int) -> None:
-        super().__init__(element)
-        self._nan = _Evidence(element, lanes, Vector.__or__)
+        super().__init__(element, lanes)
+        self._trouble = _Evidence(element, lanes, Vector.__or__)
         self._minus_zero = _MinusZero(element, lanes)
 
     def watch(self, cells: Sequence[Vector]) -> None:
+        self._trouble.add([functools.reduce(Vector.__or__, self._troubles(cells)).to(self._trouble.kind)])
+
+    def _troubles(self, cells: Sequence[Vector]) -> list[Vector]:
         pairs = [cells[at : at + 2] for at in range(0, len(cells), 2)]
-        found = functools.reduce(Vector.__or__, (pair[0].unordered(pair[-1]) for pair in pairs))
-        self._nan.add([found.to(self._nan.kind)])
+        return [pair[0].unordered(pair[-1]) for pair in pairs]
 
     def watch_ties(self, keys: Sequence[Vector]) -> None:
         self._minus_zero.watch(keys)
 
     def doubt(self) -> Flag | bool:
-        return (self._nan.so_far.value < 0).any() | self._minus_zero.seen()
+        return (self._trouble.so_far.value < 0).any() | self._minus_zero.seen()
 
 
 class Halves(Order):
-    """16-bit floats as integers that rise with the value, turned so that NaNs of both signs lie above infinity."""
+    """16-bit floats as integers that rise with the value, turned so that NaNs of both signs lie above infinity.
 
-    def __init__(self, element: Element) -> None:
-        super().__init__(element)
-        self._turn = 0x7FFF - element.infinity
+    For a minimum they rise as the value falls.
+    """
+
+    def __init__(self, element: Element, lanes: int) -> None:
+        super().__init__(element, lanes)
+        self.falls = False
+        # Where NaN is missing it needs no place, and the lowest key must stay free.
+        self._turn = 0 if element.has_missing else 0x7FFF - element.infinity
         self._infinity = element.infinity - self._turn
 
     def key(self, cells: Vector) -> Vector:
-        return _mirror_negatives(cells) - self._turn
+        rising = _mirror_negatives(cells)
+        return (rising ^ -1 if self.element.is_minimum else rising) - self._turn
 
     def cells(self, key: Vector) -> Vector:
-        return _mirror_negatives(key + self._turn)
+        unturned = key + self._turn
+        return _mirror_negatives(unturned ^ -1 if self.element.is_minimum else unturned)
 
 
 class ExactHalves(Halves):
@@ -125,13 +143,13 @@ class ExactHalves(Halves):
         is_minus_zero = earlier.equals(-1 - self._turn).to(earlier.kind)
         return later > (earlier - is_minus_zero).min(self._infinity)
 
-    def larger(self, earlier: Vector, later: Vector) -> Vector:
+    def better(self, earlier: Vector, later: Vector) -> Vector:
         return self.wins(later, earlier).choose(later, earlier)
 
 
 class QuickHalves(Halves):
     def __init__(self, element: Element, lanes: int) -> None:
-        super().__init__(element)
+        super().__init__(element, lanes)
         self._highest = _Evidence(element, lanes, Vector.max)
         self._minus_zero = _MinusZero(element, lanes)
 
@@ -147,13 +165,12 @@ class QuickHalves(Halves):
         return (self._highest.so_far.value > self._infinity).any() | self._minus_zero.seen()
 
 
-def order_of(element: Element, *, exact: bool, lanes: int = 1) -> Order:
-    """`lanes` is the longest vector to be watched."""
+def order_of(element: Element, exact: bool) -> type[Order]:
     if element.is_half:
-        return ExactHalves(element) if exact else QuickHalves(element, lanes)
+        return ExactHalves if exact else QuickHalves
     if element.is_float:
-        return ExactFloats(element) if exact else QuickFloats(element, lanes)
-    return Order(element)
+        return ExactFloats if exact else QuickFloats
+    return Order
 
 
 class Running:

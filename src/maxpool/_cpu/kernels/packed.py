@@ -17,7 +17,7 @@ from ..machine import LaneType, Vector
 from ..params import KernelParams, Partition, Task
 from ..problem import Problem
 from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
-from .order import Best, Order, order_of
+from .order import Best, Order
 from .shuffles import Cells, stepping_back
 
 MOST_PLANES, WIDEST, WIDEST_WINDOW, LONGEST_CODE = 64, 32, 7, 1000
@@ -82,7 +82,7 @@ class Packed(Kernel):
         )
         cells = self.planes * self.channels * math.prod(axis.length for axis in self.axes)
         vectors = ceil_div(cells, self.lanes)
-        total = 8 + vectors * (UNALIGNED + problem.read_cost) + 2 * max(vectors - problem.registers // 2, 0)
+        total: float = 8 + vectors * (UNALIGNED + problem.read_cost) + 2 * max(vectors - problem.registers // 2, 0)
         for number, axis in enumerate(reversed(self.axes)):
             cells = cells // axis.length * axis.size
             pairs = (axis.length / axis.size + 1) / 2 * (2 if number and self.label else 1)
@@ -94,7 +94,7 @@ class Packed(Kernel):
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         whole = Run.of(self.planes * self.channels * math.prod(axis.length for axis in self.axes), self.lanes)
-        order = order_of(self.element, exact=self.exact, lanes=whole.lanes)
+        order = self.order(params, whole.lanes)
         for input_offset, pooled_offset in task.groups(self.planes):
             source = arrays.source + input_offset
             order.watch(loaded := [(source + start).load(whole.lanes) for start in whole.starts])
@@ -106,7 +106,7 @@ class Packed(Kernel):
             for start, (key, label) in zip(run.starts, bests, strict=True):
                 (arrays.target + pooled_offset + start).store(order.cells(key))
                 if label is not None:
-                    (arrays.winners + pooled_offset + start).store(label.to(arrays.winners.kind))
+                    (arrays.winners + pooled_offset + start).store(order.winners(key, label.to(arrays.winners.kind)))
         task.give_up_if(order.doubt())
 
     def _pool_axis(self, order: Order, number: int, run: Run, bests: list[Best]) -> tuple[Run, list[Best]]:

@@ -12,7 +12,7 @@ from ..params import KernelParams, Partition, Spacing, Task
 from ..problem import Problem
 from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
 from .labels import label_type
-from .order import Best, Order, Running, order_of
+from .order import Best, Order, Running
 from .windows import windows
 
 
@@ -26,6 +26,7 @@ class Reducing(Kernel):
     """Worked side by side, so that comparisons need not wait for each other, and are folded together."""
     loads_per_row: int
     """1 or 2 where that is enough for every window, or 0 for a loop."""
+    has_long_rows: bool
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
@@ -45,7 +46,7 @@ class Reducing(Kernel):
         loads = ceil_div(width, lanes)
         # Large windows are quickest as one stream from memory.
         planes = lanes_within(layout.batch[-1].size, 4 if loads * rows <= 32 else 1)
-        fields = problem.spacings, position, lanes, planes, loads if loads <= 2 else 0
+        fields = problem.spacings, position, lanes, planes, loads if loads <= 2 else 0, problem.has_long_rows
         pick = problem.pick_cost + 3 * problem.is_ordered
         # One plane alone must wait for each comparison.
         load = max(UNALIGNED + problem.read_cost + pick + 4 / planes, 6 / planes)
@@ -64,14 +65,16 @@ class Reducing(Kernel):
         return super().cut(params)._replace(group=self.planes)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        order = order_of(self.element, exact=self.exact, lanes=self.lanes)
+        order = self.order(params, self.lanes)
         input_steps, pooled_steps = ([plane * step for plane in range(self.planes)] for step in task.plane_step)
         for window in windows(params, self.winners, task):
             for input_plane, pooled_plane in task.groups(self.planes):
-                runners = [Running(self._placed(order.lowest(self.lanes), window.label)) for _ in input_steps]
+                runners = [Running(self._placed(order.worst(self.lanes), window.label)) for _ in input_steps]
                 for row, label in window.rows(arrays.source + (input_plane + window.input_offset)):
                     task.heed_abandon()
                     for start in self._starts(window.width):
+                        if self.has_long_rows:
+                            task.heed_abandon()
                         order.watch(loaded := [(row + start + step).load(self.lanes) for step in input_steps])
                         if not self._keeps_positions:
                             order.watch_ties(loaded)
@@ -82,7 +85,7 @@ class Reducing(Kernel):
                 at = pooled_plane + window.pooled_offset
                 (arrays.target + at).scatter(pooled_steps, order.cells(key))
                 if position is not None and self.winners is not Winners.NONE:
-                    (arrays.winners + at).scatter(pooled_steps, position.to(arrays.winners.kind))
+                    (arrays.winners + at).scatter(pooled_steps, order.winners(key, position.to(arrays.winners.kind)))
         task.give_up_if(order.doubt())
 
     def _starts(self, width: Index) -> Iterable[Index]:

@@ -76,7 +76,7 @@ class Runs:
                 firsts = [keys + (pixel * columns.stride + start * columns.dilation) * channels for start in starts]
                 cells = channels if self.is_strided else rows.windows * channels
                 for at in [0] if self.lanes == 1 and self.is_strided else vector_starts(cells, self.lanes):
-                    best = functools.reduce(order.larger, [(first + at).load(self.lanes) for first in firsts])
+                    best = functools.reduce(order.better, [(first + at).load(self.lanes) for first in firsts])
                     (target + pixel * channels + at).store(order.cells(best))
 
     def _make_passes(self, order: Order, params: KernelParams, rows: Rows) -> Index:
@@ -88,6 +88,6 @@ class Runs:
             firsts = [rows.keys + part * run.value * tap_step for part in range(RADIX)]
             for at in loop(0, cells - (run.value * RADIX - 1) * tap_step, self.pass_lanes):
                 parts = [(first + at).load(self.pass_lanes, to_rewrite=first is firsts[0]) for first in firsts]
-                (rows.keys + at).store(functools.reduce(order.larger, parts))
+                (rows.keys + at).store(functools.reduce(order.better, parts))
             run.value *= RADIX
         return run.value

@@ -37,7 +37,7 @@ from .across import MOST_CHANNELS, Across
 from .blocks import WIDEST_STRIP, Block, BlockKernel, evenly, strip_width, table_bytes
 from .down import Down, Holder, Row, Scanned, Strip, Unrolled
 from .kernel import UNALIGNED, Arrays, Offer, lanes_within
-from .order import Best, order_of
+from .order import Best
 from .runs import Rows, Runs
 
 DEEPEST, TALLEST_UNROLLED = 4, 6
@@ -154,7 +154,7 @@ class _Work:
 
     def __init__(self, kernel: Separable, params: KernelParams, task: Task, arrays: Arrays) -> None:
         self.kernel, self.params, self.arrays = kernel, params, arrays
-        self.order = order_of(kernel.element, exact=False, lanes=kernel.lanes)
+        self.order = kernel.order(params, kernel.lanes)
         self.table = arrays.scratch.view(INT64)
         self.keys = (arrays.scratch + table_bytes(params)).view(kernel.element.kind)
         self.margin, self.pitch = kernel.margin(params), kernel.pitch(params)
@@ -233,4 +233,4 @@ class _Work:
         for start, end in ((-round_up(before, lanes), 0), (cells, stop)):
             for at in loop(start, end, lanes):
                 for row in loop(0, rows):
-                    (keys + at + row * self.pitch).store(self.order.lowest(lanes))
+                    (keys + at + row * self.pitch).store(self.order.worst(lanes))

@@ -27,7 +27,7 @@ from .blocks import Block, BlockKernel, evenly, table_bytes
 from .down import Row, Strip, Unrolled
 from .kernel import Arrays, Offer
 from .labels import first_label, tap_weights
-from .order import Best, order_of
+from .order import Best
 from .patch import Patch
 from .tiles import ChannelTiler, Context, FlatTiler, Tile, Tiler
 
@@ -131,10 +131,10 @@ class _Work:
     def __init__(self, kernel: Sliding, params: KernelParams, task: Task, arrays: Arrays) -> None:
         self.kernel, self.params, self.task, self.arrays = kernel, params, task, arrays
         tiler, size = kernel.tiler, table_bytes(params)
-        self.order = order_of(kernel.element, exact=kernel.exact, lanes=tiler.lanes)
+        self.order = kernel.order(params, tiler.lanes)
         self.offsets, self.row_labels, self.origins = ((arrays.scratch + n * size).view(INT64) for n in range(3))
         ramp = (arrays.scratch + 3 * size).view(kernel.element.kind)
-        for number, end in enumerate((self.order.lowest, self.order.highest, self.order.lowest)):
+        for number, end in enumerate((self.order.worst, self.order.unbeaten, self.order.worst)):
             (ramp + number * tiler.lanes).store(end(tiler.lanes))
         self.patch = Patch(params, arrays.source, ramp + 3 * tiler.lanes, tiler.cells_read, tiler.runs_read)
         self.weights = tap_weights(params, kernel.winners)
@@ -222,7 +222,8 @@ class _Work:
         tile.store([order.cells(best.key) for best in bests], arrays.target + at)
         if kernel.label is not None:
             winners = self._winners(plane.block, tile, window, [best.label for best in bests if best.label is not None])
-            tile.store([winner.to(arrays.winners.kind) for winner in winners], arrays.winners + at)
+            stored = (winner.to(arrays.winners.kind) for winner in winners)
+            tile.store([*map(order.winners, (best.key for best in bests), stored)], arrays.winners + at)
 
     def _winners(self, block: Block, tile: Tile, window: Index, labels: list[Vector]) -> list[Vector]:
         """Labels count rows from the block's first, and columns from each window's."""

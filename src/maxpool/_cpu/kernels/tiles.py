@@ -55,7 +55,7 @@ class Context(NamedTuple):
     label: LaneType | None
     tap_weight: Index
     ramp: Pointer
-    """A vector of the lowest key, one of the highest, and the lowest again. A load from between them is a mask."""
+    """A vector of the worst key, one of the unbeaten, and the worst again. A load from between them is a mask."""
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class _FlatTile:
             self._labels.append(taps)
 
     def _first_real_taps(self, params: KernelParams, pixels: list[int], label: LaneType) -> Vector:
-        """Padding wins only a window that holds nothing higher, so it bears the label of the first real tap."""
+        """Padding wins only a window that holds nothing better, so it bears the label of the first real tap."""
         across, taps = self._across, Vector.filled(label, len(pixels), 0)
         for tap in range(across.kernel - 1):
             # So many of the tile's windows have this tap in the padding.

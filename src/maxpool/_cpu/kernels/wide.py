@@ -32,7 +32,7 @@ from ..params import KernelParams, Partition, Spacing, Task
 from ..problem import Problem
 from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
 from .labels import ScratchRows, first_label
-from .order import Best, order_of
+from .order import Best
 
 RADIX = 3
 ABREAST_BYTES = 1536
@@ -123,14 +123,14 @@ class _Work:
 
     def __init__(self, kernel: Wide, params: KernelParams, task: Task, arrays: Arrays) -> None:
         self.kernel, self.params, self.task, self.arrays, self.lanes = kernel, params, task, arrays, kernel.lanes
-        self.order = order_of(kernel.element, exact=kernel.exact, lanes=kernel.input_lanes)
+        self.order = kernel.order(params, kernel.input_lanes)
         self.sizes = Sizes.of(params, least(kernel.abreast(params), task.plane_count), kernel.lanes)
         parts = kernel.parts(params)
-        shelf = ScratchRows.at(arrays.scratch, kernel.element, kernel.label, sum(parts))
-        self.block, self.prefix, self.runs, self.padded, origins = (shelf.moved(sum(parts[:n])) for n in range(5))
+        rows = ScratchRows.at(arrays.scratch, kernel.element, kernel.label, sum(parts))
+        self.block, self.prefix, self.runs, self.padded, origins = (rows.moved(sum(parts[:n])) for n in range(5))
         self.origins = origins.labels
         for at in self._vectors(self.sizes.padded):
-            (self.padded.keys + at).store(self.order.lowest(self.lanes))
+            (self.padded.keys + at).store(self.order.worst(self.lanes))
         self._label_columns()
         run = Variable(1)
         for _ in repeat(lambda: run.value * RADIX < params.columns.kernel):
@@ -180,6 +180,7 @@ class _Work:
             for at in self._vectors(self.sizes.padded - self.lanes - starts[-1] * self._tap_step):
                 self.runs.store(at, self._across(shorter, at, starts))
             run.value *= RADIX
+            self.task.heed_abandon()
         return _either(self.longest_run > 1, self.runs, self.padded)
 
     def _add_to_block(self, runs: ScratchRows, y: Index, slot: Index) -> None:
@@ -214,7 +215,7 @@ class _Work:
             if label is not None and self.origins is not None:
                 if self.kernel.winners is Winners.TAPS:
                     label -= (self.origins + at).load(lanes) + self._row_label(rows.start(window))
-                (arrays.winners + out).store(label.to(arrays.winners.kind))
+                (arrays.winners + out).store(self.order.winners(key, label.to(arrays.winners.kind)))
 
     def _outputs(self, planes: Task, row: Index) -> Iterator[tuple[Index, Index]]:
         """Where each vector of an output row lies, in scratch memory and in the result."""
@@ -236,7 +237,7 @@ class _Work:
         return first_label(params, Winners.INDICES, (params.depth.start(self.task.slice), y, 0))
 
     def _label_columns(self) -> None:
-        """Padding wins only a window that holds nothing higher, so it bears the label of the first real tap."""
+        """Padding wins only a window that holds nothing better, so it bears the label of the first real tap."""
         if self.padded.labels is None or self.origins is None:
             return
         columns, channels = self.params.columns, self.params.channels

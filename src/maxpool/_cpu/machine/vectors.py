@@ -89,7 +89,7 @@ class Vector(Value):
         return self._operand(other) > self
 
     def equals(self, other: Vector | Index) -> Vector:
-        return self._is("icmp eq", other)
+        return self._is("fcmp oeq" if self.kind.family == "float" else "icmp eq", other)
 
     def unordered(self, other: Vector) -> Vector:
         """Where either is NaN."""

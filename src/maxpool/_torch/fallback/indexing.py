@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..._core.errors import index_outside
 from ..._core.geometry import Order, Pooling, Shape, Spreading
-from ..elements import signed
+from ..elements import as_signed, signed
 from ..layout import laid_out
 
 
@@ -30,6 +30,7 @@ def along(numbers: Tensor, dim: int, ndim: int) -> Tensor:
 def take(source: Tensor, indices: Tensor, dims: tuple[int, ...], missing: float) -> Tensor:
     """The cell of `source` that each index names, and `missing` for -1."""
     rows, places = _rows(signed(source), dims), _rows(indices, dims)
+    missing = as_signed(missing, source.dtype)
     if rows.shape[-1] == 0:
         taken = rows.new_full(places.shape, missing)
     else:

@@ -15,8 +15,20 @@ from . import stock
 _WHAT = "a call that torch.fx or torch.jit.trace records"
 
 
-def pool(input: Any, out: Any, rank: int, sizes: tuple[Any, ...], return_indices: bool, channel_axis: Any) -> Any:
-    _refuse({"channel_axis": channel_axis, "out": out})
+def pool(
+    input: Any,
+    out: Any,
+    rank: int,
+    sizes: tuple[Any, ...],
+    return_indices: bool,
+    channel_axis: Any,
+    axes: Any,
+    nodata: Any,
+    is_minimum: bool = False,
+) -> Any:
+    if is_minimum:
+        raise PoolingError(f"{_WHAT} goes to torch, which has no minimum; use torch.export")
+    _refuse({"channel_axis": channel_axis, "axes": axes, "nodata": nodata, "out": out})
     if not _are_stand_ins(sizes):
         return stock.call_or_refuse(input, parse_request(rank, sizes, return_indices, None), _WHAT)
     if holds(sizes, str):

@@ -16,7 +16,7 @@ from torch.nn import functional
 from ..._core.errors import PoolingError
 from ..._core.geometry import AnyWindow, Axis, Bins, Shape, Window
 from ..._core.request import Request, Winners
-from ..elements import FLOATS, INTEGERS, check_dense, lowest, signed
+from ..elements import FLOATS, INTEGERS, as_signed, check_dense, name_of, signed, worst
 from ..internals import transformer
 from ..layout import axis_order, is_channels_last, is_channels_last_row, is_channels_last_volume, laid_out, pooled_shape
 from .empty_windows import steps_over
@@ -33,8 +33,10 @@ def pool(input: Tensor, request: Request) -> Any:
     if accepts(input, shape, request) and not _has_empty_window(shape, request.window):
         return _call(input, request.window, request.winners is Winners.INDICES)
     dims, order = request.dims(shape), axis_order(shape, input.stride(), request.window.rank)
-    indices = _find_winners(input.detach(), request.window, dims)
-    values = laid_out(take(input, indices, dims, lowest(input.dtype)), order)
+    request = request.for_element(name_of(input.dtype))
+    indices = _find_winners(input.detach(), request, dims)
+    empty = worst(input.dtype, request.is_minimum) if request.nodata is None else request.nodata.value
+    values = laid_out(take(input, indices, dims, empty), order)
     return values if request.winners is Winners.NONE else (values, laid_out(indices, order))
 
 
@@ -42,6 +44,8 @@ def call_or_refuse(input: Any, request: Request, what: str) -> Any:
     """Torch's own function, for an input from which nothing can be composed."""
     if request.channel_axis is not None:
         raise PoolingError(f"{what} goes to torch, which has no channel_axis; move that axis with movedim first")
+    if not _is_torchs(request):
+        raise PoolingError(f"{what} goes to torch, which has no minimum, axes or nodata; pass a plain tensor")
     check_padding(request.window, what)
     return _call(input, request.window, request.winners is Winners.INDICES)
 
@@ -57,7 +61,7 @@ def check_padding(window: AnyWindow, what: str) -> None:
 def accepts(input: Tensor, shape: Shape, request: Request) -> bool:
     """Whether torch's function of the same name takes this call, provided that the window fits."""
     window, rank = request.window, request.window.rank
-    if request.channel_axis is not None or len(shape) not in (rank + 1, rank + 2) or shape[-rank - 1] == 0:
+    if not _is_torchs(request) or len(shape) not in (rank + 1, rank + 2) or shape[-rank - 1] == 0:
         return False
     if isinstance(window, Bins):
         return input.dtype in FLOATS
@@ -72,6 +76,11 @@ def accepts(input: Tensor, shape: Shape, request: Request) -> bool:
     if _runs_channels_last(input, shape, rank) and math.prod(shape[-rank:]) >= 2 ** (8 * input.element_size() - 1):
         return False
     return _has_padding(window)
+
+
+def _is_torchs(request: Request) -> bool:
+    """Whether it uses none of the options that only we have."""
+    return request.channel_axis is None and request.axes is None and request.nodata is None and not request.is_minimum
 
 
 def _runs_channels_last(input: Tensor, shape: Shape, rank: int) -> bool:
@@ -117,24 +126,37 @@ def _call(input: Tensor, window: AnyWindow, return_indices: bool) -> Any:
     )
 
 
-def _find_winners(input: Tensor, window: AnyWindow, dims: tuple[int, ...]) -> Tensor:
-    """The indices, from a padded batch of float planes, which torch can always pool."""
-    rank = window.rank
-    moved = planes_last(input, dims)
-    batch, plane = moved.shape[:-rank], moved.shape[-rank:]
-    keys = _as_floats(moved.reshape([math.prod(batch), 1, *plane])).contiguous()
-    if isinstance(window, Bins):
-        indices = _call(keys, window, True)[1]
+def _find_winners(input: Tensor, request: Request, dims: tuple[int, ...]) -> Tensor:
+    """The indices, from a batch of float planes whose largest cells are the winners."""
+    window, moved = request.window, planes_last(input, dims)
+    batch, plane = moved.shape[: -window.rank], moved.shape[-window.rank :]
+    planes = moved.reshape([math.prod(batch), 1, *plane])
+    keys = _as_floats(planes).contiguous()
+    if request.is_minimum:
+        keys = -keys
+    if request.nodata is None:
+        indices = _largest(keys, window)[1]
     else:
-        assert isinstance(window, Window)
-        axes = [window.axis(axis, length) for axis, length in enumerate(plane)]
-        sides = [side for axis in reversed(axes) for side in (axis.before, axis.overhang)]
-        padded = functional.pad(keys, sides, value=float("-inf"))
-        best, indices = _call(
-            padded, Window(window.kernel, window.stride, ((0, 0),) * rank, window.dilation, False), True
-        )
-        indices = _unpadded(indices, best == float("-inf"), padded.shape[2:], axes)
+        cells = signed(planes)
+        is_missing = (cells == as_signed(request.nodata.value, planes.dtype)) | (cells != cells)
+        best, indices = _largest(keys.masked_fill(is_missing, float("-inf")), window)
+        # Missing cells tie only with cells that all hold -inf, of which the first wins.
+        has_cell, first_cell = _largest((~is_missing).to(keys.dtype).contiguous(), window)
+        indices = torch.where(best == float("-inf"), first_cell, indices).masked_fill(has_cell < 1, -1)
     return planes_back(indices.reshape([*batch, *indices.shape[2:]]), dims)
+
+
+def _largest(keys: Tensor, window: AnyWindow) -> Any:
+    """Values and indices. Padded by hand, planes of floats are something that torch can always pool."""
+    if isinstance(window, Bins):
+        return _call(keys, window, True)
+    assert isinstance(window, Window)
+    axes = [window.axis(axis, length) for axis, length in enumerate(keys.shape[2:])]
+    sides = [side for axis in reversed(axes) for side in (axis.before, axis.overhang)]
+    padded = functional.pad(keys, sides, value=float("-inf"))
+    unpadded = Window(window.kernel, window.stride, ((0, 0),) * window.rank, window.dilation, False)
+    best, indices = _call(padded, unpadded, True)
+    return best, _unpadded(indices, best == float("-inf"), padded.shape[2:], axes)
 
 
 def _as_floats(planes: Tensor) -> Tensor:

@@ -1,0 +1,133 @@
+"""Each test takes the code that an error or a warning offers, runs it, and checks the answer."""
+
+import re
+import warnings
+
+import dask.array
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import torch
+import xarray as xr
+import zarr
+from PIL import Image
+
+import maxpool
+from maxpool import PoolingError, reference
+from tests.support import assert_same_bits
+
+GRID = np.array([[1, 5, 2, 8], [3, 4, 9, 0]], np.uint8)
+
+
+def advice(pattern, call, input, error=TypeError):
+    """The value of the part of the refusal that the pattern finds."""
+    with pytest.raises(error) as caught:
+        call(input)
+    assert "\n" not in str(caught.value)
+    names = {"numpy": np, "dask": dask, "torch": torch, "input": input, "grad_output": input}
+    return eval(re.search(pattern, str(caught.value))[1], names)
+
+
+def pool(input, **options):
+    return maxpool.max_pool2d(input, 2, **options)
+
+
+@pytest.mark.parametrize(
+    ("make", "pattern"),
+    [
+        (zarr.array, r"use (\S+),"),
+        (zarr.array, r"or (\S+) to pool"),
+        (scipy.sparse.csr_array, r"use (\S+)$"),
+        (Image.fromarray, r"use (\S+),"),
+        (pd.DataFrame, r"use (\S+),"),
+        (lambda grid: grid * 1j, r"as in (\S+)$"),
+        (lambda grid: grid.astype(object), r"as in (\S+)$"),
+        (lambda grid: [*np.ma.array(grid)], r"with (\S+)$"),
+        (lambda grid: [*torch.from_numpy(grid)], r"one with (\S+)$"),
+    ],
+)
+def test_conversions(make, pattern):
+    assert np.asarray(pool(advice(pattern, pool, make(GRID)))).tolist() == [[5, 9]]
+
+
+def test_a_palette_image_gives_colours():
+    image = Image.fromarray(np.array([[0, 1], [1, 1]], np.uint8)).convert("P")
+    image.putpalette([200, 100, 50, 0, 0, 0])
+    assert pool(advice(r"use (\S+) with channel_axis=-1", pool, image), channel_axis=-1).tolist() == [[[200, 100, 50]]]
+
+
+def test_a_frame_of_nullable_integers():
+    frame = pd.DataFrame({"a": [1, None, 3, 4], "b": [8, 7, 6, 5]}, dtype="Int64")
+    table = advice(r"use (.+), with axes=0", lambda frame: maxpool.max_pool1d(frame, 2), frame)
+    assert maxpool.max_pool1d(table, 2, axes=0, nodata=np.nan).tolist() == [[1, 8], [4, 6]]
+
+
+@pytest.mark.parametrize("dtype", ["datetime64[ns]", "timedelta64[ns]"])
+def test_times_keep_their_nanoseconds(dtype):
+    times = np.array([2**60 + 3, 2**60 + 1, "NaT", 5, "NaT", "NaT"], dtype)
+    cells, nodata, view = (
+        advice(pattern, lambda times: maxpool.min_pool1d(times, 2), times)
+        for pattern in (r"as in (\S+)", r"nodata=(\S+)", r"result as (\S+)")
+    )
+    assert_same_bits(maxpool.min_pool1d(cells, 2, nodata=nodata).view(view), times[1::2])
+
+
+def test_a_batch_from_a_loader():
+    images = torch.from_numpy(GRID)[None]
+    [batch] = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(images, torch.tensor([7])))
+    with pytest.raises(TypeError, match="unpack it, as in images, labels = input, and pool the images"):
+        pool(batch)
+    images, _ = batch
+    assert pool(images).tolist() == [[[5, 9]]]
+
+
+def test_a_disk_is_no_kernel_size():
+    disk = np.hypot(*np.ogrid[-7:8, -7:8]) <= 7
+    cells = np.arange(900).reshape(30, 30)
+    box = advice(r"only boxes.*kernel_size=(.*)$", lambda size: maxpool.max_pool2d(cells, size), disk, PoolingError)
+    assert maxpool.max_pool2d(cells, box).tolist() == [[434, 449], [884, 899]]
+
+
+def test_a_tracer_is_not_sent_to_numpy():
+    tracer = type("Tracer", (), {"__module__": "jax._src.core"})
+    with pytest.raises(TypeError, match="use jax.lax.reduce_window inside jit"):
+        pool(type("DynamicJaxprTracer", (tracer,), {"__module__": "jax._src.interpreters"})())
+
+
+def test_gradients_and_twins_take_plain_arrays():
+    values, indices = pool(np.ma.masked_greater(GRID, [9, 9, -1, -1]), return_indices=True)
+    plain = advice(r"use (\S+) if", lambda values: maxpool.max_unpool2d(values, indices, 2), values)
+    assert maxpool.max_unpool2d(plain, indices, 2).tolist() == [[0, 5, 0, 0], [0, 0, 0, 0]]
+    for input in (xr.DataArray(GRID), xr.Dataset({"a variable's name": xr.DataArray(GRID)})):
+        plain = advice(r"use (.+)$", lambda input: reference.max_pool2d(input, 2), input)
+        assert reference.max_pool2d(plain, 2).tolist() == [[5, 9]]
+
+
+@pytest.mark.parametrize(("shape", "rank", "size"), [((44100, 2), 1, 512), ((8, 28, 28, 1), 2, 2), ((32, 32, 3), 2, 5)])
+def test_a_window_that_does_not_fit_the_channels(shape, rank, size, rng):
+    cells, name = rng.random(shape), f"max_pool{rank}d"
+    with pytest.raises(PoolingError, match="does not fit.*pass channel_axis=-1$") as caught:
+        getattr(maxpool, name)(cells, size)
+    assert "padding" not in str(caught.value)
+    expected = np.moveaxis(getattr(reference, name)(np.moveaxis(cells, -1, 0), size), 0, -1)
+    assert_same_bits(getattr(maxpool, name)(cells, size, channel_axis=-1), expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "rank", "window"),
+    [((16, 64, 64, 3), 3, (2,)), ((100, 100, 1), 2, (3, 1, "same")), ((1000, 2), 1, (3, 1, ((2, 0),)))],
+)
+def test_channels_that_are_pooled_get_a_warning(shape, rank, window, rng):
+    cells, function = rng.random(shape), getattr(maxpool, f"max_pool{rank}d")
+    with pytest.warns(UserWarning, match="channel_axis=-1") as caught:
+        warned = function(cells, *window)
+    last, first = map(int, re.findall(r"channel_axis=(-\d)", str(caught[0].message)))
+    with warnings.catch_warnings(action="error"):
+        assert_same_bits(function(cells, *window, channel_axis=first), warned)
+        assert_same_bits(function(cells, *window, channel_axis=last), function(cells, *window, axes=range(rank)))
+
+
+def test_a_window_of_one_column_is_surely_meant():
+    with warnings.catch_warnings(action="error"):
+        assert maxpool.max_pool2d(np.zeros((4, 100, 50, 1)), (50, 1)).shape == (4, 100, 1, 1)
