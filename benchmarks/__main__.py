@@ -19,6 +19,7 @@ from maxpool._bench import machine, peers, report
 from . import (
     classes,
     first_calls,
+    gaps,
     inputs,
     models,
     rolling,
@@ -42,6 +43,7 @@ SECTIONS: dict[str, Callable[[Options], list[Finding]]] = {
         for section in (
             views.views,
             rolling.rolling,
+            gaps.gaps,
             volumes.volumes,
             unusual.unusual,
             first_calls.first_calls,
