@@ -97,7 +97,7 @@ def test_a_tracer_is_not_sent_to_numpy():
 
 def test_gradients_and_twins_take_plain_arrays():
     values, indices = pool(np.ma.masked_greater(GRID, [9, 9, -1, -1]), return_indices=True)
-    plain = advice(r"use (\S+) if", lambda values: maxpool.max_unpool2d(values, indices, 2), values)
+    plain = advice(r"use (\S+) for zeros", lambda values: maxpool.max_unpool2d(values, indices, 2), values)
     assert maxpool.max_unpool2d(plain, indices, 2).tolist() == [[0, 5, 0, 0], [0, 0, 0, 0]]
     for input in (xr.DataArray(GRID), xr.Dataset({"a variable's name": xr.DataArray(GRID)})):
         plain = advice(r"use (.+)$", lambda input: reference.max_pool2d(input, 2), input)

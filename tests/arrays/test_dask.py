@@ -235,13 +235,10 @@ def test_unknown_chunk_sizes_are_refused():
     assert maxpool.max_pool2d(rows.compute_chunk_sizes(), 2).compute().tolist() == [[2, 3], [5, 3]]
 
 
-def test_masked_chunks_are_refused_even_if_dask_does_not_know_of_them():
+def test_a_mask_is_kept_even_if_dask_does_not_know_of_it():
     lazy = da.from_array(np.array(TUTORIAL, float), 2)
-    with pytest.raises(TypeError, match=r"dask.array.ma.filled\("):
-        maxpool.max_pool2d(da.ma.masked_equal(lazy, 5), 3)
-    hidden = maxpool.max_pool2d(lazy.map_blocks(np.ma.masked_equal, 5, meta=lazy._meta), 3, 1)
-    with pytest.raises(TypeError, match=r"dask.array.ma.filled\("):
-        hidden.compute()
+    hidden = maxpool.max_pool2d(lazy.map_blocks(np.ma.masked_greater, 1, meta=lazy._meta), (1, 2), 3)
+    assert hidden.compute().tolist() == [[1, 1], [None, 1]]
 
 
 def test_chunks_that_are_not_numpy_arrays_are_refused():

@@ -8,10 +8,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-import xarray
-import zarr
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
-from PIL import Image
 
 import maxpool
 from maxpool import PoolingError, reference
@@ -204,22 +201,10 @@ def test_other_element_types_are_refused(dtype):
         maxpool.max_pool2d(np.zeros((2, 2), dtype), 2)
 
 
-@pytest.mark.parametrize(
-    ("make", "conversion"),
-    [
-        (lambda: np.ma.masked_equal(TUTORIAL, 5), "filled"),
-        (lambda: list(np.ma.masked_equal(TUTORIAL, 5)), "filled"),
-        (lambda: Image.new("RGB", (5, 5)), "asarray"),
-        (lambda: xarray.DataArray(TUTORIAL), "input.data"),
-        (lambda: zarr.zeros((5, 5)), "from_zarr"),
-        (lambda: "matrix.npy", "array"),
-        (lambda: None, "array"),
-    ],
-    ids=["masked", "masked rows", "Pillow", "xarray", "Zarr", "text", "None"],
-)
-def test_foreign_arrays_are_refused_with_the_line_that_converts_them(make, conversion):
-    with pytest.raises(TypeError, match=conversion):
-        maxpool.max_pool2d(make(), 2)
+@pytest.mark.parametrize("input", ["matrix.npy", None])
+def test_what_is_no_array_is_refused(input):
+    with pytest.raises(TypeError, match="where a NumPy array or nested lists belong"):
+        maxpool.max_pool2d(input, 2)
 
 
 @pytest.mark.parametrize("inside_a_list", [False, True])

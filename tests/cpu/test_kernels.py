@@ -14,6 +14,7 @@ from maxpool._cpu import OUR_THREADS, choice, pieces, run, threads
 from maxpool._cpu.kernels import separable, sliding, stretching
 from tests.cpu import draws
 from tests.cpu.harness import WIDTHS, check, kernel_name
+from tests.support import FLOATS
 
 SEEDS = range(int(os.environ.get("MAXPOOL_TEST_SEEDS", "1")))
 CASES_PER_SEED = 12
@@ -21,7 +22,7 @@ KERNELS_REACHED = {
     draws.small_windows: {"sliding", "stretching"},
     draws.network_windows: {"sliding", "stretching"},
     draws.tiny_planes: {"packed"},
-    draws.channels: {"sliding", "gather"},
+    draws.channels: {"sliding"},
     draws.wide_windows: {"separable", "wide", "scatter"},
     draws.bins: {"reducing", "general", "scatter"},
     draws.any_strides: {"general", "inpieces"},
@@ -73,6 +74,15 @@ def test_any_offer_at_every_width(draw, monkeypatch, use_width):
         take_any_offer(monkeypatch, rng := np.random.default_rng([seed, bits]))
         names |= check_many(draw, rng, CASES_PER_SEED)
     assert names >= KERNELS_REACHED[draw]
+
+
+def test_gradients_over_channels(monkeypatch, width):
+    monkeypatch.setattr(stretching.Stretching, "offers", lambda problem: ())
+    rng, names = np.random.default_rng(width), set()
+    for _ in range(4 * len(SEEDS)):
+        case = draws.channels(rng)._replace(dtype=FLOATS[rng.integers(len(FLOATS))])
+        names |= {kernel_name(each) for each in check(case, Winners.TAPS, rng)}
+    assert "gather" in names
 
 
 @every_draw

@@ -32,6 +32,7 @@ PROBLEMS = [
     ((1, 70, 9, 9), "float16", {"kernel_size": 3, "stride": 2}, CHANNELS_LAST, Winners.TAPS),
     ((1, 1, 40, 40, 90), BFLOAT16, {"kernel_size": 13, "stride": 1}, range(5), Winners.INDICES),
     ((1, 1, 200, 300), "float64", {"kernel_size": 21, "stride": 1}, PLANAR, Winners.NONE),
+    ((1, 1, 30, 200), "float32", {"kernel_size": 4}, PLANAR, Winners.NONE, True, -9999),
     ((1, 2, 20, 900), "int64", {"output_size": 3}, PLANAR, Winners.INDICES),
     ((1, 1, 600, 600), "int16", {"kernel_size": 5, "stride": 1}, TURNED, Winners.NONE),
 ]
@@ -54,11 +55,11 @@ LEGACY_SSE = r"^\s*[^v\s.#]\w*\s.*%xmm"
 
 
 def kernels_for(bits, use_width):
-    """Those that the problems lead to, quick and exact, and the stand-ins of the first."""
+    """Those that the problems lead to, quick and exact; the first's stand-ins; and one of each kind that lost."""
     use_width(bits)
-    planner, found = CpuPlanner(THIS_THREAD), []
-    for shape, dtype, arguments, order, winners in PROBLEMS:
-        request = Case(shape, dtype, arguments, None).request(winners)
+    planner, found, losers = CpuPlanner(THIS_THREAD), [], {}
+    for shape, dtype, arguments, order, winners, *rule in PROBLEMS:
+        request = Case(shape, dtype, arguments, None, *rule).request(winners)
         cells = ArraySpec(np.dtype(dtype).name, shape, dense_strides(shape, order))
         pooled = dense_strides(request.fit(shape).output_shape, sorted(order) if order == TURNED else order)
         plans = [planner.forward(request, cells, pooled)]
@@ -70,7 +71,9 @@ def kernels_for(bits, use_width):
             for step in getattr(plan, "steps", [plan]):
                 found += [step.offer, cheapest(step.problem.exactly(), step.family)]
                 found += filter(None, [step.family[-1].stand_in(step.problem)] * (shape == PROBLEMS[0][0]))
-    return {offer.kernel for offer in found}
+                losers |= {type(offer.kernel): offer for offer in choice.offers(step.problem, step.family)}
+    kinds = {type(offer.kernel) for offer in found}
+    return {offer.kernel for offer in [*found, *(losers[kind] for kind in losers.keys() - kinds)]}
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from tests.support import run_python
 from tests.tensors.helpers import assert_same, awkward_tensor
 
 
-@pytest.mark.parametrize("name", maxpool.nn.__all__)
+@pytest.mark.parametrize("name", [name for name in maxpool.nn.__all__ if "Max" in name])
 def test_each_module_is_torchs_with_our_kernel(name, rng, runs):
     arguments = (2, True) if "Adaptive" in name else (3, 2, 1)
     ours, theirs = getattr(maxpool.nn, name)(*arguments), getattr(torch.nn, name)(*arguments)

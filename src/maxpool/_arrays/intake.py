@@ -62,6 +62,10 @@ def is_masked(array: object) -> bool:
 
 
 def _foreign(array: object, name: str) -> TypeError:
+    if is_masked(array):
+        return TypeError(
+            f"{name} is a masked array, whose mask would be lost here; use {name}.filled(0) for zeros there"
+        )
     kind = type(array)
     package = kind.__module__.partition(".")[0]
     described = kind.__name__ if package == "builtins" else f"{package}.{kind.__name__}"
@@ -71,8 +75,6 @@ def _foreign(array: object, name: str) -> TypeError:
 
 def _conversion(array: Any, package: str) -> str:
     kinds = {kind.__name__ for kind in type(array).__mro__}
-    if is_masked(array):
-        return "{name}.filled(0) if its masked cells are to count as 0"
     if package == "jax" and "Tracer" in kinds:
         return "jax.lax.reduce_window inside jit, grad and vmap, which have no values to read"
     if package == "xarray" and "Dataset" in kinds:

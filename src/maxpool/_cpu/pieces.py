@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 PIECE_BYTES = 1 << 20
 """With its results, for each thread."""
+LARGEST_PIECE = 1 << 28
+"""A piece holds whole windows, and all of a plane's uneven bins. If that is more than this, nothing is copied."""
 PIECE_INSTRUCTIONS = 1 << 15
 """What Python spends on a piece."""
 
@@ -52,7 +54,9 @@ class Piece(NamedTuple):
 def in_pieces(planner: CpuPlanner, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Iterator[CostedPlan]:
     pooling = request.fit(cells.shape)
     if not (lay_out(*pooling, cells.strides, pooled_strides).has_dense_rows or pooling.has_empty_window):
-        yield InPieces(planner, request, cells, pooled_strides)
+        plan = InPieces(planner, request, cells, pooled_strides)
+        if plan.piece_bytes <= LARGEST_PIECE:
+            yield plan
 
 
 class InPieces:
@@ -76,6 +80,7 @@ class InPieces:
         # Only the pieces at the ends differ from the others.
         sample = self._piece(tuple(runs[len(runs) // 2].axis for runs in self._runs))
         steps = sample.copy_in, sample.pool, *sample.copies_out
+        self.piece_bytes = sample.cells * self._size
         share = math.prod(axis.size for axis in every_axis.values()) / sample.windows
         self.instructions = share * (sum(step.instructions for step in steps) + PIECE_INSTRUCTIONS)
 

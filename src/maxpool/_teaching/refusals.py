@@ -97,9 +97,8 @@ REFUSALS: dict[str, tuple[str, str]] = {
         "输入的类型是 {kind}，这里需要 NumPy 数组或嵌套列表；请使用 {conversion}",
     ),
     "masked": (
-        "input is a masked array, and pooling would lose its mask; fill it with a value that never wins, "
-        "as in {conversion}",
-        "输入是掩码数组，池化会丢失掩码；请先用不会胜出的值填充，例如 {conversion}",
+        "input is a masked array, whose mask would be lost here; use {conversion} for zeros there",
+        "输入是掩码数组，这里会丢失掩码；若要把被遮盖的格子当作 0，请使用 {conversion}",
     ),
     "lazy": (
         "a Dask array is never computed just to be shown; pass a small part, as in {slice}.compute()",

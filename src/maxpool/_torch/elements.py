@@ -37,7 +37,7 @@ def worst(dtype: torch.dtype, is_minimum: bool) -> float:
     if dtype in FLOATS:
         return float("inf" if is_minimum else "-inf")
     if dtype == torch.bool:
-        return is_minimum
+        return int(is_minimum)
     return torch.iinfo(dtype).max if is_minimum else torch.iinfo(dtype).min
 
 

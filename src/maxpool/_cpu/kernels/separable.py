@@ -173,6 +173,7 @@ class _Work:
         )
         if across is None:
             for offsets in strips(cells, self.kernel.lanes, self.kernel.vectors):
+                planes.heed_abandon()
                 for input_plane, pooled_plane in planes.planes():
                     self._down(block, source + input_plane, target + pooled_plane, row_step, offsets)
             return
@@ -180,6 +181,7 @@ class _Work:
         with when(is_first | (isinstance(across, Runs) and across.pass_lanes > 0)):
             self._fill_padding(keys, planes.plane_count * block.rows, first - left, cells, right - first)
         for offsets in strips(cells, self.kernel.lanes, self.kernel.vectors):
+            planes.heed_abandon()
             for plane in loop(0, planes.plane_count):
                 self._down(block, source + planes.offsets(plane)[0], keys + plane * plane_pitch, self.pitch, offsets)
         # Where each plane's rows follow the last one's, all are taken as one.
