@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..machine import CACHE_LINE, INT64, Index, ceil_div, choose, clamp, least, loop, round_up, when
+from ..machine import CACHE_LINE, INT64, Index, Pointer, Variable, ceil_div, choose, clamp, least, loop, round_up, when
 from ..params import KernelParams, Partition, Task
 from .kernel import Kernel
 
@@ -33,6 +33,23 @@ class Block(NamedTuple):
         for entry in loop(0, rows.covered(self.rows)):
             real = clamp(entry, first, last)
             yield entry, real, top + real * rows.dilation
+
+
+class Lookahead:
+    """Prefetches the next band of rows, in the order of memory and at the pace of the work on this one.
+
+    A block is worked in strips, down its rows, which the processor does not foresee.
+    """
+
+    def __init__(self, start: Pointer) -> None:
+        self._place = Variable(start)
+
+    def move_to(self, start: Pointer) -> None:
+        self._place.value = start
+
+    def advance(self, cells: int) -> None:
+        self._place.value.prefetch(cells)
+        self._place.value += cells
 
 
 @dataclass(frozen=True)

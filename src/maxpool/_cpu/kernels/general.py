@@ -79,7 +79,9 @@ class General(Kernel):
     def _instructions(self, problem: Problem) -> float:
         """If every window had all the lanes to itself."""
         layout, load = problem.layout, 2 * self.lanes if self.along is Along.PLANES else UNALIGNED
-        tap = max(3 + self.vectors * (load + problem.read_cost + problem.pick_cost), 8)
+        if self.along is Along.CHANNELS and layout.channels % self.lanes == 0:
+            load = 1
+        tap = max(2 + self.vectors * (load + problem.read_cost + problem.pick_cost), 8)
         window = layout.window_taps * tap + 2 * load * self.vectors + 30
         return window * layout.windows + 60 * layout.plane_windows * self.lanes * self.vectors
 

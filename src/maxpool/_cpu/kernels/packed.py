@@ -16,7 +16,7 @@ from ..layout import SINGLE_CELL
 from ..machine import LaneType, Vector
 from ..params import KernelParams, Partition, Task
 from ..problem import Problem
-from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
+from .kernel import ROUND_TRIP, UNALIGNED, Arrays, Kernel, Offer, lanes_within
 from .order import Best, Order
 from .shuffles import Cells, stepping_back
 
@@ -87,7 +87,8 @@ class Packed(Kernel):
             cells = cells // axis.length * axis.size
             pairs = (axis.length / axis.size + 1) / 2 * (2 if number and self.label else 1)
             total += ceil_div(cells, self.lanes) * axis.kernel * (pairs * (pair + 1) - 1 + problem.pick_cost)
-        return total + ceil_div(cells, self.lanes) * (1 + problem.read_cost + 3 * (self.label is not None))
+        total += ceil_div(cells, self.lanes) * (1 + problem.read_cost + 3 * (self.label is not None))
+        return total * (ROUND_TRIP if vectors > problem.registers // 2 else 1)
 
     def cut(self, params: KernelParams) -> Partition:
         return Partition(slices=1, rows=1, band=1, group=self.planes)

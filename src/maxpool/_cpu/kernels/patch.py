@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..elements import Element
-from ..machine import INT64, Index, Pointer, Variable, as_int, clamp, largest, least, loop, when
+from ..machine import INT64, Index, Pointer, Variable, as_int, choose, clamp, largest, least, loop, when
 from ..params import KernelParams
+
+CHUNK_BYTES = 16
 
 
 class Patch(NamedTuple):
@@ -19,7 +21,7 @@ class Patch(NamedTuple):
 
     @staticmethod
     def size(params: KernelParams, slices: int, cells: int, element: Element) -> Index:
-        return params.rows.covered(params.block.strip) * (INT64.size + slices * cells * element.kind.size)
+        return params.rows.covered(params.block.strip) * (INT64.size + slices * cells * element.kind.size) + CHUNK_BYTES
 
     def safe_starts(self, slices: list[Index], offsets: Pointer, rows: Index) -> tuple[Index, Index]:
         """The first place in these rows at which a tile needs no copy, and how many such places there are."""
@@ -37,19 +39,22 @@ class Patch(NamedTuple):
             with when(as_int(start - safe[0]).is_outside(safe[1])):
                 table.value = self.scratch.view(INT64)
                 copies = (table.value + rows).view(self.source.kind)
-                for number, source in enumerate(sources):
+                for number, (source, slice) in enumerate(zip(sources, slices, strict=True)):
                     copy = copies + number * rows * self.cells
                     for row in loop(0, rows):
                         table.value[row] = row * self.cells
-                        self._copy_row(source.value + offsets[row], copy + row * self.cells, start)
+                        self._copy_row(slice + offsets[row], copy + row * self.cells, start)
                     source.value = copy
         return [source.value for source in sources], table.value
 
-    def _copy_row(self, source: Pointer, copy: Pointer, start: Index) -> None:
-        """The nearest real cell stands in for the others, which are masked or never picked."""
-        last = self.params.columns.length * self.params.channels - 1 - start
+    def _copy_row(self, row: Index, copy: Pointer, start: Index) -> None:
+        """In chunks. Where one would leave the array, the nearest real cell stands in for those that are not."""
+        (lowest, highest), lanes = self.params.extent, CHUNK_BYTES // self.source.kind.size
+        last, run = self.params.columns.length * self.params.channels - 1, self.cells - self.runs[-1] - self.runs.start
         for first in loop(self.runs.start, self.runs.stop, self.runs.step):
-            for cell in loop(
-                largest(first, 0), least(first + self.cells - self.runs[-1] - self.runs.start, self.cells)
-            ):
-                (copy + cell).store((source + clamp(cell, -start, last)).load(1))
+            for at in loop(largest(first, 0), least(first + run, self.cells), lanes):
+                is_inside = as_int(row + start + at - lowest).is_within(largest(highest - lowest - lanes + 1, 0))
+                with when(is_inside):
+                    (copy + at).store((self.source + (row + start + at)).load(lanes))
+                for cell in loop(at, choose(is_inside, at, at + lanes)):
+                    (copy + cell).store((self.source + (row + clamp(start + cell, 0, last))).load(1))

@@ -34,9 +34,9 @@ from ..machine import (
 from ..params import BlockShape, KernelParams, Task
 from ..problem import Problem
 from .across import MOST_CHANNELS, Across
-from .blocks import WIDEST_STRIP, Block, BlockKernel, evenly, strip_width, table_bytes
+from .blocks import WIDEST_STRIP, Block, BlockKernel, Lookahead, evenly, strip_width, table_bytes
 from .down import Down, Holder, Row, Scanned, Strip, Unrolled
-from .kernel import UNALIGNED, Arrays, Offer, lanes_within
+from .kernel import ROUND_TRIP, UNALIGNED, Arrays, Offer, lanes_within
 from .order import Best
 from .runs import Rows, Runs
 
@@ -44,8 +44,6 @@ DEEPEST, TALLEST_UNROLLED = 4, 6
 BLOCK_BYTES, PART_BYTES = 1 << 14, 1 << 12
 LONG_ROW, STREAMS = 1 << 10, 8
 """The processor follows only so many long rows ahead."""
-ROUND_TRIP = 1.35
-"""What it costs that the input is not read while the result is written."""
 
 
 @dataclass(frozen=True)
@@ -155,6 +153,7 @@ class _Work:
     def __init__(self, kernel: Separable, params: KernelParams, task: Task, arrays: Arrays) -> None:
         self.kernel, self.params, self.arrays = kernel, params, arrays
         self.order = kernel.order(params, kernel.lanes)
+        self.ahead = Lookahead(arrays.source)
         self.table = arrays.scratch.view(INT64)
         self.keys = (arrays.scratch + table_bytes(params)).view(kernel.element.kind)
         self.margin, self.pitch = kernel.margin(params), kernel.pitch(params)
@@ -171,6 +170,9 @@ class _Work:
         target = self.arrays.target + (
             planes.slice * depth.pooled_step + block.first_row * rows.pooled_step + block.first_column * channels
         )
+        height = block.rows * rows.stride
+        below = (rows.start(block.first_row) + rows.span - rows.stride + height) * rows.input_step
+        self.ahead.move_to(self.arrays.source + planes.offsets(planes.plane_count - 1)[0] + below + first * height)
         if across is None:
             for offsets in strips(cells, self.kernel.lanes, self.kernel.vectors):
                 planes.heed_abandon()
@@ -204,6 +206,7 @@ class _Work:
 
     def _down(self, block: Block, source: Pointer, target: Pointer, step: Index, offsets: list[Index]) -> None:
         order, lanes, is_result = self.order, self.kernel.lanes, self.kernel.across is None
+        rereads = isinstance(self.kernel.down, Scanned) and self.kernel.down.overlaps
 
         def read_slice(row: Pointer) -> Row:
             order.watch(loaded := [(row + offset).load(lanes) for offset in offsets])
@@ -213,6 +216,8 @@ class _Work:
             return [*map(Best, keys)]
 
         def read(entry: Index) -> Row:
+            if not rereads:
+                self.ahead.advance(lanes * len(offsets))
             return strip.merged(read_slice(source + slice + self.table[entry]) for slice in self.slices)
 
         def put(window: Index, row: Row) -> None:
@@ -223,6 +228,8 @@ class _Work:
             return [Best((target + offset + window * step).load(lanes, to_rewrite=True)) for offset in offsets]
 
         def write(window: Index, row: Row) -> None:
+            if rereads:
+                self.ahead.advance(lanes * len(offsets))
             if not is_result:
                 order.watch_ties([best.key for best in row])
             put(window, [Best(order.cells(best.key)) for best in row] if is_result else row)

@@ -20,10 +20,10 @@ from typing import NamedTuple
 
 from ..._core.geometry import Axis
 from ..._core.request import Winners
-from ..machine import INT64, Index, LaneType, Pointer, Vector, ceil_div, choose, known, least, loop
+from ..machine import INT64, Index, LaneType, Pointer, Vector, ceil_div, choose, known, largest, least, loop
 from ..params import BlockShape, KernelParams, Task
 from ..problem import Problem
-from .blocks import Block, BlockKernel, evenly, table_bytes
+from .blocks import Block, BlockKernel, Lookahead, evenly, table_bytes
 from .down import Row, Strip, Unrolled
 from .kernel import Arrays, Offer
 from .labels import first_label, tap_weights
@@ -79,14 +79,14 @@ class Sliding(BlockKernel):
             vectors, write = tiler.loads, write + across + tiler.loads * problem.element.is_float
         else:
             vectors, read = tiler.results, read + across + 2 * tiler.results * labels
-        write += 2 * max(self.depth * vectors * (down.waiting + 1) * (1 + labels) + 5 - problem.registers, 0)
+        write += 3 * max(self.depth * vectors * (down.waiting + 1) * (1 + labels) + 5 - problem.registers, 0)
         height, tiles = known(self.block_shape(problem).strip), tiler.count(problem, columns)
         strip = begin + self.depth * vectors * down.instructions(rows, height, read / vectors, pick) + height * write
         reads = (max(self.together, 1) - 1) * min(down.stride, down.kernel) + down.kernel
         group = self.depth * (reads * (read - 1) + (reads + self.together - 2) * vectors * pick) + self.together * write
         if group + (down.kernel * read * self.depth + write) * bool(self.together) > LONGEST_CODE:
             return math.inf
-        is_wide = isinstance(tiler, FlatTiler) and problem.row_bytes > WIDE_ROW
+        is_wide = problem.row_bytes > WIDE_ROW if isinstance(tiler, FlatTiler) else tiler.is_large
         if not self.together:
             return 20 + rows.size / height * tiles * strip * (OUT_OF_ORDER if is_wide else 1)
         edges = 1.5 + (columns.before > 0)
@@ -139,6 +139,7 @@ class _Work:
         self.patch = Patch(params, arrays.source, ramp + 3 * tiler.lanes, tiler.cells_read, tiler.runs_read)
         self.weights = tap_weights(params, kernel.winners)
         self.context = Context(params, self.order, kernel.label, self.weights[2], ramp)
+        self.ahead = Lookahead(arrays.source)
         self.depth_taps = [params.depth.nearest(task.slice, tap) for tap in range(kernel.depth)]
 
     def pool(self, block: Block) -> None:
@@ -159,11 +160,21 @@ class _Work:
             safe = self.patch.safe_starts(slices, self.offsets, rows.covered(block.rows))
             for top in loop(0, block.rows, self.params.block.strip):
                 height = least(block.rows - top, self.params.block.strip)
+                self.ahead.move_to(self._next_strip(plane, top, height))
                 if kernel.together:
                     for window in loop(top, choose(middle[0] < middle[1], top + height, 0), kernel.together):
                         self._go_along(plane, middle, least(window, block.rows - kernel.together))
                 for tile in tiler.tiles(self.context, block, middle):
                     self._go_down(plane, tile, top, height, safe)
+
+    def _next_strip(self, plane: _Plane, top: Index, height: Index) -> Pointer:
+        """Or, after a small strip, what follows further on."""
+        (_, rows, columns), block = self.params.lines, plane.block
+        first_new = rows.start(block.first_row + top * rows.dilation) + rows.span - rows.stride
+        reach = largest(height * rows.stride * rows.input_step, self.params.ahead)
+        # The parts of long rows each take their share.
+        share = block.first_column * columns.stride * self.params.channels * height
+        return self.arrays.source + (plane.slices[-1] + first_new * rows.input_step + reach + share)
 
     def _go_down(self, plane: _Plane, tile: Tile, top: Index, height: Index, safe: tuple[Index, Index]) -> None:
         rows = self.params.rows
@@ -205,7 +216,7 @@ class _Work:
         for source in sources:
             self.order.watch(loaded := tile.load(source))
             if prefetches:
-                tile.prefetch(source)
+                tile.prefetch(source, self.ahead)
             keys = [self.order.key(cells) for cells in loaded]
             row += map(Best, keys) if self.kernel.down_first else tile.pool(keys)
         return [best.moved(label) for best in row]

@@ -39,10 +39,10 @@ from ..machine import (
 )
 from ..params import BlockShape, KernelParams, Task
 from ..problem import Problem
-from .blocks import Block, BlockKernel, evenly, strip_width
+from .blocks import Block, BlockKernel, Lookahead, evenly, strip_width
 from .down import Unrolled
 from .gather import NO_TAP, count_groups, small_axes
-from .kernel import UNALIGNED, Arrays, Offer, lanes_within
+from .kernel import ROUND_TRIP, UNALIGNED, Arrays, Offer, lanes_within
 from .shuffles import stepping_back
 from .sums import first_term, rounded, sum_type
 
@@ -84,7 +84,9 @@ class Stretching(BlockKernel):
             2 + halves + 6 / self.vectors
         )
         row = copies + known(round_up(ceil_div(columns.length * channels, self.lanes), self.vectors)) * vector
-        return 100 + row * rows.length / rows.stride * (1 + self.rows.waiting / known(self.block_shape(problem).rows))
+        return 100 + ROUND_TRIP * row * rows.length / rows.stride * (
+            1 + self.rows.waiting / known(self.block_shape(problem).rows)
+        )
 
     def specialise(self, params: KernelParams) -> KernelParams:
         rows, columns = self.rows.fixed(params.rows), self.columns.fixed(params.columns)
@@ -115,8 +117,10 @@ class Stretching(BlockKernel):
             for input_plane, pooled_plane in block.planes.planes():
                 work.stretch(pooled_plane + task.slice * params.depth.pooled_step)
                 target = arrays.target + input_plane + task.slice * params.depth.input_step
+                below = params.rows.start(block.first_row + block.rows) * params.rows.input_step
+                ahead = Lookahead(target + below + block.first_column * params.channels * block.rows * self.rows.stride)
                 for offsets in strips(block.columns * params.channels, self.lanes, self.vectors):
-                    work.go_down(target + block.first_column * params.channels, offsets)
+                    work.go_down(target + block.first_column * params.channels, offsets, ahead)
 
 
 def _parts(problem: Problem, columns: Axis) -> int:
@@ -210,7 +214,7 @@ class _Work:
         (self.gradients + at).store(gradient)
         (self.taps + at).store(tap)
 
-    def go_down(self, target: Pointer, offsets: list[Index]) -> None:
+    def go_down(self, target: Pointer, offsets: list[Index], ahead: Lookahead) -> None:
         kernel, rows, down, stride = self.kernel, self.params.rows, self.down, self.kernel.rows.stride
         zeros = Vector.filled(self.gradients.kind, kernel.lanes, 0)
         # The rows before this one belong to the block above.
@@ -226,6 +230,7 @@ class _Work:
             for phase in range(stride):
                 y = row * (rows.dilation * stride) + (rows.start(down.first) + phase)
                 with when(as_int(y - top).is_within(largest(rows.length - top, 0))):
+                    ahead.advance(kernel.lanes * kernel.vectors)
                     for offset, totals in zip(offsets, complete, strict=True):
                         (target + offset + y * rows.input_step).store(rounded(kernel.element, totals[phase]))
 

@@ -17,6 +17,7 @@ from ..machine import (
     ceil_div,
     choose,
     clamp,
+    known,
     least,
     loop,
     strips,
@@ -24,11 +25,11 @@ from ..machine import (
 from ..params import KernelParams
 from ..problem import Problem
 from .across import Across
-from .blocks import Block
+from .blocks import Block, Lookahead
 from .kernel import UNALIGNED, lanes_within
 from .order import Best, Order
 
-MOST_TAPS_ACROSS, FIRST_CACHE, LARGE_PIXEL = 9, 1 << 15, 512
+MOST_TAPS_ACROSS, MOST_ADDRESSES, FIRST_CACHE, LARGE_PIXEL = 9, 6, 1 << 15, 512
 
 
 class Tile(Protocol):
@@ -46,7 +47,7 @@ class Tile(Protocol):
 
     def store(self, vectors: Sequence[Vector], row: Pointer) -> None: ...
 
-    def prefetch(self, row: Pointer) -> None: ...
+    def prefetch(self, row: Pointer, ahead: Lookahead) -> None: ...
 
 
 class Context(NamedTuple):
@@ -143,7 +144,7 @@ class FlatTiler:
 class _FlatTile:
     def __init__(self, tiler: FlatTiler, context: Context, first: Index) -> None:
         (params, order, label, weight, ramp), across, lanes = context, tiler.across, tiler.lanes
-        self._across, self._order, self._first, self._ahead = across, order, first, params.ahead
+        self._across, self._order, self._first = across, order, first
         self.start = params.columns.start(first) * across.channels
         self._masks: list[list[Vector]] = [[] for _ in across.loads]
         for number, start in enumerate(across.loads):
@@ -173,8 +174,8 @@ class _FlatTile:
     def load(self, row: Pointer) -> list[Vector]:
         return [(row + start).load(self._across.lanes) for start in self._across.loads]
 
-    def prefetch(self, row: Pointer) -> None:
-        (row + self._ahead).prefetch(self._across.pixels * self._across.stride * self._across.channels)
+    def prefetch(self, row: Pointer, ahead: Lookahead) -> None:
+        ahead.advance(self._across.pixels * self._across.stride * self._across.channels)
 
     def pool(self, keys: list[Vector]) -> list[Best]:
         masked = [
@@ -198,8 +199,8 @@ class ChannelTiler:
     dilation: int
     lanes: int
     results: int
-    prefetches: bool
-    """A large pixel is read a little of each row at a time, which the processor does not foresee."""
+    is_large: bool
+    """A strip of large pixels may not fit the cache, so each pixel is prefetched only a little ahead."""
     cells_read: ClassVar[int] = 0
     """Beyond the real ones."""
     runs_read: ClassVar[range] = range(1)
@@ -210,7 +211,8 @@ class ChannelTiler:
         lanes = lanes_within(channels, problem.lanes)
         is_large = channels * problem.element.kind.size >= LARGE_PIXEL
         if channels > 1 and columns.kernel <= MOST_TAPS_ACROSS:
-            for vectors in range(1, min(ceil_div(channels, lanes), 2) + 1):
+            # The addresses of more loads than this would not fit the registers.
+            for vectors in [1, 2] if channels > lanes and 2 * columns.kernel <= MOST_ADDRESSES else [1]:
                 yield ChannelTiler(columns.kernel, columns.stride, columns.dilation, lanes, vectors, is_large)
 
     @property
@@ -244,7 +246,7 @@ class ChannelTiler:
         for pixel in loop(block.first_column, block.first_column + block.columns):
             taps = [columns.nearest(pixel, tap) for tap in range(self.kernel)]
             for channels in strips(context.params.channels, self.lanes, self.results):
-                yield _ChannelTile(context, self.lanes, pixel, taps, taps[-self.stride :] * self.prefetches, channels)
+                yield _ChannelTile(context, self.lanes, pixel, taps, taps[-self.stride :] * self.is_large, channels)
 
 
 @dataclass
@@ -262,8 +264,10 @@ class _ChannelTile:
         step = self.context.params.columns.input_step
         return [(row + (x * step + channel)).load(self.lanes) for channel in self.channels for x, _ in self.taps]
 
-    def prefetch(self, row: Pointer) -> None:
+    def prefetch(self, row: Pointer, ahead: Lookahead) -> None:
         params = self.context.params
+        if not self.prefetched:
+            ahead.advance(self.lanes * len(self.channels) * known(params.columns.stride))
         for x, _ in self.prefetched:
             (row + (x * params.columns.input_step + self.channels[0]) + params.ahead // 16).prefetch()
 

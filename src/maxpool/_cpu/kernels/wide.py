@@ -30,7 +30,7 @@ from ..machine import (
 )
 from ..params import KernelParams, Partition, Spacing, Task
 from ..problem import Problem
-from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
+from .kernel import ROUND_TRIP, UNALIGNED, Arrays, Kernel, Offer, lanes_within
 from .labels import ScratchRows, first_label
 from .order import Best
 
@@ -84,7 +84,8 @@ class Wide(Kernel):
         outputs = columns.size // output_run * ceil_div(output_run * layout.channels, writes)
         plane = rows.length * (padded * vector + 10) + rows.size * outputs * (8 * labelled + problem.pick_cost)
         yield Offer(
-            cls(problem.element, problem.winners, *fields, exact=problem.is_exact), plane * depth.size * layout.planes
+            cls(problem.element, problem.winners, *fields, exact=problem.is_exact),
+            ROUND_TRIP * plane * depth.size * layout.planes,
         )
 
     def specialise(self, params: KernelParams) -> KernelParams:
