@@ -33,19 +33,20 @@ class Scatter(Kernel):
     """Their taps mean nothing. Their indices are -1, which needs no such care."""
     lanes: int
     """For passes over a whole plane; 0 if a plane is not one run of cells."""
+    is_alone: bool = False
+    """Whether no two 16-bit gradients can meet. Each is then its own sum, and needs no wider type."""
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
         layout, element, winners = problem.layout, problem.element, problem.winners
         cells = layout.plane_cells * layout.channels
-        lanes = (
-            lanes_within(cells, problem.vector_bits // sum_type(element).bits)
-            if layout.has_dense_planes and cells
-            else 0
-        )
+        is_apart = problem.is_even and all(axis.size == 1 or axis.span <= axis.stride for axis in problem.axes)
+        is_alone = element.is_half and winners is Winners.TAPS and is_apart
+        most = problem.vector_bits // (element.kind if is_alone else sum_type(element)).bits
+        lanes = lanes_within(cells, most) if layout.has_dense_planes and cells else 0
         skips = winners is Winners.TAPS and layout.plane_windows > 0 and problem.has_empty_window
         in_runs = winners is Winners.INDICES and layout.channels == layout.columns.pooled_step == 1
-        fields = problem.spacings, problem.adds, layout.channels > 1, in_runs, skips, lanes
+        fields = problem.spacings, problem.adds and not is_alone, layout.channels > 1, in_runs, skips, lanes, is_alone
         yield cls(element, winners, *fields, exact=True)._offer(problem)
 
     @classmethod
@@ -54,7 +55,7 @@ class Scatter(Kernel):
         return cls(problem.element, problem.winners, *fields, exact=True)._offer(problem)
 
     def _offer(self, problem: Problem) -> Offer:
-        layout, halves = problem.layout, 10 * self.element.is_half
+        layout, halves = problem.layout, 10 * (self.element.is_half and self.adds)
         vectors = layout.plane_cells * layout.channels * layout.planes / (self.lanes or 0.2)
         return Offer(self, vectors * (6 + halves) + layout.windows * (halves + (12 if self.in_runs else 36)))
 
@@ -131,6 +132,8 @@ class Scatter(Kernel):
                     yield offset + channel, channel, index
 
     def _deliver(self, value: Vector, cell: Pointer) -> None:
+        if self.is_alone:
+            value = (value & 0x7FFF).equals(0).choose(value & 0, value)  # Added to +0, a -0 is gone.
         cell.store(cell.load(1) + widened(self.element, value) if self.adds else value)
 
     def _copy_out(self, params: KernelParams, sums: Pointer, target: Pointer) -> None:
