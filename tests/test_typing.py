@@ -43,8 +43,9 @@ import maxpool
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
+Masked = np.ma.MaskedArray[Any, np.dtype[np.uint8]]
 
-def arrays(x: Floats, anything: NDArray[Any], indices: Indices, flag: bool) -> None:
+def arrays(x: Floats, masked: Masked, anything: NDArray[Any], indices: Indices, flag: bool) -> None:
     assert_type(maxpool.max_pool2d(x, 2), Floats)
     assert_type(maxpool.max_pool2d(anything, 2), NDArray[Any])
     assert_type(maxpool.max_pool2d([[1.0]], 1), NDArray[Any])
@@ -57,6 +58,9 @@ def arrays(x: Floats, anything: NDArray[Any], indices: Indices, flag: bool) -> N
     assert_type(maxpool.max_pool2d_backward(x, indices, x.shape), Floats)
     assert_type(maxpool.max_unpool2d(x, indices, 2), Floats)
     assert_type(maxpool.output_shape(x.shape, 2), tuple[int, ...])
+    assert_type(maxpool.min_pool1d(x, 2, axes=0, nodata=np.nan), Floats)
+    assert_type(maxpool.min_pool2d(masked, 2, axes=(0, 1)), Masked)
+    assert_type(maxpool.adaptive_max_pool2d(masked, 2, True), tuple[Masked, Indices])
     maxpool.max_pool2d(x, 2.0)  # type: ignore[call-overload]
 """
 

@@ -36,6 +36,7 @@ class _DaskArray(Protocol):
     def compute_chunk_sizes(self) -> Any: ...
 
 class _Labelled(Protocol):
+    # These answer to any attribute, a tensor's too, so their overloads come first.
     @property
     def xindexes(self) -> Any: ...
 
@@ -78,24 +79,6 @@ class _Pool(Protocol):
     ) -> NDArray[_S] | tuple[NDArray[_S], NDArray[np.int64]]: ...
     @overload
     def __call__(
-        self, input: _Tensor[_T], kernel_size: Size, stride: Size | None = ..., padding: Padding = ...,
-        dilation: Size = ..., ceil_mode: bool = ..., return_indices: Literal[False] = ..., *, channel_axis: _Axis = ...,
-        axes: Axes = ..., nodata: Marker = ..., out: _T | None = ...,
-    ) -> _T: ...
-    @overload
-    def __call__(
-        self, input: _Tensor[_T], kernel_size: Size, stride: Size | None = ..., padding: Padding = ...,
-        dilation: Size = ..., ceil_mode: bool = ..., return_indices: Literal[True] = ..., *, channel_axis: _Axis = ...,
-        axes: Axes = ..., nodata: Marker = ..., out: None = ...,
-    ) -> tuple[_T, _T]: ...
-    @overload
-    def __call__(
-        self, input: _Tensor[_T], kernel_size: Size, stride: Size | None = ..., padding: Padding = ...,
-        dilation: Size = ..., ceil_mode: bool = ..., return_indices: bool = ..., *, channel_axis: _Axis = ...,
-        axes: Axes = ..., nodata: Marker = ..., out: _T | None = ...,
-    ) -> _T | tuple[_T, _T]: ...
-    @overload
-    def __call__(
         self, input: _D, kernel_size: Size, stride: Size | None = ..., padding: Padding = ...,
         dilation: Size = ..., ceil_mode: bool = ..., return_indices: Literal[False] = ..., *, channel_axis: _Axis = ...,
         axes: Axes = ..., nodata: Marker = ..., out: None = ...,
@@ -112,6 +95,24 @@ class _Pool(Protocol):
         dilation: Size = ..., ceil_mode: bool = ..., return_indices: bool = ..., *, channel_axis: _Axis = ...,
         axes: Axes = ..., nodata: Marker = ..., out: None = ...,
     ) -> _D | tuple[_D, _D]: ...
+    @overload
+    def __call__(
+        self, input: _Tensor[_T], kernel_size: Size, stride: Size | None = ..., padding: Padding = ...,
+        dilation: Size = ..., ceil_mode: bool = ..., return_indices: Literal[False] = ..., *, channel_axis: _Axis = ...,
+        axes: Axes = ..., nodata: Marker = ..., out: _T | None = ...,
+    ) -> _T: ...
+    @overload
+    def __call__(
+        self, input: _Tensor[_T], kernel_size: Size, stride: Size | None = ..., padding: Padding = ...,
+        dilation: Size = ..., ceil_mode: bool = ..., return_indices: Literal[True] = ..., *, channel_axis: _Axis = ...,
+        axes: Axes = ..., nodata: Marker = ..., out: None = ...,
+    ) -> tuple[_T, _T]: ...
+    @overload
+    def __call__(
+        self, input: _Tensor[_T], kernel_size: Size, stride: Size | None = ..., padding: Padding = ...,
+        dilation: Size = ..., ceil_mode: bool = ..., return_indices: bool = ..., *, channel_axis: _Axis = ...,
+        axes: Axes = ..., nodata: Marker = ..., out: _T | None = ...,
+    ) -> _T | tuple[_T, _T]: ...
 
 class _AdaptivePool(Protocol):
     @overload
@@ -146,21 +147,6 @@ class _AdaptivePool(Protocol):
     ) -> NDArray[_S] | tuple[NDArray[_S], NDArray[np.int64]]: ...
     @overload
     def __call__(
-        self, input: _Tensor[_T], output_size: OutputSize, return_indices: Literal[False] = ...,
-        *, channel_axis: _Axis = ..., axes: Axes = ..., nodata: Marker = ..., out: _T | None = ...,
-    ) -> _T: ...
-    @overload
-    def __call__(
-        self, input: _Tensor[_T], output_size: OutputSize, return_indices: Literal[True] = ...,
-        *, channel_axis: _Axis = ..., axes: Axes = ..., nodata: Marker = ..., out: None = ...,
-    ) -> tuple[_T, _T]: ...
-    @overload
-    def __call__(
-        self, input: _Tensor[_T], output_size: OutputSize, return_indices: bool = ...,
-        *, channel_axis: _Axis = ..., axes: Axes = ..., nodata: Marker = ..., out: _T | None = ...,
-    ) -> _T | tuple[_T, _T]: ...
-    @overload
-    def __call__(
         self, input: _X, output_size: OutputSize, return_indices: Literal[False] = ...,
         *, channel_axis: _Axis = ..., axes: Axes = ..., nodata: Marker = ..., out: None = ...,
     ) -> _X: ...
@@ -174,6 +160,21 @@ class _AdaptivePool(Protocol):
         self, input: _X, output_size: OutputSize, return_indices: bool = ...,
         *, channel_axis: _Axis = ..., axes: Axes = ..., nodata: Marker = ..., out: None = ...,
     ) -> _X | tuple[_X, _X]: ...
+    @overload
+    def __call__(
+        self, input: _Tensor[_T], output_size: OutputSize, return_indices: Literal[False] = ...,
+        *, channel_axis: _Axis = ..., axes: Axes = ..., nodata: Marker = ..., out: _T | None = ...,
+    ) -> _T: ...
+    @overload
+    def __call__(
+        self, input: _Tensor[_T], output_size: OutputSize, return_indices: Literal[True] = ...,
+        *, channel_axis: _Axis = ..., axes: Axes = ..., nodata: Marker = ..., out: None = ...,
+    ) -> tuple[_T, _T]: ...
+    @overload
+    def __call__(
+        self, input: _Tensor[_T], output_size: OutputSize, return_indices: bool = ...,
+        *, channel_axis: _Axis = ..., axes: Axes = ..., nodata: Marker = ..., out: _T | None = ...,
+    ) -> _T | tuple[_T, _T]: ...
 
 class _Backward(Protocol):
     @overload
