@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import pytest
 
-from maxpool._cli import main
+from maxpool._arrays import slabs
+from maxpool._cli import formats, main
+from maxpool._cli.formats import stored
 
 
 class Outcome(NamedTuple):
@@ -48,6 +50,27 @@ def maxpool(capfd, monkeypatch):
         return Outcome(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def without(monkeypatch):
+    """Makes a library look as if it were not installed."""
+    importers = {"PIL": "images", "tifffile": "tiff", "imagecodecs": "tiff", "rasterio": "gdal"}
+
+    def uninstall(library):
+        for name in [name for name in sys.modules if name.startswith(f"{formats.__name__}.{importers[library]}")]:
+            monkeypatch.delitem(sys.modules, name)
+        monkeypatch.delattr(formats, importers[library], raising=False)
+        monkeypatch.setitem(sys.modules, library, None)
+
+    return uninstall
+
+
+@pytest.fixture
+def _small_slabs(monkeypatch):
+    monkeypatch.setattr(slabs, "SLAB_CELLS", 60)
+    monkeypatch.setattr(slabs, "SHORTEST_RUN_BYTES", 1)
+    monkeypatch.setattr(stored, "SPARE_BYTES", 16)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ VALUES = {
 FLAGS = [
     *(f"apply in.npy -k 2 {flag}" for flag in ("-k", "-s", "-p", "-d", "--channel-axis", "-o", "--indices", "--")),
     *(f"apply in.npy -k 2 --{flag}" for flag in ("delimiter", "decimal", "encoding", "skip-rows", "skip-columns")),
+    *(f"apply in.npy -k 2 --{flag}" for flag in ("axes", "nodata")),
     *(f"explain -k 2 {flag}" for flag in ("--plane", "--slice", "--lang", "-o")),
     "apply -k 2",
     "shape -k 2",

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from maxpool._arrays import slabs
 from maxpool._cli import apply, explain
 from maxpool._cli.formats import inputs
+from maxpool._cli.formats.tiff import reading as tiff_reading
 
 NOISE = np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8)
 MESSAGE = "it was cut short or rewritten while it was being read; wait until it is written"
@@ -60,19 +62,19 @@ def test_a_npy_file_that_is_being_explained(maxpool, change_before):
     check_refused(maxpool, "explain in.npy -k 2 --slice=-4:,-4: -o walk.svg", "in.npy")
 
 
-@pytest.mark.parametrize("name", ["in.png", "in.tif", "in.jpg", "in.bmp", "in.gif", "in.webp", "in.pgm"])
+@pytest.mark.parametrize("name", ["in.png", "in.jpg", "in.bmp", "in.gif", "in.webp", "in.pgm"])
 def test_an_image(maxpool, change_before, name):
-    Image.fromarray(NOISE).save(name, compression="tiff_lzw")
+    Image.fromarray(NOISE).save(name)
     change_before(name, Image.Image, "getexif")
     check_refused(maxpool, f"apply {name} -k 2 -o out.npy", name)
 
 
-def test_libtiff_gets_no_descriptor_to_map(maxpool, monkeypatch):
-    Image.fromarray(NOISE).save("in.tif", compression="tiff_lzw")
-    open_image, files = Image.open, []
-    monkeypatch.setattr(Image, "open", lambda file, **options: files.append(file) or open_image(file, **options))
-    assert maxpool("apply in.tif -k 200").rows == [["255"]]
-    assert [hasattr(file, "fileno") for file in files] == [False]
+@pytest.mark.parametrize("options", [{}, {"compression": "lzw"}, {"extratags": [(33550, "d", 3, (2, 2, 0))]}])
+@pytest.mark.parametrize(("module", "function"), [(tiff_reading, "find_stack"), (apply, "pool_slab")])
+def test_a_tiff(maxpool, change_before, options, module, function):
+    tifffile.imwrite("in.tif", NOISE, **options)
+    change_before("in.tif", module, function)
+    check_refused(maxpool, "apply in.tif -k 2 -o out.tif", "in.tif")
 
 
 def test_a_table(maxpool, change_before):

@@ -54,7 +54,7 @@ def test_the_slice_offered_for_a_large_plane_works(maxpool, shape, flags):
 def test_a_slice_is_numpy_s(maxpool, order, text, subscript):
     cells = np.random.default_rng(0).integers(0, 99, (3, 7, 9))
     np.save("in.npy", np.asarray(cells, order=order))
-    assert maxpool(f"explain in.npy -k 2 --plane=-1 --slice={text}") == (
+    assert maxpool(f"explain in.npy -k 2 --plane=-1 --slice {text}") == (
         0,
         f"{explain(cells[subscript], 2, plane=-1)}\n",
         "",
@@ -130,6 +130,8 @@ def test_refusals_in_chinese(maxpool, line, message):
         ("1,2\n3,x", "第 2 行第 2 列：'x' 不是数"),
         ("1,2\n3,", "第 2 行第 2 列：这一格是空的"),
         ("[[1,2],[3]]", "第 1 行第 8 个字符：这个列表有 1 格"),
+        ("1.0e+03 *\n1.5 2", "第 1 行：'1.0e+03 *' 表明这是 MATLAB 的打印结果"),
+        ("[,1]\n[1,] 5", "第 1 行：'[,1]' 表明这是 R 的打印结果"),
         ("[[1,...,2]]", "第 1 行第 5 个字符：打印结果里有省略号"),
     ],
 )

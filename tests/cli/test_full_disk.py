@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from maxpool._cli.formats.outputs import SUFFIXES
+from tests.cli.rasters import write_raster
 
 resource = pytest.importorskip("resource")
 
@@ -58,6 +59,27 @@ def test_values(maxpool, suffix):
 @pytest.mark.parametrize("suffix", [".npy", ".csv", ".tsv", ".txt", ".png", ".tif", ".pgm"])
 def test_indices(maxpool, suffix):
     check_one_byte_short(maxpool, f"apply grey.npy -k 2 -o out.png --indices where{suffix}", f"where{suffix}")
+
+
+@pytest.mark.parametrize("options", [{}, {"compress": "deflate", "tiled": True}])
+@pytest.mark.parametrize("name", ["out.tif", "out.asc"])
+def test_a_raster_and_its_side_files(maxpool, options, name):
+    write_raster("in.tif", np.load("grey.npy"), mask=np.load("grey.npy") > 99, **options)
+    Path("out.tfw").write_text("old")
+    check_one_byte_short(maxpool, f"apply in.tif -k 2 -o {name}", name)
+
+
+def test_a_side_file_that_alone_does_not_fit(maxpool):
+    write_raster("in.tif", np.load("grey.npy"))
+    check_one_byte_short(maxpool, "apply in.tif -k 100 -o out.asc", "out.prj")
+
+
+@pytest.mark.parametrize("room", [10, 5000])
+def test_a_tiff_s_scratch_file(maxpool, room):
+    before = folder()
+    with room_for(100 + room):
+        assert maxpool("apply grey.npy -k 2 -o out.tif") == (1, "", f"maxpool: error: out.tif: {TOO_LARGE}\n")
+    assert folder() == before
 
 
 def test_values_beside_indices_that_fit(maxpool):

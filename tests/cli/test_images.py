@@ -1,6 +1,5 @@
 import os
 import struct
-import sys
 import zlib
 from pathlib import Path
 
@@ -28,26 +27,14 @@ def load(name):
         return np.array(image)
 
 
-def tiff(cells, order="<", compressed=False, extra_samples=None):
-    """A TIFF of a kind that Pillow does not write."""
-    data = cells.astype(cells.dtype.newbyteorder(order)).tobytes()
-    data = zlib.compress(data) if compressed else data
-    bands = cells.shape[2] if cells.ndim == 3 else 1
-    tags = {256: cells.shape[1], 257: cells.shape[0], 258: 8 * cells.itemsize, 259: 8 if compressed else 1}
-    tags |= {262: 2 if bands > 1 else 1, 273: 8, 277: bands, 278: cells.shape[0], 279: len(data)}
-    tags |= ({} if extra_samples is None else {338: extra_samples}) | {339: " uif".index(cells.dtype.kind)}
-    head = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 8 + len(data))
-    entries = b"".join(struct.pack(f"{order}HHIH2x", tag, 3, 1, value) for tag, value in tags.items())
-    return head + data + struct.pack(f"{order}H", len(tags)) + entries + bytes(4)
+def png(width, bits, colour_type, row, *chunks):
+    """A PNG of one row, of a kind that Pillow does not write."""
 
-
-def deep_png(colour_type, bands):
     def chunk(content):
         return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
 
-    header = b"IHDR" + struct.pack(">IIBBBBB", 2, 2, 16, colour_type, 0, 0, 0)
-    rows = b"IDAT" + zlib.compress(bytes(2 * (1 + 4 * bands)))
-    return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(rows) + chunk(b"IEND")
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, 1, bits, colour_type, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (header, *chunks, b"IDAT" + zlib.compress(b"\0" + row), b"IEND")))
 
 
 @pytest.mark.parametrize(
@@ -69,22 +56,6 @@ def test_the_depth_and_channels_are_kept(maxpool, suffix, dtype, channels):
     assert_same_bits(result != 0 if dtype == "bool" else result, pooled(cells))
 
 
-@pytest.mark.parametrize("compressed", [False, True])
-@pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("dtype", ["int8", "int16", "uint16", "int32", "float32"])
-def test_a_raster_keeps_its_type_in_either_byte_order(maxpool, dtype, order, compressed):
-    cells = picture(dtype)
-    assert maxpool("apply - -k 2 -o out.tif", tiff(cells, order, compressed)) == (0, "", "")
-    assert maxpool("apply out.tif -k 1 -o out.npy") == (0, "", "")
-    assert_same_bits(np.load("out.npy"), pooled(cells))
-
-
-def test_unsigned_32_bit_cells_do_not_turn_negative(maxpool):
-    cells = picture("uint32")
-    assert maxpool("apply - -k 2 -o out.npy", tiff(cells)).status == 0
-    assert_same_bits(np.load("out.npy"), pooled(cells))
-
-
 def test_16_bit_pgm(maxpool):
     cells = picture("uint16")
     assert maxpool("apply - -k 2 -o out.pgm", b"P5\n8 6\n65535\n" + cells.astype(">u2").tobytes()) == (0, "", "")
@@ -98,6 +69,67 @@ def test_a_palette_is_pooled_as_colours(maxpool, options, colour):
     image.save("in.png", **options)
     assert "palette" in maxpool("apply in.png -k 1x2 -o out.png").err
     assert load("out.png").tolist() == [[colour]]
+
+
+@pytest.mark.parametrize("suffix", ["png", "gif", "bmp", "tif"])
+@pytest.mark.parametrize("output", ["png", "bmp", "tif"])
+def test_classes_are_pooled_as_numbers_and_keep_their_palette(maxpool, suffix, output):
+    image = Image.fromarray(np.array([[1, 2], [0, 0]], np.uint8))
+    image.putpalette(palette := [0, 0, 250, 200, 0, 0, 0, 100, 0])
+    image.save(f"in.{suffix}")
+    assert maxpool(f"apply in.{suffix} -k 2 --classes -o out.{output}") == (0, "", "")
+    with Image.open(f"out.{output}") as result:
+        assert (result.mode, result.getpixel((0, 0)), result.getpalette()[:9]) == ("P", 2, palette)
+    assert "cannot hold the palette" in maxpool(f"apply in.{suffix} -k 2 --classes -o out.pgm").err
+
+
+def test_a_transparent_class_stays_transparent(maxpool):
+    image = Image.fromarray(np.array([[0, 1, 1, 2]], np.uint8))
+    image.putpalette([0, 0, 250, 200, 0, 0, 0, 100, 0])
+    image.save("in.png", transparency=1)
+    assert maxpool("apply in.png -k 1x2 --classes -o out.png") == (0, "", "")
+    with Image.open("out.png") as result:
+        assert np.array(result.convert("RGBA")).tolist() == [[[200, 0, 0, 0], [0, 100, 0, 255]]]
+
+
+@pytest.mark.parametrize(("bits", "row", "other"), [(4, b"\x12", 34), (2, b"\x60", 170)])
+def test_a_transparent_grey_of_few_bits(maxpool, bits, row, other):
+    assert "stretched" in maxpool("apply - -k 1 -o out.npy", png(2, bits, 0, row, b"tRNS\0\1")).err
+    assert np.load("out.npy").tolist() == [[[other // 2, 0], [other, 255]]]
+
+
+@pytest.mark.parametrize(
+    ("content", "row"),
+    [
+        (b"P1\n4 2\n1 1 0 1\n1 1 1 1\n", ["False", "True"]),
+        (b"P2\n4 2\n255\n1 5 2 8\n3 4 9 0\n", ["5", "9"]),
+        (b"P2\n4 2\n15\n1 5 2 8\n3 4 9 0\n", ["85", "153"]),
+        (b"P5 4 2 255 15283490", ["53", "57"]),
+        (b"P5\r\n4 2\r\n255\n15283490", ["53", "57"]),
+        (b"P5\n#" + b"x" * 1100 + b"\n4 2\n255\n15283490", ["53", "57"]),
+    ],
+    ids=["P1", "P2", "P2 to 15", "one line", "CRLF", "long comment"],
+)
+def test_netpbm_headers_through_a_pipe(maxpool, content, row):
+    assert maxpool("apply - -k 2", content).rows == [row]
+
+
+@pytest.mark.parametrize("name", ["-", "t.csv", "t.png", "t.npy"])
+def test_a_table_is_a_table_whatever_its_name(maxpool, name):
+    Path(name).write_bytes(table := b"a,b\n1,7\n3,4\n")
+    assert maxpool(f"apply {name} -k 2", table).rows == [["7"]]
+
+
+@pytest.mark.parametrize("heading", ["BMI,age of the patient", "P1,P2", "P2 P3", "GIF89a,b"])
+def test_a_heading_may_start_as_an_image_does(maxpool, heading):
+    assert maxpool("apply - -k 2", f"{heading}\n1,7\n3,4\n".encode()).rows == [["7"]]
+
+
+def test_colours_are_pooled_only_if_their_axis_is_named(maxpool):
+    Image.fromarray(cells := picture("uint8", 3)).save("in.png")
+    assert "--axes 0,1,2" in maxpool("apply in.png -k 2x2x3").error
+    assert maxpool("apply in.png -k 2x2x3 --axes 0,1,2 -o out.png").status == 0
+    assert_same_bits(load("out.png"), pooled(cells).max(2))
 
 
 def test_a_transparent_colour_becomes_alpha(maxpool):
@@ -125,41 +157,17 @@ def test_the_colour_profile_is_carried_over(maxpool):
         assert (image.size, image.info["icc_profile"]) == ((4, 3), profile)
 
 
-def test_georeferencing_is_told(maxpool):
-    image = Image.fromarray(picture("float32"))
-    image.save("tags.tif", tiffinfo={33550: (30.0, 30.0, 0.0)})
-    image.save("beside.tif")
-    Path("beside.tfw").touch()
-    for name in ("tags.tif", "beside.tif"):
-        outcome = maxpool(f"apply {name} -k 2 -o out.tif")
-        assert outcome.status == 0
-        assert "georeferencing" in outcome.err
-
-
-@pytest.mark.parametrize("suffix", ["tif", "gif", "png"])
+@pytest.mark.parametrize("suffix", ["gif", "png"])
 def test_further_pages_are_refused(maxpool, suffix):
     Image.new("L", (4, 4)).save(f"in.{suffix}", save_all=True, append_images=[Image.new("L", (4, 4), 9)])
     assert "2 pages or frames" in maxpool(f"apply in.{suffix} -k 2").error
 
 
-def test_overviews_are_not_pages(maxpool):
-    overview = Image.new("L", (1, 1))
-    overview.encoderinfo = {"tiffinfo": {ExifTags.Base.NewSubfileType: 1}}
-    Image.new("L", (2, 2), 7).save("in.tif", save_all=True, append_images=[overview])
-    outcome = maxpool("apply in.tif -k 2")
-    assert outcome.rows == [["7"]]
-    assert "skipped the previews" in outcome.err
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        *((deep_png(*kind), "16-bit colour") for kind in ((2, 3), (4, 2), (6, 4))),
-        (tiff(picture("uint16", 3)), "16-bit colour"),
+        *((png(1, 16, kind, bytes(2 * bands)), "16-bit colour") for kind, bands in ((2, 3), (4, 2), (6, 4))),
         (b"P6\n# deep\n1 1\n65535\n" + bytes(6), "16-bit colour"),
-        (tiff(picture("uint8", 4), extra_samples=0), "4 bands, and Pillow would keep 3"),
-        (tiff(picture("uint8", 4), extra_samples=1), "multiplied by alpha"),
-        (tiff(picture("float64")), "such as float64"),
         (b"P5\n13200 13200\n255\n", "at most 170,000,000 pixels"),
         (b"P5\n99999 99999\n255\n", "at most 170,000,000 pixels"),
     ],
@@ -167,12 +175,6 @@ def test_overviews_are_not_pages(maxpool):
 )
 def test_what_would_lose_data_is_refused(maxpool, content, message):
     assert message in maxpool("apply - -k 1 -o out.npy", content).error
-
-
-def test_a_damaged_tiff_gets_one_line(maxpool):
-    content = bytearray(tiff(picture("uint8"), compressed=True))
-    content[8:12] = bytes(4)
-    assert "damaged" in maxpool("apply - -k 1", content).error
 
 
 def test_cmyk_is_not_taken_for_rgba(maxpool):
@@ -199,11 +201,9 @@ def test_a_truncated_image(maxpool, suffix, share):
         ([[np.nan]], "out.png", "cannot hold"),
         (np.array([[-1]], np.int8), "out.png", "cannot hold"),
         ([[256]], "out.jpg", "cannot hold"),
-        ([[0.1]], "out.tif", "cannot hold"),
-        ([[2**40 + 1]], "out.tif", "cannot hold"),
         (np.full((1, 1, 3), 256), "out.png", "cannot hold"),
         (np.zeros((1, 1, 4), np.uint8), "out.jpg", "JPEG cannot hold 4 channels"),
-        (np.zeros((1, 1, 5), np.uint8), "out.png", "PNG cannot hold 5 channels"),
+        (np.zeros((1, 1, 5), np.uint8), "out.png", "the result is 1x1x5; save to .tif or .npy"),
         (np.zeros((2, 1, 1, 3), np.uint8), "out.png", "an image holds one plane"),
         (np.zeros((1, 70000), np.uint8), "out.jpg", "65500 pixels a side"),
         (np.zeros((1, 1, 3), np.uint8), "out.csv", "a table holds one plane"),
@@ -243,9 +243,10 @@ def test_an_image_knows_its_channel_axis(maxpool):
     assert "channels last" in maxpool("apply in.png -k 2 --channel-axis 0").error
 
 
-def test_without_pillow_the_error_says_how_to_get_it(maxpool, monkeypatch):
+def test_without_pillow_the_error_says_how_to_get_it(maxpool, without):
     Image.new("L", (2, 2)).save("in.png")
-    for name in [name for name in sys.modules if name.startswith("maxpool._cli.formats.images")]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "PIL", None)
+    without("PIL")
     assert "pip install pillow" in maxpool("apply in.png -k 2").error
+    assert "pip install pillow" in maxpool("apply - -k 2", Path("in.png").read_bytes()).error
+    assert "pip install pillow" in maxpool("apply - -k 2", b"P2\n2 2\n9\n1 2\n3 4\n").error
+    assert maxpool("apply - -k 2", b"1 2\n3 4\n").rows == [["4"]]

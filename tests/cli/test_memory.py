@@ -4,10 +4,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import tifffile
 
-from maxpool import explain, max_pool2d
+from maxpool import explain, max_pool2d, max_pool3d
 from maxpool._arrays import slabs
 from maxpool._cli.formats import stored
+from maxpool._cli.formats.tiff import writing
 from tests.support import assert_same_bits
 
 MOST_BYTES = 2**21
@@ -52,6 +54,24 @@ def test_apply(frugal, shape, order, flags, window):
     values, indices = max_pool2d(array, *window, return_indices=True)
     assert_same_bits(np.load("values.npy"), values)
     assert_same_bits(np.load("indices.npy"), indices)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "flags"),
+    [
+        ((100, 100, 100), {"imagej": True, "truncate": True}, "-k 2x2x2 -s 1"),
+        ((100, 100, 100), {"compression": "zlib"}, "-k 2x2x2 -s 1"),
+        ((100, 100, 100), {"compression": "zlib"}, "-k 1"),
+        ((4000, 250), {"compression": "zlib", "tile": (64, 64)}, "-k 1"),
+        ((4000, 250), {"tile": (64, 64), "extratags": [(33550, "d", 3, (2, 2, 0))]}, "-k 1"),
+    ],
+)
+def test_a_tiff(frugal, monkeypatch, shape, options, flags):
+    monkeypatch.setattr(writing, "BUFFER_BYTES", 2**16)
+    monkeypatch.setattr(writing, "TILE", 64)
+    tifffile.imwrite("in.tif", array := np.random.default_rng(0).integers(0, 9, shape).astype("f4"), **options)
+    assert frugal(f"apply in.tif {flags} -o out.tif") == (0, "", "")
+    assert_same_bits(tifffile.imread("out.tif"), array if flags == "-k 1" else max_pool3d(array, 2, 1))
 
 
 @pytest.mark.parametrize("fortran_order", [False, True])

@@ -15,16 +15,15 @@ from maxpool._core.arguments import parse_request
 from tests.support import assert_same_bits, awkward
 
 
-@pytest.fixture
-def _small_slabs(monkeypatch):
-    monkeypatch.setattr(slabs, "SLAB_CELLS", 60)
-    monkeypatch.setattr(slabs, "SHORTEST_RUN_BYTES", 1)
-    monkeypatch.setattr(stored, "SPARE_BYTES", 16)
-
-
 def npy_bytes(array, **options):
     file = io.BytesIO()
     np.lib.format.write_array(file, array, **options)
+    return file.getvalue()
+
+
+def npz_bytes(save=np.savez, **arrays):
+    file = io.BytesIO()
+    save(file, **arrays)
     return file.getvalue()
 
 
@@ -100,6 +99,54 @@ def test_every_version_comes_through_standard_input(maxpool, version):
     assert maxpool("apply - -k 2", npy_bytes(np.array([[1, 7], [3, 4]]), version=version)).rows == [["7"]]
 
 
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_npz_of_one_array_is_that_array(maxpool, save):
+    assert maxpool("apply - -k 2", npz_bytes(save, heights=[[1, 5, 2, 8], [3, 4, 9, 0]])) == (0, "5 9\n", "")
+
+
+@pytest.mark.usefixtures("_small_slabs")
+@pytest.mark.parametrize(
+    ("shape", "flags", "function", "window", "options"),
+    [
+        ((200,), "-k 3", "max_pool1d", (3,), {}),
+        ((200,), "-k 3 -s 1 -p 2,0 --min", "min_pool1d", (3, 1, ((2, 0),)), {}),
+        ((5, 6, 7), "-k 2x2x2", "max_pool3d", (2,), {}),
+        ((5, 6, 7), "-k 2 -s 1x2x3 -p 0,1,1,0,1,1", "max_pool3d", (2, (1, 2, 3), ((0, 1), (1, 0), (1, 1))), {}),
+        ((5, 6, 7, 2), "-k 2x3x2 --channel-axis -1 --min", "min_pool3d", ((2, 3, 2),), {"channel_axis": -1}),
+        ((20, 6), "-k 3 --axes 0", "max_pool1d", (3,), {"axes": 0}),
+        ((5, 6, 7), "-k 2x3 --axes -1,-3", "max_pool2d", ((2, 3),), {"axes": (-1, -3)}),
+        ((5, 6, 7), "-k 2 --axes 2,0,1 --nodata nan", "max_pool3d", (2,), {"axes": (2, 0, 1), "nodata": np.nan}),
+        ((12, 14), "-k 2 --nodata -inf --min", "min_pool2d", (2,), {"nodata": -np.inf}),
+        ((12, 14), "-k 2 --nodata 0", "max_pool2d", (2,), {"nodata": 0}),
+    ],
+)
+def test_the_flags_are_the_functions_arguments(maxpool, shape, flags, function, window, options):
+    np.save("in.npy", array := awkward(shape, np.dtype("float32"), np.random.default_rng(4)))
+    values, indices = getattr(reference, function)(array, *window, return_indices=True, **options)
+    assert maxpool(f"apply in.npy {flags} -o values.npy --indices indices.npy") == (0, "", "")
+    assert_same_bits(np.load("values.npy"), values)
+    assert_same_bits(np.load("indices.npy"), indices)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "cell", "flag"),
+    [("float32", -3.4028235e38, "-3.4028235e38"), ("uint8", 255, "255.0"), ("uint64", 2**64 - 1, str(2**64 - 1))],
+)
+def test_a_nodata_value_as_people_type_it(maxpool, dtype, cell, flag):
+    np.save("in.npy", np.array([[cell, 3, cell, cell]], dtype))
+    for direction in ("", "--min"):
+        assert maxpool(f"apply in.npy -k 1x2 --nodata {flag} {direction} -o out.npy") == (0, "", "")
+        assert_same_bits(np.load("out.npy"), np.array([[3, cell]], dtype))
+
+
+def test_a_signal_is_printed_as_a_list_and_saved_as_a_column(maxpool):
+    np.save("in.npy", [1, 5, 2, 8])
+    assert maxpool("apply in.npy -k 2 --indices where.csv").out == "[5 8]\n"
+    assert Path("where.csv").read_text() == "1\n3\n"
+    for name in ("out.png", "out.tif"):
+        assert ".npy" in maxpool(f"apply in.npy -k 2 -o {name}").error
+
+
 def test_an_empty_batch(maxpool):
     np.save("in.npy", np.zeros((0, 4, 6), np.int16))
     assert maxpool("apply in.npy -k 2 -o out.npy").status == 0
@@ -131,14 +178,17 @@ SQUARE = npy_bytes(np.zeros((4, 4)))
         (pickle.dumps([[1]]), "does not start as a .npy file"),
         (npy_bytes(np.zeros((2, 2), complex)), "complex128"),
         (npy_bytes(np.array([["a"]])), "<U1"),
-        (npy_bytes(np.zeros(4)), "at least 2 axes"),
         (npy_bytes(np.zeros(())), "at least 2 axes"),
         (SQUARE[:-1], "truncated: it ends at byte 255, but (4, 4) float64 cells need 256"),
         *((SQUARE[:size], "truncated") for size in (3, 6, 9, 40)),
         (SQUARE.replace(b"(4, 4)", b"(4,-4)"), "damaged"),
         (SQUARE.replace(b"}", b"{"), "damaged"),
         (b"", "it is empty"),
-        (b"PK\x03\x04", "zip archive"),
+        (b"PK\x03\x04", "zip archive is truncated"),
+        (npz_bytes(a=[1], b=[2]), "2 arrays (a, b)"),
+        (npz_bytes(a=[None]), "pickled objects"),
+        (npz_bytes(a=np.zeros((4, 4)))[:-30], "truncated"),
+        (npz_bytes(a=np.ones((4, 4))).replace(b"\xf0?", b"\xf0@"), "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

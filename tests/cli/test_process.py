@@ -36,7 +36,7 @@ def test_a_npy_file_comes_through_a_pipe_and_no_extra_is_imported(start):
     assert (process.returncode, out.split()) == (0, [b"7"])
     modules = {line.rpartition("|")[2].strip() for line in imports.decode().splitlines()}
     assert "numpy" in modules
-    assert not modules & {"torch", "dask", "PIL", "rich"}
+    assert not modules & {"torch", "dask", "PIL", "rich", "tifffile", "rasterio"}
 
 
 @pytest.mark.parametrize("line", ["apply - -k 1", "explain - -k 1"])

@@ -1,17 +1,21 @@
+import pprint
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from maxpool import PoolingError
-from maxpool._cli.formats.tables import MOST_BYTES, Dialect, read_table, text_of
+from maxpool._cli.formats.tables import MOST_BYTES, Dialect, decode, read_table, text_of
 from tests.support import assert_same_bits
 
+GAP = object()
 INTEGERS = np.array([[7, -2, 30], [4, 5, 6]])
 FLOATS = np.array([[1.5, -2, 1234.25], [4, 0.125, 6]])
 
 
 def read(text, **flags):
     notes = []
-    return read_table(text.encode() if isinstance(text, str) else text, Dialect(**flags), notes), notes
+    return read_table(decode(text.encode() if isinstance(text, str) else text, None), Dialect(**flags), notes), notes
 
 
 @pytest.mark.parametrize(
@@ -95,6 +99,8 @@ def test_a_table_with_nothing_to_skip_is_read_in_silence(text):
         ("torch.Size([2, 3])\ntensor([[7, -2, 30], [4, 5, 6]])", "'torch.Size([2, 3])'"),
         ("Parameter containing:\ntensor([[7, -2, 30], [4, 5, 6]])", "'Parameter containing:'"),
         ("(2, 3)\n[[7 -2 30]\n [4 5 6]]", "heading on line 1"),
+        ("2×3 Matrix{Int64}:\n 7 -2 30\n 4 5 6\n", "heading on line 1"),
+        ("# name: A\n# type: matrix\n# rows: 2\n# columns: 3\n 7 -2 30\n 4 5 6\n", "comment on line 1"),
         ("shape: [2, 3]\n7 -2 30\n4 5 6\n", "heading on line 1"),
         ("tensor([[ 7, -2, 30],\n        [ 4,  5,  6]], dtype=torch.int32)", "'dtype=torch.int32'"),
     ],
@@ -169,13 +175,29 @@ def test_values_and_types(text, expected):
         ("1,2,\n4,5,6\n", "line 1, column 3: the cell is empty"),
         ("1\t\t3\n4\t\t6\n", "line 1, column 2: the cell is empty"),
         ("a,b,c\n1,2,\n4,5,\n", "line 2, column 3: the cell is empty"),
+        ("1\t\n\t2\n", "line 1, column 2: the cell is empty; write a number there, or use --nodata nan"),
+        ("1\t2\n3\t\n\t4\n", "line 2, column 2: the cell is empty"),
+        ("[1 2 3; 4 5]", "line 1, character 9: this list has 2 cells, but those before it have 3"),
+        ("[1 2 3\n 4 5]", "line 2, character 2: this list has 2 cells"),
+        ("[1 2; 3 x]", "line 1, character 9: 'x' is not a number"),
+        ("[1 2; 3 4]'", "follows the array"),
+        ("A =\n\n   1.0e+03 *\n\n  1.5  2.0\n", "line 3: '1.0e+03 *' shows a MATLAB printout"),
+        ("Columns 1 through 2\n1 2\n3 4\nColumn 3\n5\n6\n", "a MATLAB printout, which is wrapped"),
+        ("     [,1] [,2]\n[1,]    1    5\n[2,]    3    4\n", "an R printout; use write.table"),
+        ("DSAA\n2 2\n0 1\n0 1\n1 5\n1 5\n3 4\n", "a Surfer grid"),
+        ("north: 2\nsouth: 0\neast: 2\nwest: 0\nrows: 2\ncols: 2\nmultiplier: 10\n1 5\n3 4\n", "a GRASS grid"),
+        ("%%MatrixMarket matrix array real general\n2 1\n1\n5\n", "a Matrix Market file"),
+        ("scale_factor = 0.1\n1 5\n3 4\n", "line 1: 'scale_factor = 0.1' states a scale"),
+        ("rows: 3\ncols: 4\n1 5 2 8 3 4\n9 0 7 7 7 7\n", "'rows: 3' states a shape, but the numbers stand as 2x6"),
+        ("# Array shape: (2, 2, 2)\n1 5\n2 8\n3 4\n9 0\n", "states a shape, but the numbers stand as 4x2"),
+        ("# shape: (3, 4)\n1 5 2 8 3 4\n9 0 7 7 7 7\n", "states a shape"),
         ("1,2\n3,x\n", "line 2, column 2: 'x' is not a number"),
         ("1,x,3\n4,5,6\n", "line 1, column 2: 'x' is not a number"),
         ("x,y,3\n4,5,6\n7,8\n", "line 1, column 1: 'x' is not a number"),
         ("1,2,x\n4,5,6,7\n", "line 1, column 3: 'x' is not a number"),
         ("1 2 3 <- the top row\n4 5 6\n", "line 1, column 5: 'the' is not a number"),
         ("1,2\n3,4\ntotal,6\n", "line 3, column 1: 'total' is not a number"),
-        ("NA,NA\n1,2\n", "line 1, column 1: 'NA' is not a number; write nan"),
+        ("NA,NA\n1,2\n", "line 1, column 1: 'NA' is not a number; use --nodata nan"),
         ("1,2\n#N/A,4\n5,6\n", "line 2, column 1: '#N/A' is not a number"),
         ("1,2\n#DIV/0!,4\n5,6\n", "'#DIV/0!' is not a number"),
         ("1,2\n####,4\n5,6\n", "'####' is not a number"),
@@ -266,9 +288,96 @@ def test_thousands_are_told():
     assert read("1;2 500\n")[1] == ["line 1, column 2: read '2 500' as 2500, and the like"]
 
 
-def test_the_size_limit():
-    with pytest.raises(PoolingError, match="at most 32 MiB"):
-        read(bytes(MOST_BYTES + 1))
+def test_the_size_limit(maxpool):
+    assert "at most 32 MiB" in maxpool("apply - -k 1", b"1" * (MOST_BYTES + 1)).error
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A = [7 -2 30\n4 5 6];",
+        "[7 -2 30; 4 5 6]",
+        "[7,-2,30;4,5,6;]",
+        ">> A = [\n  7, -2, 30;\n  4, 5, 6\n];",
+        "[7 -2 30\n 4 5 6]",
+        "A = [7 -2 ...\n 30;\n 4 5 6]",
+    ],
+)
+def test_a_matrix_in_one_pair_of_brackets(text):
+    array, notes = read(text)
+    assert_same_bits(array, INTEGERS)
+    assert notes == []
+
+
+@pytest.mark.parametrize("step", [1, 1000, 0.37])
+@pytest.mark.parametrize("size", [24, 25, 48, 100])
+def test_a_wrapped_vector_stays_one_row(size, step):
+    vector = np.arange(size) * step
+    for text in (str(vector), f"x: {vector}", repr(vector), pprint.pformat(vector.tolist(), compact=True)):
+        assert read(text)[0].shape == (1, size)
+
+
+def test_lines_as_long_as_numpy_s_are_told():
+    assert "one row that NumPy has wrapped" in read(str(np.arange(48)))[1][0]
+    array, [note] = read(f"A = {np.arange(48)}")
+    assert (array.shape, note[:23]) == ((2, 24), "read each line as a row")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1,,3\nNA,n/a,#N/A\n#n/a,5,\n", [[1, GAP, 3], [GAP] * 3, [GAP, 5, GAP]]),
+        (",,\n1,2,3\n,,\n", [[GAP] * 3, [1, 2, 3], [GAP] * 3]),
+        ("Title,,\n,,\na,b,c\n,,\nNA,,\n1,2,3\n", [[GAP] * 3, [GAP] * 3, [1, 2, 3]]),
+        ("1\t\n\t2\n\t\n", [[1, GAP], [GAP, 2], [GAP, GAP]]),
+        ("1;\n;2\n", [[1, GAP], [GAP, 2]]),
+        ("1,2,\n3,4,\n", [[1, 2, GAP], [3, 4, GAP]]),
+        (",a,b\n0,,\n1,4,\n", [[GAP, GAP], [4, GAP]]),
+        ('x\n1\n\n""\n# a comment\n4\n', [[1], [GAP], [GAP], [4]]),
+        ("1,2\n\n3,\n", [[1, 2], [3, GAP]]),
+        ("1 NA\nNA 4\n", [[1, GAP], [GAP, 4]]),
+        ("True,\nFalse,true\n", [[1, GAP], [0, 1]]),
+        ("[[1, NA], [3, 4]]", [[1, GAP], [3, 4]]),
+    ],
+)
+@pytest.mark.parametrize("value", [np.nan, -9999, -0.25])
+def test_gaps_take_the_nodata_value(text, expected, value):
+    filled = np.array([[value if cell is GAP else cell for cell in row] for row in expected])
+    assert_same_bits(read(text, gap_value=value)[0], filled)
+
+
+def test_gaps_go_with_a_decimal_comma():
+    assert_same_bits(read("1,5;\n;2\n", gap_value=-9999.9)[0], np.array([[1.5, -9999.9], [-9999.9, 2]]))
+
+
+@pytest.mark.parametrize("header", ["", "day,a,b\n"])
+@pytest.mark.parametrize("day", ["2024-01-0", "1/2/202", "2024-01-01T10:0", "4 Jan 202"])
+def test_the_advice_for_dates_and_gaps_leads_to_the_answer(maxpool, header, day):
+    table = f"{header}{day}1,1,\n{day}2,,\n{day}3,,7\n{day}4,3,2\n".encode()
+    assert "--skip-columns 1" in maxpool("apply - -k 2x1", table).error
+    assert "--nodata nan" in maxpool("apply - -k 2x1 --skip-columns 1", table).error
+    assert maxpool("apply - -k 2x1 --skip-columns 1 --nodata nan", table).rows == [["1.0", "nan"], ["3.0", "7.0"]]
+
+
+def test_a_stated_nodata_value_is_not_skipped(maxpool):
+    table = b"# nodata: 9999\n1 5 2 9999\n3 4 7 0\n"
+    assert maxpool("apply - -k 2", table).error.endswith("states a no-data value; use --nodata 9999")
+    assert maxpool("apply - -k 2 --nodata 9999", table).rows == [["5", "7"]]
+
+
+def test_a_long_table_takes_a_few_times_its_size():
+    text = "a;b\n" + "12,5;300\n" * 200_000
+    tracemalloc.start()
+    try:
+        assert read(text)[0].shape == (200_000, 2)
+        assert tracemalloc.get_traced_memory()[1] < 15 * len(text)
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_fault_far_down_a_long_table_has_its_place():
+    with pytest.raises(PoolingError, match="line 100002, column 2: 'x' is not a number"):
+        read("a, b\n" + "1, 2\n" * 100_000 + "3, x\n")
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 1), (1, 4), (3, 4), (1, 1, 2, 2), (2, 3, 2), (2, 1, 3, 2)])

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .._core.geometry import Axis, Pooling, Shape, ceil_div
 from .._core.request import Request, Winners
 from .._core.twin import is_missing, wins
+from .intake import is_masked
 from .parts import Part, pool_part, unchunked_part
 
 Box: TypeAlias = tuple[slice, ...]
@@ -27,7 +28,7 @@ SHORTEST_RUN_BYTES = 2**16
 
 
 class Cells(Protocol):
-    """An array, or a file that is read and written like one."""
+    """An array, or a file that is read like one."""
 
     @property
     def shape(self) -> Shape: ...
@@ -40,6 +41,8 @@ class Cells(Protocol):
 
     def __getitem__(self, box: Box, /) -> NDArray[Any]: ...
 
+
+class Target(Protocol):
     def __setitem__(self, box: Box, cells: NDArray[Any], /) -> None: ...
 
 
@@ -71,7 +74,7 @@ def plan_slabs(source: Cells, request: Request) -> list[Slab]:
     return [Slab(tuple(box[place] for place in places), kernel) for box in product(*cuts)]
 
 
-def pool_slab(source: Cells, request: Request, slab: Slab, values: Cells, indices: Cells | None = None) -> None:
+def pool_slab(source: Cells, request: Request, slab: Slab, values: Target, indices: Target | None = None) -> None:
     pooling, request = request.fit(source.shape), request.for_element(source.dtype.name)
     axes, box = _every_axis(pooling), slab.box
     pieces = [list(_parts(axes[dim], box[dim], taps)) for dim, taps in zip(pooling.dims, slab.kernel, strict=True)]
@@ -137,9 +140,11 @@ def _pool_piece(source: Cells, request: Request, box: Box, parts: Sequence[Part]
 
 
 def _best(pieces: Iterator[NDArray[Any]], request: Request) -> NDArray[Any] | None:
-    """The values of all pieces together; None if two tie with different bits, which only their indices can settle."""
+    """The values of all pieces together; None where only their indices can settle it: at a mask, or a tie of bits."""
     best = next(pieces)
     for other in pieces:
+        if is_masked(other):
+            return None
         ties = (best == other) | (np.isnan(best) & np.isnan(other))
         if best[ties].tobytes() != other[ties].tobytes():
             return None
@@ -152,10 +157,11 @@ def _best(pieces: Iterator[NDArray[Any]], request: Request) -> NDArray[Any] | No
 
 def _merged(one: Found, other: Found, is_minimum: bool) -> Found:
     """The winners of two pieces together. Their indices tell which of two cells is the later."""
-    (values, indices), (other_values, other_indices) = one, other
+    values, indices, other_values, other_indices = map(np.asarray, (*one, *other))
     other_wins = np.where(
         other_indices > indices,
         wins(other_values, values, is_minimum) | (indices < 0),
         ~(wins(values, other_values, is_minimum) | (other_indices < 0)),
     )
-    return np.where(other_wins, other_values, values), np.where(other_wins, other_indices, indices)
+    best, found = np.where(other_wins, other_values, values), np.where(other_wins, other_indices, indices)
+    return np.ma.MaskedArray(best, found < 0) if is_masked(one[0]) else best, found

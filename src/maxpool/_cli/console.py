@@ -40,14 +40,14 @@ def print_in_colour(renderable: object) -> None:
 
 
 @contextmanager
-def progress(steps: int, *, shown: bool) -> Iterator[Callable[[], None]]:
-    """A function to call after each step. It moves a bar, if somebody is watching."""
+def progress(work: str, steps: int, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
+    """A function to call with the steps just taken. It moves a bar, if somebody is watching."""
     if not shown or sys.stderr is None or not sys.stderr.isatty():
-        yield lambda: None
+        yield lambda _: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Pooling", total=steps)
-        yield lambda: bar.advance(task)
+        task = bar.add_task(work, total=steps)
+        yield lambda taken: bar.advance(task, taken)

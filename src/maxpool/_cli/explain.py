@@ -16,10 +16,11 @@ from .._teaching import Explanation, Preview, explain
 from .._teaching.planes import take_plane
 from .._teaching.previews import preview_of
 from .._teaching.words import Words
-from .console import print_in_colour
+from .console import note, print_in_colour
 from .excerpt import Excerpt, parse_subscript
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, integers, window_of
-from .formats.inputs import IMAGE_FORMATS, Input, opened
+from .formats.inputs import IMAGE_FORMATS, opened, shown_name
+from .formats.source import Choices, Source
 from .language import add_language_flag, complaining_in, printable, words_for_errors
 from .stdout import printing
 
@@ -54,8 +55,10 @@ def run(arguments: argparse.Namespace) -> None:
     with complaining_in(say):
         window = window_of(arguments)
         is_preview = Path(arguments.output).suffix.lower() in IMAGE_FORMATS
-        example = nullcontext(Input(np.array(TUTORIAL)))
-        with example if arguments.input is None else opened(arguments.input, dialect_of(arguments)) as source:
+        example = nullcontext(Source(np.array(TUTORIAL)))
+        with example if arguments.input is None else opened(arguments.input, Choices(dialect_of(arguments))) as source:
+            if source.metadata.nodata is not None or source.metadata.has_mask:
+                note(f"{shown_name(arguments.input)}: its missing cells take part here; apply skips them")
             excerpt = Excerpt(source.cells, arguments.slice)
             channel_axis = excerpt.axis_of(source.channel_axis(arguments.channel_axis))
             with in_flag_words():

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import codecs
+import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 
 from .._core.arguments import Padding, parse_window
 from .._core.errors import PoolingError
@@ -14,27 +16,30 @@ from .._core.geometry import Shape, Window
 from .formats.tables import DELIMITERS, Dialect
 
 MOST_AXES = 64  # As in NumPy.
+NO_NODATA = "none"
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 _ARGUMENT = re.compile(
-    r"\b(kernel_size|channel_axis|(?:stride|padding|dilation|plane)(?==))(?:=(\([-0-9, ()]*\)|'?[-\w]+'?))?"
+    r"\b(kernel_size|channel_axis|(?:stride|padding|dilation|plane|axes|nodata)(?==))"
+    r"(?:=(\([-0-9, ()]*\)|'?[-\w]+(?:[.+][-\w]+)*'?))?"
 )
 
 
-def add_window_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the window", "A size is one number, or rows x columns: 3 or 3x2.").add_argument
-    add("-k", "--kernel-size", type=_size, required=True, metavar="SIZE", help="the window's size")
-    add("-s", "--stride", type=_size, metavar="SIZE", help="the step between windows (default: the window's size)")
+def add_window_flags(parser: argparse.ArgumentParser, most_axes: int = 2) -> None:
+    sizes = "A size is one number, or rows x columns: 3 or 3x2." + " 2x2x2 pools three axes." * (most_axes > 2)
+    add, size = parser.add_argument_group("the window", sizes).add_argument, partial(_size, most_axes)
+    add("-k", "--kernel-size", type=size, required=True, metavar="SIZE", help="the window's size")
+    add("-s", "--stride", type=size, metavar="SIZE", help="the step between windows (default: the window's size)")
     add(
         "-p",
         "--padding",
-        type=_padding,
+        type=partial(_padding, most_axes),
         default=0,
         metavar="SIZE",
         help="cells around the input that never win: a size, TOP,BOTTOM,LEFT,RIGHT, valid, same or same_lower; "
         "same keeps the input's size only with --stride 1",
     )
-    add("-d", "--dilation", type=_size, default=1, metavar="SIZE", help="the step between a window's cells")
+    add("-d", "--dilation", type=size, default=1, metavar="SIZE", help="the step between a window's cells")
     add("--ceil-mode", action="store_true", help="keep a last window that hangs over the edge")
     add("--channel-axis", type=int, metavar="AXIS", help="an axis that is not pooled: -1 for an HxWxC array")
 
@@ -48,15 +53,33 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add("--skip-columns", type=_count, metavar="N", help="skip the first N columns")
 
 
-def window_of(arguments: argparse.Namespace) -> Window:
+def rank_of(arguments: argparse.Namespace, input_rank: int) -> int:
+    """How many axes are pooled: those that are named, or one for each size. One size pools two, if there are two."""
+    if arguments.axes:
+        return len(arguments.axes)
+    sizes = arguments.kernel_size, arguments.stride, arguments.dilation, None if input_rank == 1 else arguments.padding
+    return max((len(each) for each in sizes if isinstance(each, tuple)), default=1 if input_rank == 1 else 2)
+
+
+def window_of(arguments: argparse.Namespace, rank: int = 2) -> Window:
+    padding = arguments.padding
+    if rank == 1 and isinstance(padding, tuple) and isinstance(padding[0], int) and len(padding) == 2:
+        padding = (padding,)  # Before and after the one axis.
     with in_flag_words():
         return parse_window(
-            2, arguments.kernel_size, arguments.stride, arguments.padding, arguments.dilation, arguments.ceil_mode
+            rank, arguments.kernel_size, arguments.stride, padding, arguments.dilation, arguments.ceil_mode
         )
 
 
-def dialect_of(arguments: argparse.Namespace) -> Dialect:
-    return Dialect(*(getattr(arguments, field) for field in Dialect._fields))
+def dialect_of(arguments: argparse.Namespace, gap_value: float | None = None) -> Dialect:
+    return Dialect(
+        arguments.delimiter,
+        arguments.decimal,
+        arguments.encoding,
+        arguments.skip_rows,
+        arguments.skip_columns,
+        gap_value,
+    )
 
 
 def flag_words(message: str) -> str:
@@ -74,8 +97,8 @@ def in_flag_words() -> Iterator[None]:
 
 
 def _as_flag(argument: re.Match[str]) -> str:
-    values = re.findall(r"[-\w]+", argument[2] or "")
-    separator = "x" if len(values) == 2 and argument[1] != "plane" else ","
+    values = re.findall(r"[-+.\w]+", argument[2] or "")
+    separator = "x" if len(values) == 2 and argument[1] not in ("plane", "axes") else ","
     return f"--{argument[1].replace('_', '-')} {separator.join(values)}".rstrip()
 
 
@@ -94,14 +117,33 @@ def integers(text: str) -> Shape:
     return numbers
 
 
-def _size(text: str) -> int | Shape:
+def axis_numbers(text: str) -> Shape:
+    if len(axes := integers(text)) > 3:
+        raise argparse.ArgumentTypeError(f"{text!r} names {len(axes)} axes; at most three are pooled")
+    return axes
+
+
+def nodata_value(text: str) -> float | str:
+    """An integer stays one, however it is spelled, as a float could round it."""
+    if text.lower() == NO_NODATA:
+        return NO_NODATA
+    if re.fullmatch(r"[-+]?[0-9]{1,20}", text):
+        return int(text)
+    with suppress(ValueError):
+        if not math.isinf(value := float(text)) or "inf" in text.lower():
+            return int(value) if value.is_integer() and abs(value) < 2**53 and repr(value) != "-0.0" else value
+    raise argparse.ArgumentTypeError(f"{text!r} is no number that a cell can hold; use one such as -9999, nan or none")
+
+
+def _size(most_axes: int, text: str) -> int | Shape:
     sizes = integers(text)
-    if len(sizes) > 2:
-        raise argparse.ArgumentTypeError(f"{text!r} has {len(sizes)} numbers; give one, or rows x columns as in 3x2")
-    return sizes if len(sizes) == 2 else sizes[0]
+    if len(sizes) > most_axes:
+        way_out = "rows x columns as in 3x2" if most_axes == 2 else "one for each axis as in 3x2 or 2x2x2"
+        raise argparse.ArgumentTypeError(f"{text!r} has {len(sizes)} numbers; give one, or {way_out}")
+    return sizes if len(sizes) > 1 else sizes[0]
 
 
-def _padding(text: str) -> Padding:
+def _padding(most_axes: int, text: str) -> Padding:
     match text.lower().replace("-", "_"):
         case "valid":
             return "valid"
@@ -110,7 +152,8 @@ def _padding(text: str) -> Padding:
         case "same_lower":
             return "same_lower"
     sizes = integers(text)
-    return (sizes[:2], sizes[2:]) if len(sizes) == 4 else _size(text)
+    has_sides = len(sizes) in (4, 2 * most_axes)
+    return tuple(zip(sizes[::2], sizes[1::2], strict=True)) if has_sides else _size(most_axes, text)
 
 
 def _count(text: str) -> int:

@@ -22,7 +22,7 @@ from .signals import exiting_cleanly
 REFUSED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _COMMANDS = {
-    "apply": (apply, "pool a .npy file, an image or a table"),
+    "apply": (apply, "pool an array, a raster, a stack, an image or a table"),
     "explain": (explain, "show each step of the window's walk"),
     "shape": (shape, "work out the output's shape"),
     "bench": (bench, "time this machine against the libraries that are installed"),

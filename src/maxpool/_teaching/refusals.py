@@ -222,6 +222,14 @@ REFUSALS: dict[str, tuple[str, str]] = {
         "the printout is cut with '...', so values are missing; {advice}",
         "打印结果里有省略号，数值不全；请用 numpy.save 保存数组，或打印它的 .tolist()",
     ),
+    "matlab_printout": (
+        "line {line}: {text} shows a MATLAB printout, {why}; save the matrix with {call}",
+        "第 {line} 行：{text} 表明这是 MATLAB 的打印结果，数值经过缩放或折行；请用 {call} 保存矩阵",
+    ),
+    "r_printout": (
+        "line {line}: {text} shows an R printout; use {call}",
+        "第 {line} 行：{text} 表明这是 R 的打印结果；请用 {call} 保存",
+    ),
     "damaged_image": ("the image is truncated{detail}; save or copy it again", "图片不完整或已损坏；请重新保存或复制"),
     # The command line
     "see_help": ("{reason} (see {command} --help)", "{reason}（详见 {command} --help）"),

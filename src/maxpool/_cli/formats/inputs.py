@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 import shutil
 import sys
@@ -10,13 +11,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
-from ..._arrays.slabs import Cells
 from ..._core.errors import PoolingError
 from ..console import note
-from .npy import MAGIC, read_npy
-from .tables import MOST_BYTES, Dialect, read_table
+from .esri import is_grid, read_grid
+from .npy import MAGIC, ZIP_MAGIC, read_npy, read_npz
+from .source import Choices, Reading, Source, damaged
+from .tables import MOST_BYTES, decode, read_table
 from .watch import Watch
 
 IMAGE_FORMATS = {
@@ -31,66 +33,89 @@ IMAGE_FORMATS = {
     ".ppm": "PPM",
 }
 
-_IMAGE_START = re.compile(
-    rb"\x89PNG|II[*+]\0|MM\0[*+]|\xff\xd8\xff|BM.{4}\0{4}|GIF8[79]a|RIFF.{4}WEBP|P[4-6]\n", re.DOTALL
-)
+_TIFF_MAGIC = (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+")
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive, such as .npz, .xlsx or .pt; save one array as .npy, or one sheet as .csv",
     b"\xd0\xcf\x11\xe0": "an Office file; save one sheet as .csv",
     b"\x89HDF": "an HDF5 file; save one array as .npy",
     b"\x1f\x8b": "compressed with gzip; unpack it first",
 }
 
 
-class Input(NamedTuple):
-    cells: Cells
-    is_image: bool = False
-    colour_profile: bytes | None = None
-
-    def channel_axis(self, asked: int | None) -> int | None:
-        """An image knows where its channels are."""
-        if not self.is_image:
-            return asked
-        if asked not in (None, -1, 2):
-            raise PoolingError(f"an image has its channels last, not at --channel-axis {asked}; leave the flag out")
-        return -1 if len(self.cells.shape) == 3 else None
+def shown_name(name: str) -> str:
+    return "standard input" if name == "-" else name
 
 
 @contextmanager
-def opened(name: str, dialect: Dialect) -> Iterator[Input]:
-    """The file `name`, or standard input for `-`. A .npy file stays open until the block ends."""
-    notes: list[str] = []
-    shown = "standard input" if name == "-" else name
-    with ExitStack() as stack:
+def opened(name: str, choices: Choices) -> Iterator[Source]:
+    """The file `name`, or standard input for `-`. A .npy file or a TIFF stays open until the block ends."""
+    shown = shown_name(name)
+    path = Path(name) if name != "-" and Path(name).is_file() else None
+    with ExitStack() as cleanup:
         try:
-            file = _standard_input() if name == "-" else stack.enter_context(open(name, "rb"))
+            file = _standard_input() if name == "-" else cleanup.enter_context(open(name, "rb"))
             with Watch(file):
-                found = _read(_pasted(file) if file.isatty() else file, shown, dialect, notes, stack)
+                reading = Reading(_pasted(file) if file.isatty() else file, shown, path, choices, [], cleanup)
+                source = _read(reading)
         except PoolingError as error:
             raise PoolingError(f"{shown}: {error}") from None
-        for text in notes:
+        for text in reading.notes:
             note(f"{shown}: {text}")
-        yield found
+        yield source
 
 
-def _read(file: IO[bytes], name: str, dialect: Dialect, notes: list[str], stack: ExitStack) -> Input:
-    head = file.read(16)
-    suffix = Path(name).suffix.lower()
+def _read(reading: Reading) -> Source:
+    head = reading.file.read(16)
     if head.startswith(MAGIC):
-        return Input(read_npy(_rewound(file, head, stack), name, notes))
-    if head and (suffix in IMAGE_FORMATS or _IMAGE_START.match(head)):
-        from .images import read_image
+        return Source(read_npy(_rewound(reading, head).file, reading.name, reading.notes))
+    if head.startswith(ZIP_MAGIC):
+        return Source(read_npz(_rewound(reading, head)))
+    if head.startswith(_TIFF_MAGIC):
+        from .tiff import read_tiff
 
-        cells, colour_profile = read_image(_rewound(file, head, stack), notes)
-        if suffix and _has_world_file(Path(name)):
-            notes.append("the georeferencing in its world file is not carried over")
-        return Input(cells, True, colour_profile)
+        return read_tiff(_rewound(reading, head))
     for start, what in _OTHER_FORMATS.items():
         if head.startswith(start):
             raise PoolingError(f"it is {what}")
-    if head and suffix == ".npy":
-        raise PoolingError("it does not start as a .npy file does: it is truncated, or numpy.save did not write it")
-    return Input(read_table(head + file.read(MOST_BYTES), dialect, notes))
+    start, suffix = head + reading.file.read(MOST_BYTES), Path(reading.name).suffix.lower()
+    if _is_image(start, suffix):
+        from .images import read_image
+
+        return read_image(_rewound(reading, start))
+    try:
+        return _read_text(reading, start)
+    except PoolingError:
+        # If it is not text either, its name tells what it was meant to be.
+        if start and suffix in IMAGE_FORMATS:
+            raise damaged("its header cannot be read") from None
+        if start and suffix in (".npy", ".npz"):
+            cause = "it is truncated, or NumPy did not write it"
+            raise PoolingError(f"it does not start as a {suffix} file does: {cause}") from None
+        raise
+
+
+def _is_image(start: bytes, suffix: str) -> bool:
+    if suffix in (".csv", ".tsv") and start.startswith((b"P1", b"P2", b"P3")):
+        return False  # A column of that name can be a sound image too.
+    try:
+        from .images import is_image
+
+        if (verdict := is_image(start)) is not None:
+            return verdict
+    except ImportError:
+        pass
+    # Pillow is missing, or in doubt. Reading an image will say which, so only a table must be kept from it.
+    is_binary = b"\0" in start[:512] and json.detect_encoding(start) == "utf-8"
+    return suffix in IMAGE_FORMATS or is_binary or re.match(rb"P[1-6]\s+(#|[0-9]+ [0-9])", start) is not None
+
+
+def _read_text(reading: Reading, start: bytes) -> Source:
+    dialect = reading.choices.dialect
+    head = start[:1024].decode(dialect.encoding or json.detect_encoding(start), errors="replace")
+    if dialect.skip_rows is None and is_grid(head):
+        return read_grid(decode(start + reading.file.read(), dialect.encoding), reading)
+    if len(start) > MOST_BYTES:
+        raise PoolingError(f"a table may have at most {MOST_BYTES // 2**20} MiB; save larger arrays with numpy.save")
+    return Source(read_table(decode(start, dialect.encoding), dialect, reading.notes))
 
 
 def _standard_input() -> IO[bytes]:
@@ -104,17 +129,12 @@ def _pasted(terminal: IO[bytes]) -> IO[bytes]:
     return io.BytesIO(terminal.read())  # A terminal would want the key again at each later read.
 
 
-def _rewound(file: IO[bytes], head: bytes, stack: ExitStack) -> IO[bytes]:
+def _rewound(reading: Reading, head: bytes) -> Reading:
     """The file from its start. A pipe cannot be rewound, so it goes through a temporary file."""
+    file = reading.file
     if not (file.seekable() and file.tell() == len(head)):
-        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        copy.write(head)
-        shutil.copyfileobj(file, copy)
-        file = copy
+        file = reading.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        file.write(head)
+        shutil.copyfileobj(reading.file, file)
     file.seek(0)
-    return file
-
-
-def _has_world_file(image: Path) -> bool:
-    suffix = image.suffix.lower()
-    return any(image.with_suffix(world).exists() for world in (f".{suffix[1]}{suffix[-1]}w", f"{suffix}w", ".wld"))
+    return reading._replace(file=file)

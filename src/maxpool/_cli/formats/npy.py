@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import shutil
+import tempfile
 import tokenize
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,9 +19,34 @@ from numpy.lib import format as npy_format
 from ..._core.errors import PoolingError
 from ..._core.geometry import Shape
 from .naming import about
-from .stored import StoredArray
+from .source import Reading
+from .stored import StoredArray, check_room
 
 MAGIC = b"\x93NUMPY"
+ZIP_MAGIC = b"PK\x03\x04"
+
+
+def read_npz(reading: Reading) -> StoredArray:
+    """Its one array is unpacked into a temporary file, as a compressed one can be read only from start to end."""
+    unpacked = reading.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    try:
+        with zipfile.ZipFile(reading.file) as archive:
+            names = archive.namelist()
+            if not all(name.endswith(".npy") for name in names):
+                raise PoolingError(
+                    "it is a zip archive, such as .xlsx or .pt; save an array as .npy, or a sheet as .csv"
+                )
+            if len(names) != 1:
+                keys = ", ".join(name.removesuffix(".npy") for name in names)
+                raise PoolingError(f"it holds {len(names)} arrays ({keys}); save the one to be pooled with numpy.save")
+            with archive.open(names[0]) as member:
+                shutil.copyfileobj(member, unpacked)
+    except PoolingError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise PoolingError(f"the zip archive is truncated or damaged ({error}); save or copy it again") from None
+    unpacked.seek(0)
+    return read_npy(unpacked, reading.name, reading.notes)
 
 
 def read_npy(file: IO[bytes], name: str, notes: list[str]) -> StoredArray:
@@ -63,13 +90,8 @@ def new_npy(path: Path, name: str, shape: Shape, dtype: np.dtype[Any], fortran_o
             header = {"descr": npy_format.dtype_to_descr(dtype), "fortran_order": fortran_order, "shape": shape}
             npy_format.write_array_header_1_0(file, header)
             array = StoredArray(file, name, shape, dtype, fortran_order)
-            _check_room(array.end, shutil.disk_usage(path).free)
+            check_room(array.end, path)
         yield array
     finally:
         with about(name):
             file.close()
-
-
-def _check_room(size: int, free: int) -> None:
-    if size > free:
-        raise OSError(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)}: {size:,} bytes are needed, and {free:,} are free")

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import errno
 import math
-from collections.abc import Sequence
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import product
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -24,7 +30,8 @@ class StoredArray:
 
     def __init__(self, file: IO[bytes], name: str, shape: Shape, dtype: np.dtype[Any], fortran_order: bool) -> None:
         """`file` stands at the first cell, and `name` is what errors call it."""
-        self._file, self._name, self._start, self._watch = file, name, file.tell(), Watch(file)
+        self._file, self._name, self._start = file, name, file.tell()
+        self._watch = Watch(file)
         self.shape, self.dtype, self.fortran_order = shape, dtype, fortran_order
         self.strides = tuple(
             dtype.itemsize * math.prod(shape[:dim] if fortran_order else shape[dim + 1 :]) for dim in range(len(shape))
@@ -55,6 +62,12 @@ class StoredArray:
                 self._file.seek(self._start + start)
                 self._file.write(run.data)
 
+    def finish(self) -> None:
+        """The writing is done, and reading may begin."""
+        with about(self._name):
+            self._file.flush()
+        self._watch = Watch(self._file)
+
     def _places(self, box: Box) -> list[range]:
         """The box's offsets in bytes along each axis, from the outermost to the innermost."""
         places = [
@@ -62,6 +75,24 @@ class StoredArray:
             for size, stride, part in zip(self.shape, self.strides, box, strict=True)
         ]
         return places[::-1] if self.fortran_order else places
+
+
+@contextmanager
+def scratch_array(beside: Path, name: str, shape: Shape, dtype: np.dtype[Any], fortran: bool) -> Iterator[StoredArray]:
+    """In a file with no name, which the system removes however the process ends."""
+    with about(name):
+        check_room(math.prod(shape) * dtype.itemsize, beside)
+        file = tempfile.TemporaryFile(dir=beside.parent)  # noqa: SIM115
+    try:
+        yield StoredArray(file, name, shape, dtype, fortran)
+    finally:
+        with suppress(OSError):  # Closing would try a failed write again.
+            file.close()
+
+
+def check_room(size: int, path: Path) -> None:
+    if size > (free := shutil.disk_usage(path).free):
+        raise OSError(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)}: {size:,} bytes are needed, and {free:,} are free")
 
 
 class _Runs(NamedTuple):

@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 from contextlib import suppress
 
 from ...._core.errors import PoolingError
-
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # It starts with UTF-16's mark, so it comes first.
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 # Unicode's own normal forms will not do: they turn a superscript into a digit, and so 10² into 102.
 _PLAIN_SIGNS: dict[int, str | int | None] = {
@@ -37,7 +29,8 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 def decode(data: bytes, encoding: str | None) -> str:
-    encoding = encoding or _unicode_encoding(data)
+    if encoding is None and (marked := json.detect_encoding(data)) != "utf-8":
+        encoding = marked.removesuffix("-sig")
     try:
         text = data.decode(encoding) if encoding else _decode_unmarked(data)
     except UnicodeDecodeError as error:
@@ -49,22 +42,9 @@ def decode(data: bytes, encoding: str | None) -> str:
         line = text.count("\n", 0, found.start()) + 1
         raise PoolingError(
             f"line {line} holds the control character {found[0]!r}, so this is not a text table; "
-            "give a .npy file, an image or a table"
+            "it may be a truncated image, or have a format that cannot be read"
         )
     return text
-
-
-def _unicode_encoding(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # Without its mark, UTF-16 shows by the zero byte beside each digit.
-    even, odd = data[:4096:2], data[1:4096:2]
-    if odd.count(0) > len(odd) / 2 and even.count(0) <= len(even) / 4:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 and odd.count(0) <= len(odd) / 4:
-        return "utf-16-be"
-    return None
 
 
 def _decode_unmarked(data: bytes) -> str:

@@ -4,117 +4,120 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from numpy.typing import NDArray
 
 from ...._core.errors import PoolingError
-from .dialect import Dialect, Line, Row, counted, quoted, skipped_headings
-from .numbers import cut_printout, is_missing, is_number, to_array
+from .dialect import Dialect, counted, quoted
+from .grid import CELL, Grid, Line, Row
+from .numbers import cut_printout, is_gap, is_missing, is_number, to_array
 from .splitting import find_delimiter, has_word, split
 
 _NO_NUMBERS = "no row of numbers was found"
 
 
-def read_delimited(lines: Sequence[Line], dialect: Dialect, notes: list[str]) -> NDArray[Any]:
-    delimiter = dialect.delimiter or find_delimiter(lines, dialect.decimal)
-    rows = [split(line, delimiter) for line in lines]
-    labels = dialect.skip_columns
-    if labels is None and (header := _find_pandas_header(rows, lines, delimiter)) is not None:
-        notes += skipped_headings(lines[:header])
+def read_delimited(
+    text: str, head: list[Line], dialect: Dialect, notes: list[str]
+) -> tuple[NDArray[Any], Sequence[Line]]:
+    """The array, and the headings above it. `head` holds the text's first lines."""
+    delimiter = dialect.delimiter or find_delimiter(head, dialect.decimal)
+    grid = split(text, delimiter)
+    rows = list(islice(grid.rows(), len(head)))
+    labels, titles = dialect.skip_columns, []
+    if labels is None and (header := _find_pandas_header(grid, rows, head, delimiter)) is not None:
         notes.append(f"skipped line {rows[header].line} and column 1, which label the columns and rows")
-        lines, rows, labels = lines[header + 1 :], rows[header + 1 :], 1
+        titles, head, rows, labels = head[:header], head[header + 1 :], rows[header + 1 :], 1
 
-    start = _count_headings(rows, labels or 0) if dialect.skip_rows is None else 0
+    start = _count_headings(rows, labels or 0, dialect.gap_value is not None) if dialect.skip_rows is None else 0
     if start == len(rows):
-        raise PoolingError(f"{_NO_NUMBERS}; line {lines[-1].number} reads {quoted(lines[-1].text)}")
-    notes += skipped_headings(lines[:start])
-    rows = [row.without_first(labels or 0) for row in rows]
-    headings, rows = rows[:start], rows[start:]
+        raise PoolingError(f"{_NO_NUMBERS}; line {head[-1].number} reads {quoted(head[-1].text)}")
+    if (labels or 0) >= max(len(row.cells) for row in rows[start:]):
+        raise PoolingError(f"{_NO_NUMBERS}: no column is left")
+    grid = grid.from_line(rows[start].line).without_first(labels or 0)
+    names = rows[start - 1].cells[labels:] if start else []
 
-    _check_for_words(rows, dialect)
-    if headings and labels is None:
-        _check_corner(headings[-1], rows[0])
-    rows = _without_margins(rows, headings, notes)
-    width = _common_width(rows)
-    if headings and labels is None and len(rows) > 2 and _counts([row.cells[0] for row in rows]):
-        notes.append(f"read column {rows[0].column} as data; if it only numbers the rows, use --skip-columns")
-    if not headings and dialect.skip_rows is None and _may_number_columns(rows):
-        notes.append(
-            f"read line {rows[0].line} as data; if it only numbers the columns, use --skip-rows {rows[0].line}"
-        )
-
-    cells = [cell for row in rows for cell in row.cells]
-    array = to_array(
-        cells, lambda at: rows[at // width].place(at % width), dialect.decimal, notes, point_is_usual=delimiter != ";"
-    )
-    return array.reshape(len(rows), width)
+    _check_for_words(grid, rows[-1].cells[labels:], dialect)
+    if start and labels is None:
+        _check_corner(rows[start - 1], rows[start])
+    grid = _without_margins(grid, names, dialect, notes)
+    width = _common_width(grid)
+    first, *others = islice(grid.rows(), 3)
+    if start and labels is None and len(others) == 2 and _counts_rows(grid):
+        notes.append(f"read column {first.column} as data; if it only numbers the rows, use --skip-columns")
+    if not start and dialect.skip_rows is None and others and _may_number_columns(first.cells, others[0].cells):
+        notes.append(f"read line {first.line} as data; if it only numbers the columns, use --skip-rows {first.line}")
+    array = to_array(grid.text, grid.place, dialect, notes, point_is_usual=delimiter != ";")
+    return array.reshape(-1, width), titles + head[:start]
 
 
-def _counts(cells: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
-    return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in starts)
+def _counts(cells: Iterable[str], start: int = 0) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, start))
 
 
-def _find_pandas_header(rows: Sequence[Row], lines: Sequence[Line], delimiter: str) -> int | None:
-    """A header of words is the last of the headings, and one of numbers follows them."""
-    start = _count_headings(rows, 0)
-    places = range(max(start - 1, 0), min(start + 1, len(rows) - 1))
-    return next((at for at in places if _has_pandas_index(rows[at:], lines[at:], delimiter)), None)
+def _counts_rows(grid: Grid) -> bool:
+    return any(_counts((found[1] for found in re.finditer(r"\n\0([^\0\n]*+)", grid.text)), start) for start in (0, 1))
 
 
-def _has_pandas_index(rows: Sequence[Row], lines: Sequence[Line], delimiter: str) -> bool:
-    """Whether the table has a blank corner, a header beside it and numbered rows below it."""
-    header = rows[0].cells
-    # A printed corner is only an indent, which pasting often loses.
-    if delimiter == " " and (lines[0].indent > lines[1].indent or _counts(header, starts=[0])):
-        header = ["", *header]
-    if len(header) < 2 or header[0] or len(header) != len(rows[1].cells):
-        return False
-    is_header = _counts(header[1:], starts=[0]) or not any(map(is_number, header))
-    return is_header and _counts([row.cells[0] for row in rows[1:]])
+def _find_pandas_header(grid: Grid, rows: Sequence[Row], lines: Sequence[Line], delimiter: str) -> int | None:
+    """A blank corner, a header beside it and numbered rows below it."""
+    start = _count_headings(rows, 0, has_gaps=False)
+    # A header of words is the last of the headings, and one of numbers follows them.
+    for at in range(max(start - 1, 0), min(start + 1, len(rows) - 1)):
+        header = rows[at].cells
+        # A printed corner is only an indent, which pasting often loses.
+        if delimiter == " " and (lines[at].indent > lines[at + 1].indent or _counts(header)):
+            header = ["", *header]
+        if header[0] or all(map(is_gap, header)) or len(header) != len(rows[at + 1].cells):
+            continue
+        if (_counts(header[1:]) or not any(map(is_number, header))) and _counts_rows(grid.from_line(rows[at + 1].line)):
+            return at
+    return None
 
 
-def _may_number_columns(rows: Sequence[Row]) -> bool:
-    first = rows[0].cells
-    return len(rows) > 1 and len(first) > 2 and _counts(first, starts=[0]) and rows[1].cells[0] != str(len(first))
+def _may_number_columns(first: Sequence[str], second: Sequence[str]) -> bool:
+    return len(first) > 2 and _counts(first) and second[0] != str(len(first))
 
 
-def _count_headings(rows: Sequence[Row], labels: int) -> int:
+def _count_headings(rows: Sequence[Row], labels: int, has_gaps: bool) -> int:
     def content(row: Row) -> list[str]:
-        return _filled(row.without_first(labels)) or _filled(row)  # A title may stand wholly above the labels.
+        # A title may stand wholly above the labels.
+        return list(filter(None, row.cells[labels:])) or list(filter(None, row.cells))
 
     numeric = (cells for cells in map(content, rows) if cells and all(map(is_number, cells)))
-    width = len(next(numeric, content(rows[-1])))
-    return next((at for at, row in enumerate(rows) if not _is_heading(content(row), width)), len(rows))
-
-
-def _filled(row: Row) -> list[str]:
-    return [cell for cell in row.cells if cell]
+    width, count = len(next(numeric, content(rows[-1]))), 0
+    for at, row in enumerate(rows):
+        if has_gaps and row.cells[labels:] and all(map(is_gap, row.cells[labels:])):
+            continue  # It is data, unless a heading follows.
+        if not _is_heading(content(row), width):
+            break
+        count = at + 1
+    return count
 
 
 def _is_heading(cells: Sequence[str], width: int) -> bool:
     """Whether these cells cannot be a row of data, not even one with a slip in it."""
     numbers = sum(map(is_number, cells))
-    if len(cells) == width and all(is_missing(cell) for cell in cells) and any(map(has_word, cells)):
+    if all(map(is_gap, cells)) or (len(cells) == width and all(map(is_missing, cells)) and any(map(has_word, cells))):
         return False
     if numbers == 0:
         text = " ".join(cells)
-        return bool(cells) and text.strip(". ") != "" and (has_word(text) or not re.search("[0-9]", text))
+        return text.strip(". ") != "" and (has_word(text) or not re.search("[0-9]", text))
     words = sum(has_word(cell) and not is_missing(cell) for cell in cells)
     starts_as_data = all(map(is_number, cells[:2]))
     return len(cells) != width and 2 * words >= numbers and words > 0 and not starts_as_data
 
 
-def _check_for_words(rows: Sequence[Row], dialect: Dialect) -> None:
-    """Name the flag that helps where words may be a header or row labels rather than slips."""
-    first = rows[0]
+def _check_for_words(grid: Grid, later_cells: Sequence[str], dialect: Dialect) -> None:
+    """Name the flag that helps where words or dates may be a header or row labels rather than slips."""
+    first = next(grid.rows())
     at = next((at for at, cell in enumerate(first.cells) if has_word(cell) and not is_missing(cell)), None)
-    if at is None:
-        return
-    if at == 0 and len(rows) > 1 and not any(row.cells and is_number(row.cells[0]) for row in rows):
-        way_out = f"if that column labels the rows, use --skip-columns {first.column}"
-    elif dialect.skip_rows is None and all(map(is_number, _filled(rows[-1]))):
+    is_label = len(first.cells) > 1 and not (is_gap(first.cells[0]) or is_missing(first.cells[0]))
+    if is_label and not any(is_number(row.cells[0]) for row in grid.rows()):
+        at, way_out = 0, f"if that column labels the rows, use --skip-columns {first.column}"
+    elif at is not None and dialect.skip_rows is None and all(is_number(cell) or is_gap(cell) for cell in later_cells):
         way_out = _if_heading(first)
     else:
         return
@@ -135,33 +138,35 @@ def _check_corner(header: Row, first: Row) -> None:
         )
 
 
-def _without_margins(rows: list[Row], headings: Sequence[Row], notes: list[str]) -> list[Row]:
+def _without_margins(grid: Grid, names: Sequence[str], dialect: Dialect, notes: list[str]) -> Grid:
     """Drop the outer columns that are empty in every row, unless the header names them."""
-    used = [*(header for header in headings[-1:] if len(header.cells) == len(rows[0].cells)), *rows]
-    left = min(_count_empty(row.cells) for row in used)
-    right = min(_count_empty(row.cells[::-1]) for row in used)
+    text, height, width = grid.text, grid.text.count("\n" + CELL), len(next(grid.rows()).cells)
+    names = names if len(names) == width else [""] * width
+    left = right = 0
+    while left < width - 1 and not names[left] and text.count("\n" + CELL * 2) == height:
+        text, left = text.replace("\n" + CELL * 2, "\n" + CELL), left + 1
+    while left + right < width - 1 and not names[-1 - right] and text.count(CELL + "\n") == height:
+        text, right = text.replace(CELL + "\n", "\n"), right + 1
     if left + right == 0:
-        return rows
+        return grid
+    if dialect.gap_value is not None:
+        notes.append(f"read {counted(left + right, 'empty column')} beside the table as missing cells")
+        return grid
     notes.append(f"skipped {counted(left + right, 'empty column')} beside the table")
-    return [row._replace(cells=row.cells[: len(row.cells) - right]).without_first(left) for row in rows]
+    return Grid(text, grid.column + left)
 
 
-def _count_empty(cells: Sequence[str]) -> int:
-    return next((at for at, cell in enumerate(cells) if cell), len(cells))
-
-
-def _common_width(rows: Sequence[Row]) -> int:
-    [(width, _)] = Counter(len(row.cells) for row in rows).most_common(1)
-    usual = next(row for row in rows if len(row.cells) == width)
-    for row in rows:
-        if len(row.cells) != width:
-            if "..." in row.cells:
-                raise cut_printout(row.place(row.cells.index("...")))
-            other_way = f", or {_if_heading(row)}" if row is rows[0] else ""
-            raise PoolingError(
-                f"line {row.line} has {counted(len(row.cells), 'cell')}, but line {usual.line} has {width}; "
-                f"give every row the same number of cells{other_way}"
-            )
-    if width == 0:
-        raise PoolingError(f"{_NO_NUMBERS}: no column is left")
-    return width
+def _common_width(grid: Grid) -> int:
+    first = next(grid.rows())
+    if not re.search(rf"\n(?=\0)(?!(?:\0[^\0\n]*+){{{len(first.cells)}}}+\n)", grid.text):
+        return len(first.cells)
+    [(width, _)] = Counter(len(row.cells) for row in grid.rows()).most_common(1)
+    usual = next(row for row in grid.rows() if len(row.cells) == width)
+    row = next(row for row in grid.rows() if len(row.cells) != width)
+    if "..." in row.cells:
+        raise cut_printout(row.place(row.cells.index("...")))
+    other_way = f", or {_if_heading(row)}" if row == first else ""
+    raise PoolingError(
+        f"line {row.line} has {counted(len(row.cells), 'cell')}, but line {usual.line} has {width}; "
+        f"give every row the same number of cells{other_way}"
+    )

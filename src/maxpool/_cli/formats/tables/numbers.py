@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from decimal import Decimal
+from itertools import compress, islice
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...._core.errors import PoolingError
-from .dialect import quoted
+from .dialect import Dialect, quoted
+from .grid import CELL, blocks_of, cells_of, substituted
 
 Place: TypeAlias = Callable[[int], str]
 """Says where the cell with this number stands in the file."""
 
 _PLAIN = r"[+-]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[+-]?[0-9]++)?|nan|inf|infinity)"
-_INTEGER = re.compile(r"[+-]?[0-9]++")
+_INTEGER = r"[+-]?[0-9]++"
 _GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(?:[{group} \xa0'][0-9]{{3}})++(?:{mark}[0-9]*+)?"
 _NUMBER = {
     ".": re.compile(_PLAIN, re.IGNORECASE),
@@ -26,7 +30,8 @@ _GROUPED_NUMBER = {
     ".": re.compile(_GROUPED.format(group=",", mark=r"\.")),
     ",": re.compile(_GROUPED.format(group=".", mark=",")),
 }
-_TRUTHS = {"true": True, "false": False}
+_TRUTHS = ("true", "false")
+_GAPS = ("", "na", "n/a", "#n/a")
 _MISSING = re.compile(r"n/?a|<na>|null|none|-+|\?|#.*", re.IGNORECASE)
 _LONGEST_NUMBER = 1000
 
@@ -35,27 +40,54 @@ def is_number(cell: str) -> bool:
     return _reading(cell, ".") is not None or _reading(cell, ",") is not None or cell.lower() in _TRUTHS
 
 
+def is_gap(cell: str) -> bool:
+    """Whether `--nodata` makes it a missing cell."""
+    return cell.lower() in _GAPS
+
+
 def is_missing(cell: str) -> bool:
     """Whether a cell is some program's way to say that it has no value."""
     return _MISSING.fullmatch(cell) is not None
 
 
-def to_array(
-    cells: Sequence[str], place: Place, decimal: str | None, notes: list[str], *, point_is_usual: bool
-) -> NDArray[Any]:
-    """The cells as bool, int64, uint64 or float64: the first of these that holds them all.
+def to_array(cells: str, place: Place, dialect: Dialect, notes: list[str], *, point_is_usual: bool) -> NDArray[Any]:
+    """The cells of a grid's text as bool, int64, uint64 or float64: the first of these that holds them all.
 
     With `point_is_usual`, 1.234 is a fraction unless other cells show a decimal comma.
     """
-    if all(cell.lower() in _TRUTHS for cell in cells):
-        return np.array([_TRUTHS[cell.lower()] for cell in cells])
-    if len(longest := max(cells, key=len)) > _LONGEST_NUMBER:
-        raise PoolingError(f"{place(cells.index(longest))}: a cell may have at most {_LONGEST_NUMBER} characters")
-    if all(map(_INTEGER.fullmatch, cells)):
+    if _all(cells, "|".join(_TRUTHS)):
+        return np.fromiter((cell.lower() == "true" for cell in cells_of(cells)), bool)
+    if dialect.gap_value is not None:
+        cells = _with_gaps_filled(cells, dialect.gap_value)
+    if long := re.search(rf"\0[^\0\n]{{{_LONGEST_NUMBER + 1}}}", cells):
+        raise PoolingError(f"{place(_number(long))}: a cell may have at most {_LONGEST_NUMBER} characters")
+    if _all(cells, _INTEGER):
         return _integers(cells, place)
-    if not (point_is_usual and decimal != "," and all(map(_NUMBER["."].fullmatch, cells))):
-        cells = _plainly(cells, place, decimal or _decimal_mark(cells, place), notes)
-    return _integers(cells, place) if all(map(_INTEGER.fullmatch, cells)) else _floats(cells, place)
+    if not (point_is_usual and dialect.decimal != "," and _all(cells, _PLAIN)):
+        cells = _plainly(cells, place, dialect.decimal or _decimal_mark(cells, place), notes)
+    return _integers(cells, place) if _all(cells, _INTEGER) else _floats(cells, place)
+
+
+def _other_than(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\0(?!(?:{pattern})[\0\n])([^\0\n]*+)", re.IGNORECASE)
+
+
+def _all(cells: str, pattern: str) -> bool:
+    return _other_than(pattern).search(cells) is None
+
+
+def _number(cell: re.Match[str]) -> int:
+    return cell.string.count(CELL, 0, cell.start())
+
+
+def _with_gaps_filled(cells: str, value: float) -> str:
+    if _all(cells, "|".join(_TRUTHS + _GAPS)):
+        cells = cells.lower().replace("true", "1").replace("false", "0")
+    spelling = repr(value)
+    if "." in spelling:  # The table's decimal mark is not known yet, so 0.5 is spelled 5e-1.
+        sign, digits, exponent = Decimal(spelling).as_tuple()
+        spelling = f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    return substituted(rf"(?i)\0(?:{'|'.join(_GAPS)})(?=[\0\n])", CELL + spelling, cells)
 
 
 def _reading(cell: str, mark: str) -> str | None:
@@ -67,18 +99,19 @@ def _reading(cell: str, mark: str) -> str | None:
     return None
 
 
-def _decimal_mark(cells: Sequence[str], place: Place) -> str:
+def _decimal_mark(cells: str, place: Place) -> str:
     """The mark that the first telling cell shows."""
     doubt = None
-    for at, cell in enumerate(cells):
+    for found in _other_than(_INTEGER).finditer(cells):
+        cell = found[1]
         with_point, with_comma = _reading(cell, "."), _reading(cell, ",")
         if with_point is None and with_comma is None:
-            raise _not_a_number(cell, place(at))
+            raise _not_a_number(cell, place(_number(found)))
         if with_point is None or with_comma is None:
             return "," if with_point is None else "."
         if with_point != with_comma and doubt is None:
             doubt = (
-                f"{place(at)}: {quoted(cell)} is ambiguous, and no other cell settles it: "
+                f"{place(_number(found))}: {quoted(cell)} is ambiguous, and no other cell settles it: "
                 f"use --decimal point to read it as {with_point}, or --decimal comma to read it as {with_comma}"
             )
     if doubt:
@@ -86,30 +119,33 @@ def _decimal_mark(cells: Sequence[str], place: Place) -> str:
     return "."
 
 
-def _plainly(cells: Sequence[str], place: Place, mark: str, notes: list[str]) -> list[str]:
-    readings = []
-    for at, cell in enumerate(cells):
-        if (reading := _reading(cell, mark)) is None:
-            if _reading(cell, "," if mark == "." else ".") is None:
-                raise _not_a_number(cell, place(at))
-            raise PoolingError(
-                f"{place(at)}: {quoted(cell)} does not suit the table's decimal {'point' if mark == '.' else 'comma'}; "
-                "write every number with one mark, and name it with --decimal"
-            )
-        readings.append(reading)
-    if (first := next((at for at, cell in enumerate(cells) if len(cell) != len(readings[at])), None)) is not None:
-        notes.append(f"{place(first)}: read {quoted(cells[first])} as {readings[first]}, and the like")
-    return readings
+def _plainly(cells: str, place: Place, mark: str, notes: list[str]) -> str:
+    def ungrouped(found: re.Match[str]) -> str:
+        if (reading := _reading(found[1], mark)) is not None:
+            return CELL + reading
+        if not any(_reading(found[1], other) for other in ".,"):
+            raise _not_a_number(found[1], place(_number(found)))
+        raise PoolingError(
+            f"{place(_number(found))}: {quoted(found[1])} does not suit the table's decimal "
+            f"{'point' if mark == '.' else 'comma'}; write every number with one mark, and name it with --decimal"
+        )
+
+    unusual = _other_than(_NUMBER[mark].pattern)
+    if first := unusual.search(cells):
+        notes.append(f"{place(_number(first))}: read {quoted(first[1])} as {ungrouped(first)[1:]}, and the like")
+        cells = unusual.sub(ungrouped, cells)
+    return cells.replace(mark, ".")
 
 
 def _not_a_number(cell: str, place: str) -> PoolingError:
     if not cell:
-        return PoolingError(f"{place}: the cell is empty; write a number there, or nan if it has no value")
+        return PoolingError(f"{place}: the cell is empty; write a number there, or use --nodata nan to skip such cells")
     if "..." in cell:
         return cut_printout(place)
     if cell.lower() in _TRUTHS:
         return PoolingError(f"{place}: {quoted(cell)} stands among numbers; write 1 or 0")
-    way_out = "write nan for a cell with no value" if is_missing(cell) else "correct or remove it"
+    way_out = "leave it empty, and use --nodata nan" if is_missing(cell) else "correct or remove it"
+    way_out = "use --nodata nan to skip such cells" if is_gap(cell) else way_out
     return PoolingError(f"{place}: {quoted(cell)} is not a number; {way_out}")
 
 
@@ -120,8 +156,19 @@ def cut_printout(place: str) -> PoolingError:
     )
 
 
-def _integers(cells: Sequence[str], place: Place) -> NDArray[Any]:
-    values = list(map(int, cells))
+def _parsed(cells: str, dtype: type[np.generic]) -> NDArray[Any]:
+    values, start = np.empty(cells.count(CELL), dtype), 0
+    for block in blocks_of(cells):
+        if count := block.count(CELL):
+            values[start : start + count] = np.loadtxt([block.replace("\n", "").replace(CELL, " ")], dtype)
+            start += count
+    return values
+
+
+def _integers(cells: str, place: Place) -> NDArray[Any]:
+    if not re.search(r"\0[^\0\n]{19}", cells):
+        return _parsed(cells, np.int64)
+    values = list(map(int, cells_of(cells)))
     least, most = min(values), max(values)
     if least >= -(2**63) and most < 2**63:
         return np.array(values, np.int64)
@@ -129,18 +176,18 @@ def _integers(cells: Sequence[str], place: Place) -> NDArray[Any]:
         return np.array(values, np.uint64)
     at = values.index(most if most >= 2**63 else least)
     raise PoolingError(
-        f"{place(at)}: no 64-bit integer type holds {quoted(cells[at])} and the other cells; "
-        "add .0 to the large numbers to have them rounded"
+        f"{place(at)}: no 64-bit integer type holds {quoted(next(islice(cells_of(cells), at, None)))} and the other "
+        "cells; add .0 to the large numbers to have them rounded"
     )
 
 
-def _floats(cells: Sequence[str], place: Place) -> NDArray[np.float64]:
-    values = np.fromiter(map(float, cells), np.float64, len(cells))
-    for at in np.flatnonzero(np.abs(values) >= 2**53).tolist():
-        cell, value = cells[at], float(values[at])
-        if np.isinf(value) and "inf" not in cell.lower():
+def _floats(cells: str, place: Place) -> NDArray[np.float64]:
+    values = _parsed(cells, np.float64)
+    is_large = (values >= 2**53) | (values <= -(2**53))
+    for at, cell in compress(enumerate(cells_of(cells)), is_large) if is_large.any() else ():
+        if math.isinf(float(cell)) and "inf" not in cell.lower():
             raise PoolingError(f"{place(at)}: {quoted(cell)} is too large for float64; write inf, or scale the table")
-        if _INTEGER.fullmatch(cell) and int(cell) != value:
+        if cell.lstrip("+-").isdigit() and int(cell) != float(cell):
             raise PoolingError(
                 f"{place(at)}: the integer {quoted(cell)} would be rounded, as other cells make this a table of "
                 "floats; add .0 to it to allow that"

@@ -1,4 +1,4 @@
-"""Reads a printed list, NumPy array or tensor. It is only ever scanned, never evaluated."""
+"""Reads a printed list, NumPy array, tensor or MATLAB matrix. It is only ever scanned, never evaluated."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ...._core.errors import PoolingError
-from .dialect import Line, counted, quoted
+from .dialect import Dialect, counted, quoted
+from .grid import CELL, Line
 from .numbers import cut_printout, to_array
 from .splitting import has_word
 
@@ -28,6 +29,9 @@ _PRINTED_SHAPE = re.compile(r"\([0-9, ]++\)|[^\[\]]{0,40}(?:shape|size)\W{1,4}[0
 _PROMPT = re.compile(r">>>|In \[[0-9 ]*+\]:")
 # NumPy 2 prints the members of a list as np.float32(1.5).
 _TOKEN = re.compile(r"np\.\w++\((?P<scalar>[^()]*+)\)|[\[\],()]|[^\s\[\],()]++")
+_ONE_PAIR = re.compile(r"\[([^\[\]]*+)\](?![\s,]*+\[)")
+_MATRIX_ROW = re.compile(r"(?:\.\.\. *+\n|[^;\n])++")
+_NUMPY_LINE_WIDTH = 75
 _KEYWORD = r",\s*+\w++\s*+=\s*+(?:\([0-9,\s]*+\)|[^,()]++)\s*+"
 _CLOSING = re.compile(rf"\s*+(?:(?:{_KEYWORD})*+,?\s*+\)\s*+)*+;?\s*+")
 
@@ -45,15 +49,34 @@ def find_printout(lines: Sequence[Line]) -> int | None:
     return None
 
 
-def read_printout(lines: Sequence[Line], notes: list[str]) -> NDArray[Any]:
+def read_printout(lines: Sequence[Line], dialect: Dialect, notes: list[str]) -> NDArray[Any]:
     """The array that opens on the first line."""
-    printout = _Printout(lines)
+    printout = _Printout(lines, notes)
     cells, shape, end = printout.scan()
     if not cells:
         raise PoolingError(f"line {lines[0].number}: the printed array holds no numbers")
     printout.check_closing(end, notes)
-    array = to_array(cells, printout.place_of_cell, ".", notes, point_is_usual=True)
+    marked = f"{CELL}{CELL.join(cells)}\n"
+    array = to_array(marked, printout.place_of_cell, dialect._replace(decimal="."), notes, point_is_usual=True)
     return array.reshape(shape if len(shape) > 1 else (1, -1))
+
+
+def _has_rows(inside: str, is_assigned: bool, notes: list[str]) -> bool:
+    """Whether one pair of brackets holds MATLAB's rows, and not a flat list that Python or NumPy has wrapped."""
+    first, *others = lines = inside.strip("\n").split("\n")
+    if ";" in inside or not others or first.rstrip().endswith(","):
+        return ";" in inside
+    *widths, last = (len(line.split()) for line in lines)
+    is_full = len(first) + len(first) / max(widths[0], 1) >= _NUMPY_LINE_WIDTH - 2
+    if not is_full or len(set(widths)) > 1 or last > widths[0]:
+        return True
+    if last < widths[0]:
+        return False
+    if is_assigned or len(first) >= _NUMPY_LINE_WIDTH:
+        notes.append("read each line as a row; if it is one row that was wrapped, join the lines")
+        return True
+    notes.append("read it as one row that NumPy has wrapped; if each line is a row, end the first with ';'")
+    return False
 
 
 @dataclass
@@ -66,7 +89,7 @@ class _List:
 
 
 class _Printout:
-    def __init__(self, lines: Sequence[Line]) -> None:
+    def __init__(self, lines: Sequence[Line], notes: list[str]) -> None:
         self.lines = lines
         self.text = "\n".join(line.text for line in lines)
         label = re.compile(rf"\s*+{_LABEL}(?P<calls>(?:{_CALL}\s*+)*+)(?=\[\s*+[^]]|\[\])").match(self.text)
@@ -75,6 +98,9 @@ class _Printout:
                 f"line {lines[0].number}: the printed array does not start with '['; it may be cut short"
             )
         self.start, self.calls = label.end(), label["calls"].count("(")
+        self.matrix = None if self.calls else _ONE_PAIR.match(self.text, self.start)
+        if self.matrix and not _has_rows(self.matrix[1], is_assigned="=" in label[0], notes=notes):
+            self.matrix = None
 
     def scan(self) -> tuple[list[str], tuple[int, ...], int]:
         """The cells in order, their shape, and where the last bracket ends."""
@@ -84,13 +110,13 @@ class _Printout:
         open_lists = [_List(self.start)]
         depth_of_cells = None
         previous, end = "[", len(self.text)
-        for token in self._tokens():
-            sign, at, depth = token[0], token.start(), len(open_lists)
+        for sign, at in self._tokens():
+            depth = len(open_lists)
             if depth == 1 and previous != "[" and not (depth_of_cells == 2 and not self.calls and sign in ("[", ",")):
                 break
             if sign == ",":
                 if previous in ("[", ","):
-                    raise self._refusal(at, "a cell is empty; write a number there, or nan if it has no value")
+                    raise self._refusal(at, "a cell is empty; write a number there, or nan")
             elif sign == "]":
                 closed = open_lists.pop()
                 if sizes.setdefault(depth, closed.length) != closed.length:
@@ -98,7 +124,7 @@ class _Printout:
                     raise self._refusal(
                         closed.start, f"this list has {members}, but those before it have {sizes[depth]}"
                     )
-                end = token.end()
+                end = at + 1
             elif "..." in sign:
                 raise cut_printout(self._place(at))
             else:
@@ -106,7 +132,7 @@ class _Printout:
                 if sign == "[":
                     open_lists.append(_List(at))
                 else:
-                    cells.append(token["scalar"] or sign)
+                    cells.append(sign)
                     depth_of_cells = depth_of_cells or depth
                 if len(open_lists) > DEEPEST_NESTING + 1:
                     raise self._refusal(at, f"brackets may be nested at most {DEEPEST_NESTING} deep")
@@ -145,11 +171,23 @@ class _Printout:
         notes += [f"skipped {quoted(line)} after the array" for line in trailers]
 
     def place_of_cell(self, cell: int) -> str:
-        starts = (token.start() for token in self._tokens() if token[0] not in ("[", "]", ","))
+        starts = (at for sign, at in self._tokens() if sign not in ("[", "]", ","))
         return self._place(next(islice(starts, cell, None)))
 
-    def _tokens(self) -> Iterator[re.Match[str]]:
-        return _TOKEN.finditer(self.text, self.start)
+    def _tokens(self) -> Iterator[tuple[str, int]]:
+        """Each sign or cell, and where it starts. A matrix's rows get the brackets that a list's would have."""
+
+        def between(start: int, end: int) -> list[tuple[str, int]]:
+            return [(token["scalar"] or token[0], token.start()) for token in _TOKEN.finditer(self.text, start, end)]
+
+        if not self.matrix:
+            yield from between(self.start, len(self.text))
+            return
+        yield "[", self.start
+        for row in _MATRIX_ROW.finditer(self.text, *self.matrix.span(1)):
+            if tokens := [(sign, at) for sign, at in between(*row.span()) if not self.text.startswith("...\n", at)]:
+                yield from [("[", tokens[0][1]), *tokens, ("]", row.end())]
+        yield "]", self.matrix.end(1)
 
     def _place(self, at: int) -> str:
         line = self.lines[self.text.count("\n", 0, at)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,19 +19,25 @@ def text_of(array: NDArray[Any], separator: str | None = None) -> Iterator[str]:
         yield "[]\n"
         return
     rows = array.reshape(-1, array.shape[-1])
-    width = 0 if separator else max(max(map(len, cells)) for row in rows for cells in _pieces(row))
+    width = 0 if separator else max(max(map(len, cells)) for row in _spelled(rows) for cells in row)
     separator = separator or " "
-    for position, row in zip(np.ndindex(array.shape[:-1]), rows, strict=True):
+    for position, row in zip(np.ndindex(array.shape[:-1]), _spelled(rows), strict=True):
         lead, closing = ("", "") if array.ndim == 2 else _brackets(position, array.shape)
-        for cells in _pieces(row):
-            yield lead + separator.join([cell.rjust(width) for cell in cells])
+        for cells in row:
+            yield lead + separator.join([cell.rjust(width) for cell in cells] if width else cells)
             lead = separator
         yield closing + "\n"
 
 
-def _pieces(row: NDArray[Any]) -> Iterator[list[str]]:
-    for start in range(0, len(row), PIECE_CELLS):
-        yield row[start : start + PIECE_CELLS].astype(str).tolist()
+def _spelled(rows: NDArray[Any]) -> Iterator[Iterable[list[str]]]:
+    """Each row's pieces. Short rows are spelled many at once."""
+    height, width = rows.shape
+    if count := PIECE_CELLS // width:
+        for top in range(0, height, count):
+            yield from ([cells] for cells in rows[top : top + count].astype(str).tolist())
+    else:
+        for row in rows:
+            yield (row[left : left + PIECE_CELLS].astype(str).tolist() for left in range(0, width, PIECE_CELLS))
 
 
 def _brackets(position: tuple[int, ...], shape: tuple[int, ...]) -> tuple[str, str]:

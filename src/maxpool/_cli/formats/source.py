@@ -1,0 +1,67 @@
+"""What each format's reader is given, and what it gives back."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from ..._arrays.slabs import Cells
+from ..._core.errors import PoolingError
+from ..._core.nodata import NoData
+from .metadata import COLOURS, Metadata
+from .tables import Dialect
+
+
+class Choices(NamedTuple):
+    """What the flags say of how to read."""
+
+    dialect: Dialect
+    wants_classes: bool = False
+    marks_missing: bool = False
+    """Whether the cells that the file calls missing come masked, or as exactly its no-data value."""
+
+
+class Reading(NamedTuple):
+    file: IO[bytes]
+    name: str
+    """What messages call it."""
+    path: Path | None
+    """Where side files would lie. A pipe has none."""
+    choices: Choices
+    notes: list[str]
+    cleanup: ExitStack
+    """Closes when the cells are no longer needed."""
+
+
+class Source(NamedTuple):
+    cells: Cells
+    axes: str | None = None
+    """A letter for each axis of a raster. An array's or a table's mean nothing in particular."""
+    metadata: Metadata = Metadata()
+
+    def channel_axis(self, asked: int | None) -> int | None:
+        """An image knows where its colours are, or that it has none."""
+        if self.axes is None or (len(self.axes) > 2 and COLOURS not in self.axes):
+            return asked
+        if asked not in (None, -1, max(len(self.axes) - 1, 2)):
+            raise PoolingError(f"an image has its channels last, not at --channel-axis {asked}; leave the flag out")
+        return -1 if COLOURS in self.axes else None
+
+
+def damaged(cause: object) -> PoolingError:
+    return PoolingError(f"the image is truncated or damaged ({cause}); save or copy it again")
+
+
+def usable_nodata(value: float | None, dtype: np.dtype[Any], reading: Reading) -> float | None:
+    """A file's no-data value as its cells hold it."""
+    if value is None:
+        return None
+    with suppress(PoolingError):
+        if held := NoData(value).held_by(dtype.name):
+            return held.value
+    if reading.choices.marks_missing:
+        reading.notes.append(f"ignored its no-data value {value}, which no {dtype.name} cell can hold")
+    return None

@@ -1,0 +1,117 @@
+"""Which pages of a TIFF make its array, with none lost in silence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ...._core.errors import PoolingError, by
+from ...._core.geometry import Shape
+from ..metadata import OTHER, SLICES
+from ..source import damaged
+
+_SPLIT = "save each part as a file of its own"
+
+
+class Stack(NamedTuple):
+    """Pages that are all alike, laid out in `shape`. A lone page has the shape ()."""
+
+    pages: Sequence[Any]
+    shape: Shape
+    axes: str
+    data_offset: int | None
+    """Where all cells lie, if they lie end to end and unpacked. Then only the first page may be listed."""
+
+    @property
+    def first(self) -> Any:
+        return self.pages[0].keyframe
+
+
+def find_stack(tiff: Any, notes: list[str]) -> Stack:
+    _check_last_page(tiff)
+    series = [each for each in tiff.series if not _is_aside(each.keyframe)] or tiff.series[:1]
+    stacks = [_described(tiff, each) for each in series if each.kind not in ("generic", "uniform")]
+    if not all(_is_whole(tiff, stack) for stack in stacks) or (len(stacks) == 1 and _has_more(tiff, stacks[0])):
+        # As in one file of a set, or a page that was saved from a stack.
+        notes.append("its description does not match its pages, so those are read as they come")
+        stacks = []
+    stack = stacks[0] if len(stacks) == 1 else _listed(tiff, stacks)
+    _check_end(tiff, stack)
+    if any(each.keyframe.is_reduced or len(each.levels) > 1 for each in tiff.series) and not stack.first.is_reduced:
+        notes.append("read the main picture, and skipped the previews stored with it")
+    return stack
+
+
+def _is_aside(page: Any) -> bool:
+    return bool(page.is_reduced or page.is_mask)
+
+
+def _is_whole(tiff: Any, stack: Stack) -> bool:
+    is_listed = stack.data_offset is not None or len(stack.pages) == math.prod(stack.shape)
+    return is_listed and all(page is not None and page.parent is tiff for page in stack.pages)
+
+
+def _has_more(tiff: Any, stack: Stack) -> bool:
+    """Whether there are pages beyond the stack's that are neither previews nor masks."""
+    return not all(_is_aside(tiff.pages.get(at)) for at in range(math.prod(stack.shape), len(tiff.pages)))
+
+
+def _described(tiff: Any, series: Any) -> Stack:
+    count, shape, axes = series.size // series.keyframe.size, list[int](), ""
+    for size, letter in zip(series.shape, series.axes, strict=True):
+        if size > 1 and math.prod(shape) < count:
+            shape.append(size)
+            axes += letter if letter in "TZC" else SLICES if series.kind == "imagej" else OTHER
+    if math.prod(shape) != count:
+        shape, axes = [count], OTHER
+    if count > len(tiff.pages) and not _is_followed_by_cells(tiff, series.keyframe):
+        return Stack([series.keyframe], tuple(shape), axes, None)
+    pages = list(series) if series.dataoffset is None else [series.keyframe]
+    return Stack(pages, tuple(shape), axes, series.dataoffset)
+
+
+def _is_followed_by_cells(tiff: Any, page: Any) -> bool:
+    """As in a stack that has only its first page's tags, which is how ImageJ saves all over 4 GB."""
+    return bool(page.is_final and page.offset < page.dataoffsets[0] + page.nbytes < tiff.filehandle.size)
+
+
+def _listed(tiff: Any, stacks: Sequence[Stack]) -> Stack:
+    """The pages in the file's order, as when they were saved one by one."""
+    everything = [tiff.pages.get(at) for at in range(len(tiff.pages))]
+    pages = [page for page in everything if not _is_aside(page)] or everything[:1]
+    kinds = {(page.shaped, page.dtype, page.photometric, page.bitspersample): page for page in pages}
+    if len(kinds) > 1:
+        told = " and ".join(f"{by(page.shape)} {page.dtype}" for page in kinds.values())
+        raise PoolingError(f"its {len(pages)} pages differ in size, type or colours ({told}); {_SPLIT}")
+    if stacks and (
+        len({stack.shape for stack in stacks}) > 1 or len(stacks) * math.prod(stacks[0].shape) != len(pages)
+    ):
+        raise PoolingError(f"its {len(stacks)} stacks do not make one array; {_SPLIT}")
+    shape: Shape = (len(pages),) if len(pages) > 1 else ()
+    axes = OTHER * len(shape)
+    if stacks:
+        shape, axes = (len(stacks), *stacks[0].shape), OTHER + stacks[0].axes
+    return Stack(pages, shape, axes, pages[0].dataoffsets[0] if len(pages) == 1 and pages[0].is_final else None)
+
+
+def _check_last_page(tiff: Any) -> None:
+    """tifffile stops at a page that it cannot find, and gives those before it."""
+    if not tiff.pages:
+        raise damaged("it has no page")
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize) and not tiff.is_scanimage:
+        raise damaged(f"the page after page {len(tiff.pages)} is missing")
+
+
+def _check_end(tiff: Any, stack: Stack) -> None:
+    size, first, count = tiff.filehandle.size, stack.first, math.prod(stack.shape)
+    if stack.data_offset is None:
+        end = max(sum(part) for page in stack.pages for part in zip(page.dataoffsets, page.databytecounts, strict=True))
+    else:
+        end = stack.data_offset + count * first.nbytes
+    # tifffile takes such a stack for one page once it is cut short.
+    if count == first.samplesperpixel == 1 and _is_followed_by_cells(tiff, first):
+        end += ((tiff.imagej_metadata or {}).get("images", 1) - 1) * first.nbytes
+    if end > size:
+        raise PoolingError(f"the image is truncated: it ends at byte {size} of {end}; save or copy it again")
