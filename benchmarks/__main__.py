@@ -18,6 +18,7 @@ from maxpool._bench import machine, peers, report
 
 from . import (
     classes,
+    files,
     first_calls,
     gaps,
     inputs,
@@ -62,6 +63,7 @@ SECTIONS: dict[str, Callable[[Options], list[Finding]]] = {
             inputs.content,
             inputs.growth,
             inputs.zarr,
+            files.files,
         )
     },
 }

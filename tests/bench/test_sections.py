@@ -1,5 +1,6 @@
 """The repository's own benchmarks: the parts that judge, count and draw."""
 
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 pytest.importorskip("matplotlib")
 torch = pytest.importorskip("torch")
 
-from benchmarks import charts, classes, inputs, models, networks, rolling, scratch, unusual  # noqa: E402
+from benchmarks import charts, classes, files, inputs, models, networks, rolling, scratch, unusual  # noqa: E402
 from maxpool._bench.measure import Result  # noqa: E402
 from maxpool._bench.workloads import Mode, select  # noqa: E402
 
@@ -78,3 +79,11 @@ def test_the_contents_are_a_tenth_nan_and_half_zeros():
     assert np.isnan(contents["nan"]).mean() == pytest.approx(0.1, abs=0.01)
     assert (contents["relu"] == 0).mean() == pytest.approx(0.5, abs=0.01)
     assert not np.isnan(contents["random"]).any()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process's own peak")
+def test_a_command_s_peak_memory_is_its_own():
+    idle, busy = (files.cost_of(f"b'x' * {size}").peak_bytes for size in ("int('1')", "int('100000000')"))
+    assert idle < 50e6 < 95e6 < busy - idle < 105e6
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        files.cost_of("1 / 0")
