@@ -4,9 +4,11 @@ import re
 import warnings
 
 import dask.array
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 import scipy.sparse
 import torch
 import xarray as xr
@@ -51,6 +53,29 @@ def test_conversions(make, pattern):
     assert np.asarray(pool(advice(pattern, pool, make(GRID)))).tolist() == [[5, 9]]
 
 
+def test_open_files_keep_their_missing_cells(tmp_path):
+    with netCDF4.Dataset(tmp_path / "grid.nc", "w") as dataset:
+        dims = [dataset.createDimension(name, size) for name, size in zip("yx", GRID.shape, strict=True)]
+        variable = dataset.createVariable("an array's name", "u1", dims, fill_value=9)
+        variable[...] = GRID
+        assert pool(advice(r"use (\S+),", pool, variable)).tolist() == [[5, 8]]
+        assert pool(advice(r"use (.+)$", pool, dataset)).tolist() == [[5, 8]]
+    with rasterio.open(
+        tmp_path / "grid.tif", "w+", "GTiff", 4, 2, 1, None, rasterio.Affine.scale(2), "uint8", 9
+    ) as raster:
+        raster.write(GRID, 1)
+        assert pool(advice(r"use (.+)$", pool, raster)).tolist() == [[[5, 8]]]
+    group = zarr.group()
+    group["an array's name"] = GRID
+    assert pool(advice(r"use (.+)$", pool, group)).tolist() == [[5, 9]]
+
+
+def test_labelled_times_are_not_made_floats():
+    times = np.array([[2**60 + 1, "NaT"]], "datetime64[ns]")
+    assert_same_bits(advice(r"use (\S+),", pool, pd.DataFrame(times)), times)
+    assert_same_bits(advice(r"as in (\S+)", pool, xr.DataArray(times)), times.view("i8"))
+
+
 def test_a_palette_image_gives_colours():
     image = Image.fromarray(np.array([[0, 1], [1, 1]], np.uint8)).convert("P")
     image.putpalette([200, 100, 50, 0, 0, 0])
@@ -59,18 +84,18 @@ def test_a_palette_image_gives_colours():
 
 def test_a_frame_of_nullable_integers():
     frame = pd.DataFrame({"a": [1, None, 3, 4], "b": [8, 7, 6, 5]}, dtype="Int64")
-    table = advice(r"use (.+), with axes=0", lambda frame: maxpool.max_pool1d(frame, 2), frame)
+    table = advice(r"use (.+), and a 1d function with axes=0", lambda frame: maxpool.max_pool1d(frame, 2), frame)
     assert maxpool.max_pool1d(table, 2, axes=0, nodata=np.nan).tolist() == [[1, 8], [4, 6]]
 
 
-@pytest.mark.parametrize("dtype", ["datetime64[ns]", "timedelta64[ns]"])
+@pytest.mark.parametrize("dtype", ["datetime64[ns]", "timedelta64[ns]", ">M8[ns]"])
 def test_times_keep_their_nanoseconds(dtype):
     times = np.array([2**60 + 3, 2**60 + 1, "NaT", 5, "NaT", "NaT"], dtype)
     cells, nodata, view = (
         advice(pattern, lambda times: maxpool.min_pool1d(times, 2), times)
         for pattern in (r"as in (\S+)", r"nodata=(\S+)", r"result as (\S+)")
     )
-    assert_same_bits(maxpool.min_pool1d(cells, 2, nodata=nodata).view(view), times[1::2])
+    assert_same_bits(maxpool.min_pool1d(cells, 2, nodata=nodata).view(view), times[1::2].astype(view))
 
 
 def test_a_batch_from_a_loader():
@@ -99,7 +124,7 @@ def test_gradients_and_twins_take_plain_arrays():
     values, indices = pool(np.ma.masked_greater(GRID, [9, 9, -1, -1]), return_indices=True)
     plain = advice(r"use (\S+) for zeros", lambda values: maxpool.max_unpool2d(values, indices, 2), values)
     assert maxpool.max_unpool2d(plain, indices, 2).tolist() == [[0, 5, 0, 0], [0, 0, 0, 0]]
-    for input in (xr.DataArray(GRID), xr.Dataset({"a variable's name": xr.DataArray(GRID)})):
+    for input in (xr.DataArray(GRID), xr.Dataset({"an array's name": xr.DataArray(GRID)})):
         plain = advice(r"use (.+)$", lambda input: reference.max_pool2d(input, 2), input)
         assert reference.max_pool2d(plain, 2).tolist() == [[5, 9]]
 

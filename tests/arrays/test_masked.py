@@ -51,12 +51,17 @@ def test_integers():
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "bool", ">f4"])
 @pytest.mark.parametrize("fill_value", [None, 0])
+@pytest.mark.filterwarnings("error::RuntimeWarning:maxpool")
 def test_the_fill_value_is_kept(dtype, fill_value):
     cells = np.ma.array(np.ones((6, 6), dtype), fill_value=fill_value)
     lazy = maxpool.max_pool2d(da.from_array(cells, 3), 3, 1)
     assert type(lazy._meta) is np.ma.MaskedArray
     for result in (maxpool.max_pool2d(cells, 2), lazy.blocks[0, 0].compute()):
         assert result.fill_value == cells.fill_value
+
+
+def test_an_infinite_fill_value_is_no_default():
+    assert maxpool.max_pool1d(np.ma.array([1, 2], "float16", fill_value=np.inf), 2).fill_value == np.inf
 
 
 def test_out_is_refused():

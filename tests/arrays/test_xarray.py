@@ -1,5 +1,6 @@
 import warnings
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +93,32 @@ def test_coordinates_move_to_the_centres():
     assert_same_bits(maxpool.max_pool1d(array, 1, 2, axes="x").gappy.values, np.array([1, 3, 5], "float32"))
     assert maxpool.adaptive_max_pool1d(array, 3, axes="x").x.values.tolist() == [5, 30, 80]
     assert array.x.attrs["bounds"] == "x_bounds"
+
+
+def test_a_zoned_index_stays_one():
+    times = pd.date_range("2020", periods=4, tz="Europe/Paris")
+    result = maxpool.max_pool1d(xr.DataArray(np.arange(4), {"time": times}), 2)
+    assert result.indexes["time"].equals(times[::2] + pd.Timedelta(hours=12))
+    assert result.indexes["time"].tz == times.tz
+
+
+def test_lazy_coordinates_stay_lazy_and_are_chunked_like_the_data(cube, tmp_path):
+    def refuse(*arguments, **options):
+        raise AssertionError("something was computed")
+
+    grid = cube.assign_coords(latitude=cube.y + cube.x, seen=cube.time.variable, site=("x", list("abcdefgh")))
+    dataset = grid.to_dataset().assign(gauge=("time", np.ones(12))).chunk(time=(2, 10), y=(1, 8), x=4)
+    with dask.config.set(scheduler=refuse):
+        results = [maxpool.max_pool2d(dataset, 2, axes=("y", "x")), maxpool.max_pool3d(dataset.rain, 2).to_dataset()]
+    for result in results:
+        assert result.chunksizes["x"] == (2, 2)
+        result.drop_vars("site").to_zarr(tmp_path, mode="w")
+
+
+def test_uneven_bins_get_a_transform_that_agrees_with_their_coordinates(rng):
+    result = maxpool.adaptive_max_pool2d(raster(rng, (1, 7, 9)), (3, 4))
+    stated = Affine.from_gdal(*map(float, result.spatial_ref.GeoTransform.split()))
+    assert result.rio.transform() == result.rio.transform(recalc=True) == stated
 
 
 def test_a_stacked_dimension_takes_its_first_cells_labels(cube):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,10 +18,11 @@ Pooled: TypeAlias = Mapping[Hashable, AnyAxis]
 # What a map's two dimensions, or their `axis` or `standard_name` attributes, are called.
 NORTHINGS = {"y", "lat", "latitude", "projection_y_coordinate"}
 EASTINGS = {"x", "lon", "longitude", "projection_x_coordinate"}
-FINER_UNITS = {"s": "ms", "ms": "us", "us": "ns"}
+FINER_UNITS = {"s": "ms", "ms": "us"}
+"""For half a step. Nanoseconds would not reach beyond the year 2262."""
 
 
-def pooled_coordinates(input: Labelled, pooled: Pooled) -> xarray.Coordinates:
+def pooled_coordinates(input: Labelled, pooled: Pooled, results: Sequence[xarray.Variable]) -> xarray.Coordinates:
     moved = {dim: axis for dim, axis in pooled.items() if not axis.keeps_cells}
     bounds = bounds_of(input, pooled)
     before = input.coords.to_dataset().drop_vars(bounds, errors="ignore")
@@ -30,10 +31,10 @@ def pooled_coordinates(input: Labelled, pooled: Pooled) -> xarray.Coordinates:
         dims = [dim for dim in variable.dims if dim in moved]
         is_level = name in before.xindexes and len(before.xindexes.get_all_coords(name)) > 1
         if dims and _is_measure(variable) and not is_level:
-            cells = variable.data
+            cells = variable.to_index() if hasattr(variable.dtype, "tz") else variable.data
             for dim in dims:
                 cells = _at_centres(cells, variable.get_axis_num(dim), moved[dim])
-            after = after.assign_coords({name: (variable.dims, in_even_chunks(cells), variable.attrs)})
+            after = after.assign_coords({name: (variable.dims, cells, variable.attrs)})
         elif "GeoTransform" in variable.attrs:
             after = after.assign_coords({name: with_pooled_geotransform(variable, input, pooled)})
         elif dims:
@@ -41,7 +42,8 @@ def pooled_coordinates(input: Labelled, pooled: Pooled) -> xarray.Coordinates:
         if dims or _bounds_name(variable) in bounds:
             for notes in (after.variables[name].attrs, after.variables[name].encoding):
                 notes.pop("bounds", None)
-    return after.coords
+    lazy = {name: in_even_chunks(each, results) for name, each in after.variables.items() if each.chunks}
+    return after.assign_coords(lazy).coords
 
 
 def bounds_of(input: Labelled, pooled: Pooled) -> set[Hashable]:
@@ -60,10 +62,12 @@ def with_pooled_geotransform(variable: xarray.Variable, input: Labelled, pooled:
     return moved
 
 
-def in_even_chunks(cells: Any) -> Any:
-    """Zarr needs those."""
-    chunks = getattr(cells, "chunks", None)
-    return cells.rechunk(tuple(max(*sizes, 1) for sizes in chunks)) if chunks else cells
+def in_even_chunks(variable: xarray.Variable, models: Sequence[xarray.Variable] = ()) -> xarray.Variable:
+    """Zarr needs those. They are the models' where those have any, as xarray wants all chunked alike."""
+    if not variable.chunks:
+        return variable
+    sizes = {dim: max(*chunks, 1) for each in (variable, *models) for dim, chunks in each.chunksizes.items()}
+    return variable.chunk({dim: sizes[dim] for dim in variable.dims})
 
 
 def _map_dim(input: Labelled, names: set[str], last: int) -> Hashable:
@@ -85,7 +89,7 @@ def _bounds_name(variable: xarray.Variable) -> Hashable:
 def _is_measure(variable: xarray.Variable) -> bool:
     """Whether it holds numbers or times. Those of other calendars are Python objects."""
     if variable.dtype == object:
-        return variable.size > 0 and hasattr(variable.values.flat[0], "timetuple")
+        return variable.size > 0 and hasattr(variable[(0,) * variable.ndim].values.item(), "timetuple")
     return variable.dtype.kind in "iufmM"
 
 
@@ -109,7 +113,7 @@ def _at_centres(cells: Any, dim: int, axis: AnyAxis) -> Any:
         moved = start.astype(float) + (high.astype(float) - low.astype(float)) * half_steps / 2
         return moved.astype(cells.dtype) if cells.dtype.kind == "f" else moved
     twice = (high - low) * half_steps
-    if twice.dtype.kind == "m" and (twice // 2 * 2 != twice).any():
+    if twice.dtype.kind == "m" and (half_steps % 2).any():
         unit, _ = np.datetime_data(twice.dtype)
         twice = twice.astype(f"timedelta64[{FINER_UNITS.get(unit, unit)}]")
     return start + twice // 2

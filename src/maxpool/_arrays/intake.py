@@ -15,16 +15,26 @@ from .._cpu import ELEMENTS
 DEEPEST_NESTING = 32
 _SCALARS = int | float | complex | str | bytes | np.generic | None
 
-# How to turn another library's object into an array, by the package that defines it.
+_DOWN_THE_ROWS = "and a 1d function with axes=0 to pool down its rows"
+_ONE_OF_THEM = '{name}["an array\'s name"]'
+# How to turn another library's object into an array, by the package that defines it and perhaps a class.
 _CONVERSIONS = {
     "PIL": "numpy.asarray({name}), with channel_axis=-1 if it is in colour",
     "dask": "{name}.compute()",
     "h5py": "{name}[...], or dask.array.from_array({name}) to pool it piece by piece",
-    "pandas": "{name}.to_numpy(), with axes=0 to pool down its rows",
+    "h5py.Group": f"{_ONE_OF_THEM}[...]",
+    "jax.Tracer": "jax.lax.reduce_window inside jit, grad and vmap, which have no values to read",
+    "netCDF4": "{name}[...], which masks its missing cells",
+    "netCDF4.Dataset": f"{_ONE_OF_THEM}[...]",
+    "pandas": f"{{name}}.to_numpy(), {_DOWN_THE_ROWS}",
+    "rasterio": "{name}.read(masked=True)",
     "scipy": "{name}.toarray()",
+    "scipy.netcdf_variable": "{name}[...], with its _FillValue as nodata=",
     "torch": "{name}.detach().cpu().numpy()",
     "xarray": "{name}.values",
+    "xarray.Dataset": f"{_ONE_OF_THEM}.values",
     "zarr": "{name}[...], or dask.array.from_zarr({name}) to pool it piece by piece",
+    "zarr.Group": f"{_ONE_OF_THEM}[...]",
 }
 
 
@@ -44,7 +54,8 @@ def accept(array: Any, name: str) -> NDArray[Any]:
 def check_element(dtype: np.dtype[Any], name: str) -> None:
     if dtype not in _known_dtypes:
         if dtype.name not in ELEMENTS:
-            times = f'{name}.view("i8") with nodata=-2**63 for NaT, and view the result as "{dtype}"'
+            integers, native = dtype.byteorder.strip("=") + "i8", dtype.newbyteorder("=").name
+            times = f'{name}.view("{integers}") with nodata=-2**63 for NaT, and view the result as "{native}"'
             conversion = {"c": f"numpy.abs({name})", "M": times, "m": times}.get(dtype.kind, f"{name}.astype(float)")
             raise TypeError(
                 f"{name} holds {dtype}, but only floats of up to 64 bits, integers and bool can be pooled; "
@@ -74,21 +85,18 @@ def _foreign(array: object, name: str) -> TypeError:
 
 
 def _conversion(array: Any, package: str) -> str:
-    kinds = {kind.__name__ for kind in type(array).__mro__}
-    if package == "jax" and "Tracer" in kinds:
-        return "jax.lax.reduce_window inside jit, grad and vmap, which have no values to read"
-    if package == "xarray" and "Dataset" in kinds:
-        return '{name}["a variable\'s name"].values'
     if package == "PIL" and getattr(array, "mode", None) in ("P", "PA"):
         return 'numpy.asarray({name}.convert("RGB")) with channel_axis=-1, as its own numbers only name its colours'
-    if package == "pandas" and kinds & {"DataFrame", "Series"} and _needs_floats(array):
-        return "{name}.to_numpy(float, na_value=numpy.nan), with axes=0 to pool down its rows"
-    return _CONVERSIONS.get(package, "numpy.asarray({name})")
+    if package == "pandas" and hasattr(array, "iloc") and _needs_floats(array):
+        return f"{{name}}.to_numpy(float, na_value=numpy.nan), {_DOWN_THE_ROWS}"
+    keys = [*(f"{package}.{kind.__name__}" for kind in type(array).__mro__), package]
+    return next((_CONVERSIONS[key] for key in keys if key in _CONVERSIONS), "numpy.asarray({name})")
 
 
 def _needs_floats(table: Any) -> bool:
-    """Nullable columns, or columns of several kinds, would come out as Python objects."""
-    return bool(table.head(0).to_numpy().dtype == object or table.isna().to_numpy().any())
+    """Nullable columns, or columns of several kinds, would come out as Python objects. Times have NaT."""
+    kind = table.head(0).to_numpy().dtype.kind
+    return bool(kind == "O" or (kind not in "mM" and table.isna().to_numpy().any()))
 
 
 def _from_lists(lists: list[Any] | tuple[Any, ...], name: str) -> NDArray[Any]:

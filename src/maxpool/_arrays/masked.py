@@ -42,7 +42,7 @@ def pool(input: Any, request: Request, out: Any = None, backend: Backend = numpy
 
 def like(model: Any, cells: NDArray[Any], mask: NDArray[np.bool_]) -> Any:
     """A masked array with the model's `fill_value`. The default, 999999, would not fit a narrow type if it were set."""
-    is_default = model.fill_value == np.ma.default_fill_value(model.dtype)
+    is_default = model.fill_value.item() == np.ma.default_fill_value(model.dtype)
     return np.ma.MaskedArray(cells, mask, fill_value=None if is_default else model.fill_value)
 
 

@@ -50,7 +50,7 @@ def _pool_array(array: xarray.DataArray, request: Request) -> Any:
     variables = _pool_variable(array.variable, request)
     _, dims, axes = request.fit(array.shape)
     pooled = {array.dims[dim]: axis for dim, axis in zip(dims, axes, strict=True)}
-    coordinates = pooled_coordinates(array, pooled)
+    coordinates = pooled_coordinates(array, pooled, variables)
     values, *indices = (xarray.DataArray(each, coordinates, name=array.name) for each in variables)
     values.encoding = variables[0].encoding
     return (values, *indices) if indices else values
@@ -65,7 +65,7 @@ def _pool_dataset(dataset: xarray.Dataset, request: Request) -> xarray.Dataset:
     for name, array in dataset.data_vars.items():
         shared = [dim for dim in pooled if dim in array.dims]
         if not shared:
-            variables[name] = with_pooled_geotransform(array.variable, dataset, pooled)
+            variables[name] = in_even_chunks(with_pooled_geotransform(array.variable, dataset, pooled))
         elif name in bounds:
             continue
         elif len(shared) < len(pooled):
@@ -75,20 +75,22 @@ def _pool_dataset(dataset: xarray.Dataset, request: Request) -> xarray.Dataset:
             )
         else:
             variables[name] = _pool_named(name, array.variable, request._replace(axes=array.get_axis_num(shared)))
-    return xarray.Dataset(variables, pooled_coordinates(dataset, pooled), dataset.attrs)
+    return xarray.Dataset(variables, pooled_coordinates(dataset, pooled, [*variables.values()]), dataset.attrs)
 
 
 def _pool_named(name: Hashable, variable: xarray.Variable, request: Request) -> xarray.Variable:
     try:
-        return _pool_variable(variable, request)[0]
+        return _pool_variable(variable, request, f"input[{name!r}]")[0]
     except (TypeError, PoolingError) as error:
-        raise type(error)(f"in the variable {name!r}, {error}") from None
+        raise type(error)(
+            f"in the variable {name!r}, {error}; or leave it out with input.drop_vars({name!r})"
+        ) from None
 
 
-def _pool_variable(variable: xarray.Variable, request: Request) -> list[xarray.Variable]:
+def _pool_variable(variable: xarray.Variable, request: Request, name: str = "input") -> list[xarray.Variable]:
     """The values, and the indices if they are wanted."""
     cells, dtype = variable.data, variable.dtype
-    check_element(dtype, "input")
+    check_element(dtype, f"{name}.values")
     given = request.for_element(dtype.name).nodata
     markers = [*dict.fromkeys(filter(None, [given, *_markers(variable)]))] or [NoData(math.nan)]
     if others := [marker.value for marker in markers[1:] if not math.isnan(marker.value)]:
@@ -100,8 +102,8 @@ def _pool_variable(variable: xarray.Variable, request: Request) -> list[xarray.V
     kept: Sequence[str] = ("grid_mapping", *(() if given and not math.isnan(given.value) else PACKING))
     encoding = {key: variable.encoding[key] for key in kept if key in variable.encoding}
     return [
-        xarray.Variable(variable.dims, in_even_chunks(values), variable.attrs, encoding),
-        *(xarray.Variable(variable.dims, in_even_chunks(each)) for each in indices),
+        in_even_chunks(xarray.Variable(variable.dims, values, variable.attrs, encoding)),
+        *(in_even_chunks(xarray.Variable(variable.dims, each)) for each in indices),
     ]
 
 
