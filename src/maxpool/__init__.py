@@ -28,6 +28,7 @@ __all__ = [
     "adaptive_max_pool1d",
     "adaptive_max_pool2d",
     "adaptive_max_pool3d",
+    "compare",
     "explain",
     "get_num_threads",
     "max_pool1d",
@@ -56,8 +57,8 @@ def __getattr__(name: str) -> object:
         return _import_module(f".{name}", __name__)
     if name in ("explain", "preview"):
         return getattr(_import_module("._teaching", __name__), name)
-    if name == "patch":
-        return _import_module("._patch", __name__).patch
+    if name in ("compare", "patch"):
+        return getattr(_import_module("._patch", __name__), name)
     raise _import_module("._missing", __name__).no_such_name(name)
 
 

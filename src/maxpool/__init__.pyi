@@ -15,6 +15,7 @@ from ._core.errors import PoolingError as PoolingError
 from ._cpu import get_num_threads as get_num_threads
 from ._cpu import set_num_threads as set_num_threads
 from ._functional import output_shape as output_shape
+from ._patch import compare as compare
 from ._patch import patch as patch
 from ._teaching import explain as explain
 from ._teaching import preview as preview

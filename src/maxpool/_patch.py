@@ -1,28 +1,59 @@
-"""`maxpool.patch`. Its name is there without torch, which only a call needs."""
+"""`maxpool.patch` and `maxpool.compare`. Their names are there without torch, which only a call needs."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ParamSpec
 
+from ._core.arguments import parse_flag
 from ._core.errors import missing_extra
 
 if TYPE_CHECKING:
+    from ._torch.comparison import Comparison
     from ._torch.patch import Patch
 
+Arguments = ParamSpec("Arguments")
 
-def patch() -> Patch:
-    """Send torch's eager max pooling on the CPU to our kernels, in every thread, with no change to the model.
 
-    It covers `max_pool1d`, `2d` and `3d` without `return_indices`, and adaptive max pooling. Results and refusals stay
-    torch's. Call it once, or use it as a `with` block; patches nest.
+def patch(*, compile: bool = False) -> Patch:
+    """Send torch's max pooling and unpooling on the CPU to our kernels, in every thread, with no change to the model.
+
+    Results, strides and refusals stay torch's. Call it once, use it as a `with` block, or decorate a function with it;
+    patches nest.
+
+    Args:
+        compile: Also cover the graphs that `torch.compile` makes while the patch is in force.
 
     Returns:
         A handle. `undo()` ends the patch, `taken` counts the calls that ran our kernels, and `left` counts those
         that were left to torch, by reason.
     """
-    if find_spec("torch") is None:
-        raise missing_extra("maxpool.patch()", "torch", "torch")
-    from ._torch.patch import begin
+    _need_torch("maxpool.patch()")
+    from ._torch.patch import Patch
 
-    return begin()
+    return Patch(parse_flag("compile", compile))
+
+
+def compare(function: Callable[Arguments, object], /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Comparison:
+    """Find out what `patch()` gains on a model or a training step, by calling it in turns with and without.
+
+    Beyond its first three calls this takes three seconds at most. Each call starts from the same random state.
+
+    Returns:
+        A result that prints as a table, and has `gain`, `pooling_share`, `identical`, `taken` and `left`.
+    """
+    _need_torch("maxpool.compare()")
+    if not callable(function):
+        raise TypeError(
+            f"compare takes a function and then its arguments, not a {type(function).__name__}; write "
+            "compare(model, batch), not compare(model(batch))"
+        )
+    from ._torch.comparison import measure
+
+    return measure(lambda: function(*args, **kwargs))
+
+
+def _need_torch(what: str) -> None:
+    if find_spec("torch") is None:
+        raise missing_extra(what, "torch", "torch")

@@ -6,7 +6,7 @@ import json
 from importlib import import_module
 
 import maxpool
-from maxpool._cli.run import _parser
+from maxpool._cli.dispatch import _parser
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 VARIADIC = ("VAR_POSITIONAL", "VAR_KEYWORD")

@@ -29,9 +29,11 @@ def with_gradient(function, input, gradient=None):
 def assert_same(actual, expected, **options):
     """The same bits and the same strides."""
     assert_same_bits(actual, expected, **options)
-    pairs = zip(actual, expected, strict=True) if isinstance(expected, tuple) else [(actual, expected)]
-    for one, other in pairs:
-        assert one.stride() == other.stride()
+    assert _strides(actual) == _strides(expected)
+
+
+def _strides(result):
+    return [_strides(part) for part in result] if isinstance(result, tuple) else result.stride()
 
 
 def saved_by(function):

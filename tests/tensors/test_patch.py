@@ -1,5 +1,6 @@
 """`maxpool.patch()`: our kernels behind torch's own functions, and nothing else changed."""
 
+import asyncio
 import itertools
 import threading
 import warnings
@@ -9,12 +10,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch.nn.functional import max_pool2d as imported_early
+from torch.testing._internal.two_tensor import TwoTensor
 
 import maxpool
+from maxpool._torch.overrides import OPERATORS
 from tests.support import assert_same_bits, random_plane, random_window, run_python
 from tests.tensors.helpers import assert_same, awkward_tensor, saved_by, with_gradient
-
-OPERATORS = ["max_pool1d", "max_pool2d", "max_pool3d", "adaptive_max_pool2d", "adaptive_max_pool3d"]
 
 
 class PadsItself(torch.nn.MaxPool2d):
@@ -41,6 +42,9 @@ def test_every_way_of_calling_is_taken(input, runs):
         lambda x: F.adaptive_max_pool1d(x[0], 3),
         torch.nn.AdaptiveMaxPool2d((3, None)),
         torch.nn.AdaptiveMaxPool3d(2, return_indices=True),
+        lambda x: F.max_pool1d(x[0], 3, 2, return_indices=True),
+        torch.nn.MaxPool2d(3, 2, 1, return_indices=True),
+        torch.nn.MaxPool3d(2, return_indices=True),
     ]
     for way in ways:
         expected = way(input), with_gradient(way, input)
@@ -59,9 +63,8 @@ def test_a_scripted_model_keeps_our_kernels_after_warming_up(input):
     with maxpool.patch() as patch:
         for _ in range(4):
             model(input)
-        with torch.jit.optimized_execution(False):
-            for _ in range(4):
-                with_gradient(model, input)
+        for _ in range(4):
+            with_gradient(model, input)
     assert patch.taken == 8
 
 
@@ -76,15 +79,15 @@ def test_results_and_gradients_stay_the_same(last, rng):
             assert_same(with_gradient(module, input), expected)
 
 
-@pytest.mark.parametrize("name", [f"{kind}max_pool{rank}d" for kind in ("", "adaptive_") for rank in (1, 2, 3)])
+@pytest.mark.parametrize("name", ["max_pool{}d", "max_pool{}d_with_indices", "adaptive_max_pool{}d"])
+@pytest.mark.parametrize("rank", [1, 2, 3])
 @pytest.mark.parametrize("is_batched", [False, True])
-def test_strides_are_torchs_for_every_order_of_axes(name, is_batched, rng):
-    rank = int(name[-2])
-    ndim, function = rank + 1 + is_batched, getattr(F, name)
+def test_strides_are_torchs_for_every_order_of_axes(name, rank, is_batched, rng):
+    ndim, function = rank + 1 + is_batched, getattr(F, name.format(rank))
 
     def outcome(input, size):
         try:
-            return function(input, size), *with_gradient(lambda x: function(x, size), input)
+            return function(input, size), with_gradient(lambda x: function(x, size), input)
         except RuntimeError as error:
             return str(error)
 
@@ -103,6 +106,102 @@ def test_strides_are_torchs_for_every_order_of_axes(name, is_batched, rng):
             else:
                 assert_same(outcome(input, size), expected)
     assert patch.taken == 2 * sum(not isinstance(expected, str) for *_, expected in cases) > 0
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+@pytest.mark.parametrize("is_batched", [False, True])
+def test_unpooling_is_taken_with_torchs_strides_and_gradient(rank, is_batched, rng, runs):
+    pool, unpool = getattr(F, f"max_pool{rank}d"), getattr(F, f"max_unpool{rank}d")
+    input = awkward_tensor((2, 3, 5, 7, 5)[1 - is_batched : 2 + rank], "float32", rng)
+    pooled = pool(input, 3, 2, 1, return_indices=True)
+    layouts = [
+        lambda x: x,
+        lambda x: x.movedim(-rank - 1, -1).contiguous().movedim(-1, -rank - 1),
+        lambda x: x.mT.contiguous().mT,
+    ]
+    for of_values, of_indices in itertools.product(layouts, layouts[:2]):
+        values, indices = of_values(pooled[0]), of_indices(pooled[1])
+        expected = with_gradient(lambda x, indices=indices: unpool(x, indices, 3, 2, 1), values)
+        runs.clear()
+        with maxpool.patch() as patch:
+            assert_same(with_gradient(lambda x, indices=indices: unpool(x, indices, 3, 2, 1), values), expected)
+        assert (patch.taken, patch.left, len(runs)) == (1, {}, 1)
+
+
+def test_a_decorated_function_is_patched_only_while_it_runs(input):
+    patch = maxpool.patch()
+
+    @patch
+    def pool(times):
+        """Pools, and then calls itself."""
+        F.max_pool2d(input, 2)
+        if times == 0:
+            raise KeyError
+        if times > 1:
+            pool(times - 1)
+            F.max_pool2d(input, 2)
+
+    for times in (1, 2):
+        F.max_pool2d(input, 2)
+        pool(times)
+    with pytest.raises(KeyError):
+        pool(0)
+    F.max_pool2d(input, 2)
+    assert (patch.taken, pool.__name__, pool.__doc__) == (5, "pool", "Pools, and then calls itself.")
+
+
+def test_generators_and_coroutines_are_patched_step_by_step(input):
+    patch = maxpool.patch()
+
+    @patch
+    def steps():
+        try:
+            size = yield F.max_pool2d(input, 2)
+            yield F.max_pool2d(input, size)
+        finally:
+            F.max_pool2d(input, 2)
+
+    @patch
+    async def serve():
+        await asyncio.sleep(0)
+        return F.max_pool2d(input, 8)
+
+    async def beside_another_task():
+        async def other():
+            F.max_pool2d(input, 2)
+
+        return (await asyncio.gather(serve(), other()))[0]
+
+    generator = steps()
+    next(generator)
+    F.max_pool2d(input, 2)
+    assert generator.send(4).shape == (2, 3, 2, 2)
+    generator.close()
+    assert asyncio.run(beside_another_task()).shape == (2, 3, 1, 1)
+    assert patch.taken == 4
+
+
+def test_decorating_a_class_is_refused_and_leaves_torch_alone(input, runs):
+    with pytest.raises(TypeError, match="decorate a method"):
+        maxpool.patch()(PadsItself)
+    F.max_pool2d(input, 2)
+    assert not runs
+
+
+def test_our_calls_appear_in_the_profiler(input):
+    with torch.profiler.profile(acc_events=True) as profile:
+        maxpool.nn.MaxPool2d(2)(input)
+        with maxpool.patch():
+            with_gradient(torch.nn.MaxPool2d(2), input)
+    names = [event.name for event in profile.events() if event.name.startswith("maxpool::")]
+    assert names == ["maxpool::forward", "maxpool::forward", "maxpool::backward"]
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no mkldnn")
+def test_mkldnn_tensors_are_counted():
+    with maxpool.patch() as patch:
+        assert F.max_pool2d(torch.ones(1, 1, 2, 2).to_mkldnn(), 2).to_dense().item() == 1
+    assert (patch.taken, patch.left) == (0, {"tensor kind": 1})
 
 
 def test_patches_may_come_and_go_while_other_threads_pool():
@@ -149,13 +248,15 @@ def test_a_window_with_no_real_cell_is_corrected():
 
 
 def test_patches_nest_and_undo_restores_torch_exactly(input, runs):
+    backend = torch._TorchCompileInductorWrapper
+
     def tables():
-        return [torch._C._dispatch_dump_table(f"aten::{name}") for name in OPERATORS]
+        return [torch._C._dispatch_dump_table(f"aten::{each.name}") for each in OPERATORS] + [backend.__call__]
 
     before = tables()
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        outer, inner = maxpool.patch(), maxpool.patch()
+        outer, inner = maxpool.patch(compile=True), maxpool.patch()
     F.max_pool2d(input, 2)
     outer.undo()
     outer.undo()
@@ -205,6 +306,16 @@ def _bytes_with_channels_last(*plane):
         lambda: F.adaptive_max_pool2d(torch.ones(1, 4, 4), -1),
         lambda: F.adaptive_max_pool2d(torch.ones(1, 4, 4), [2]),
         lambda: F.max_pool3d(torch.ones(2, 4, 4, 3).movedim(-1, 1), 2),
+        lambda: F.max_pool2d(torch.ones(1, 4, 4), 3, 1, 2, return_indices=True),
+        lambda: F.max_unpool1d(torch.ones(1, 1), torch.tensor([[-1]]), 2),
+        lambda: F.max_unpool1d(torch.ones(1, 1), torch.tensor([[2]]), 2),
+        lambda: F.max_unpool1d(torch.ones(1, 1), torch.tensor([[0]]).int(), 2),
+        lambda: F.max_unpool1d(torch.ones(1, 1).int(), torch.tensor([[0]]), 2),
+        lambda: F.max_unpool1d(torch.ones(1, 2), torch.tensor([[0]]), 2),
+        lambda: F.max_unpool2d(torch.ones(1, 1), torch.tensor([[0]]), 2),
+        lambda: torch.ops.aten.max_unpool3d(
+            torch.ones(1, 1, 1, 1), torch.zeros(1, 1, 1, 1).long(), [2] * 3, [0] * 3, [0] * 3
+        ),
     ],
 )
 def test_refusals_are_in_torchs_own_words(call):
@@ -216,10 +327,8 @@ def test_refusals_are_in_torchs_own_words(call):
     assert (patch.taken, patch.left.total()) == (0, 1)
 
 
+@pytest.mark.filterwarnings("ignore:.*quantize", "ignore:.*deterministic")
 def test_what_is_left_to_torch_is_counted_by_reason(input, runs):
-    class Subclass(torch.Tensor):
-        pass
-
     def loss(x):
         return F.adaptive_max_pool2d(x, 2).sum()
 
@@ -227,12 +336,22 @@ def test_what_is_left_to_torch_is_counted_by_reason(input, runs):
         with torch.autograd.forward_ad.dual_level():
             dual = F.max_pool2d(torch.autograd.forward_ad.make_dual(input, input), 2)
             tangent = torch.autograd.forward_ad.unpack_dual(dual).tangent
-        indices = F.max_pool2d(input, 2, return_indices=True)[1]
-        return tangent, indices, torch.func.grad(loss)(input), F.max_pool2d(input.as_subclass(Subclass), 2)
+        return tangent, torch.func.grad(loss)(input), F.max_pool2d(TwoTensor(input, input), 2).a
 
     expected = calls()
+    quantised = torch.quantize_per_tensor(torch.ones(1, 1, 4, 4), 0.5, 0, torch.quint8)
     with maxpool.patch() as patch:
         assert_same_bits(calls(), expected)
-    assert patch.left == {"forward-mode AD": 1, "torch.func": 1, "tensor subclass": 1}
+        F.max_pool2d(input.to("meta"), 2)
+        F.max_pool2d(quantised, 2)
+        with torch.inference_mode():
+            F.max_pool2d(quantised.clone(), 2)
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        try:
+            F.max_unpool1d(torch.ones(1, 1), torch.tensor([[0]]), 2)
+        finally:
+            torch.use_deterministic_algorithms(False)
+    reasons = ["forward-mode AD", "torch.func", "tensor subclass", "device", "deterministic mode"]
+    assert patch.left == {**dict.fromkeys(reasons, 1), "tensor kind": 2}
     assert not runs
-    assert "0 calls taken, 3 left to torch" in repr(patch)
+    assert "0 calls taken, 7 left to torch" in repr(patch)

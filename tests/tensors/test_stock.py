@@ -5,10 +5,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch.overrides import TorchFunctionMode
+from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import maxpool
-from maxpool import _cpu, reference
+from maxpool import reference
+from maxpool._torch import router
 from tests.support import DTYPES, FLOATS, assert_same_bits, random_plane, random_window, to_array
 from tests.tensors.helpers import assert_same, awkward_tensor, gradient_like, with_gradient
 
@@ -16,7 +18,7 @@ from tests.tensors.helpers import assert_same, awkward_tensor, gradient_like, wi
 @pytest.fixture
 def locked_down(monkeypatch, runs):
     """A host that forbids executable memory."""
-    monkeypatch.setattr(_cpu, "can_compile", lambda: False)
+    monkeypatch.setattr(router, "can_compile", lambda: False)
     yield
     assert not runs
 
@@ -129,16 +131,13 @@ def test_modes_and_subclasses_see_torchs_operator(runs):
         seen.append(getattr(function, "__name__", ""))
         return function(*args, **(kwargs or {}))
 
-    class Subclass(torch.Tensor):
-        pass
-
     input = torch.ones(1, 4, 4)
     for base, hook in [(TorchFunctionMode, "__torch_function__"), (TorchDispatchMode, "__torch_dispatch__")]:
         seen.clear()
         with type("Spy", (base,), {hook: spy})():
             maxpool.max_pool2d(input, 2)
         assert any(name.startswith("max_pool2d") for name in seen)
-    assert type(maxpool.max_pool2d(input.as_subclass(Subclass), 2)) is Subclass
+    assert type(maxpool.max_pool2d(TwoTensor(input, input), 2)) is TwoTensor
     assert not runs
 
 

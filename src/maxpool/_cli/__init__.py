@@ -1,5 +1,5 @@
 """The command `maxpool`."""
 
-from .run import main
+from .dispatch import main
 
 __all__ = ["main"]

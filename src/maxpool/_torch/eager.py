@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from functools import lru_cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import profiler
 
 from .. import _gpu
 from .._core.call import KEPT_CALLS, ArraySpec, Backend, BoundPooling, BoundSpreading
@@ -21,6 +23,7 @@ from .layout import axis_order
 from .memory import allocator, check_storage, span_of, with_strides
 
 WINNER_TYPES = {Winners.TAPS: torch.uint8, Winners.INDICES: torch.int64}
+_UNRECORDED = nullcontext()
 
 
 @lru_cache
@@ -41,7 +44,14 @@ def pool(input: Tensor, request: Request, out: Tensor | None = None) -> Any:
     out_strides, gpu = None if out is None else out.stride(), None if input.is_cpu else input.device
     call, span = _bind(request, records, input.dtype, input.shape, input.stride(), out_strides, gpu)
     check_storage(input, span)
-    return record(call, input, bool(request.winners)) if records else call.run(input, out)
+    return record(call, input, bool(request.winners)) if records else run(call, input, out)
+
+
+def run(call: BoundPooling, input: Tensor, out: Tensor | None = None) -> Any:
+    if not profiler._is_profiler_enabled:
+        return call.run(input, out)
+    with profiler.record_function("maxpool::forward"):
+        return call.run(input, out)
 
 
 def record(call: BoundPooling, input: Tensor, return_indices: bool) -> Any:
@@ -112,9 +122,10 @@ def input_gradient(call: BoundPooling, gradient: Tensor, winners: Tensor) -> Ten
 
 
 def send_back(call: BoundSpreading, values: Tensor, winners: Tensor, shape: Shape, dims: Shape) -> Tensor:
-    result: Tensor | None = call.run(
-        with_strides(values, call.pooled_strides), with_strides(winners, call.pooled_strides)
-    )
+    with profiler.record_function("maxpool::backward") if profiler._is_profiler_enabled else _UNRECORDED:
+        result: Tensor | None = call.run(
+            with_strides(values, call.pooled_strides), with_strides(winners, call.pooled_strides)
+        )
     if result is None:
         indexing.check_indices(winners, tuple(shape[dim] for dim in dims))
         raise PoolingError("the winners name cells outside the input; pass those that the pooling gave")
@@ -129,7 +140,7 @@ def is_recording() -> bool:
 class MaxPool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, input: Tensor, call: BoundPooling, return_indices: bool) -> Any:
-        values, winners = call.run(input)
+        values, winners = run(call, input)
         ctx.call = call
         ctx.save_for_backward(winners)
         ctx.set_materialize_grads(False)

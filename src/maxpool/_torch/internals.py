@@ -20,6 +20,7 @@ from torch.overrides import has_torch_function_unary
 
 from .._core.geometry import Shape
 
+SUBCLASS = "tensor subclass"
 # A dense tensor of a type that we pool has no dispatch key but these. Any other marks it as special.
 _PLAIN_KEYS = ("CPU", "CUDA", "AutogradCPU", "AutogradCUDA", "AutocastCPU", "AutocastCUDA", "ADInplaceOrView")
 
@@ -57,7 +58,9 @@ def interceptor(tensor: Tensor) -> str | None:
         return "dispatch mode"
     if _is_tracing():
         return "tracing"
-    return "tensor kind" if _bits_of(_dispatch_keys(tensor)) & _SPECIAL_KEYS else None
+    if _bits_of(_dispatch_keys(tensor)) & _SPECIAL_KEYS:
+        return "tensor kind" if tensor.is_cpu else "device"
+    return None
 
 
 def _only_sets_the_device() -> bool:
@@ -73,12 +76,58 @@ def transformer(tensor: Tensor) -> str | None:
     if not _CAN_PROBE:
         return "torch version"
     if type(tensor) is not Tensor and type(tensor) is not Parameter:
-        return "tensor subclass"
+        return SUBCLASS
     if _are_functorch_transforms_active():
         return "torch.func"
     if forward_ad._current_level >= 0:
         return "forward-mode AD"
     return None
+
+
+def is_labelled(tensor: Tensor) -> bool:
+    """Whether this is of a subclass that lets torch's operators run on its memory, as on any tensor's."""
+    kind: Any = type(tensor)
+    return kind is not Tensor and kind is not Parameter and kind.__torch_dispatch__ is Tensor.__torch_dispatch__
+
+
+def unlabelled(tensor: Tensor) -> Tensor:
+    """A plain view of a labelled tensor, through which gradients flow. Any other tensor is itself."""
+    if not is_labelled(tensor):
+        return tensor
+    with torch._C.DisableTorchFunction():
+        return tensor.as_subclass(Tensor)
+
+
+def is_stand_in(tensor: Tensor) -> bool:
+    """Whether this only stands for a tensor, while `torch.compile` or `torch.export` makes a graph."""
+    return torch._subclasses.fake_tensor.is_fake(tensor)
+
+
+def has_kernel(operator: str, key: str) -> bool:
+    return torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{operator}", key)
+
+
+def kernel_of(operator: str, key: str) -> Any:
+    """Python has no name for some keys, but the dispatcher reads them all."""
+    return torch.library.get_kernel(f"aten::{operator}", torch._C._dispatch_key_parse(key))  # type: ignore[arg-type]
+
+
+def before_inductor(rewrite: Callable[[torch.fx.GraphModule], None]) -> Callable[[], None]:
+    """Have each graph rewritten as `torch.compile` hands it to Inductor, until the returned function is called.
+
+    Inductor looks in its disk cache only afterwards, and so by the new graph. Its own setting for such a pass holds in
+    one thread alone, and would reach exported programs too.
+    """
+    backend: Any = torch._TorchCompileInductorWrapper
+    compile = backend.__call__
+
+    def rewrite_and_compile(self: Any, graph: torch.fx.GraphModule, *args: Any, **kwargs: Any) -> Any:
+        if type(self) is backend:  # A subclass compiles ahead of time, for programs without Python.
+            rewrite(graph)
+        return compile(self, graph, *args, **kwargs)
+
+    backend.__call__ = rewrite_and_compile
+    return lambda: setattr(backend, "__call__", compile)  # noqa: B010
 
 
 def hide_from_dynamo(function: Callable[..., Any]) -> None:

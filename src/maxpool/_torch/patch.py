@@ -10,38 +10,42 @@ import os
 import threading
 import warnings
 from collections import Counter, deque
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ParamSpec, Self, TypeVar
 from weakref import WeakSet
 
 import torch
 from torch import Tensor
 
-from .internals import hide_from_dynamo
+from .decorator import decorate
+from .internals import before_inductor, hide_from_dynamo, is_stand_in, kernel_of
 from .overrides import OPERATORS, Operator, attempt
 
-KEYS = ("AutogradCPU", "CPU")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 RETIRED_KERNELS_KEPT = 4096
 
 
 class Patch:
-    """What `patch()` returns: a context manager, and a count of the calls made while it was in force.
+    """What `patch()` returns: a context manager, a decorator, and a count of the calls made while it was in force.
 
     Attributes:
         taken: The calls that ran our kernels.
         left: The calls that were left to torch, by reason.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, compiles: bool = False) -> None:
         self.taken = 0
         self.left: Counter[str] = Counter()
+        self._compiles = compiles
+        _hold(self, 1)
 
     def undo(self) -> None:
         """End this patch. Torch is itself again once every patch has ended; a second call does nothing."""
         with _state.lock:
-            _state.patches = tuple(patch for patch in _state.patches if patch is not self)
-            if not _state.patches:
-                _uninstall()
+            _hold(self, -_state.holds[self])
 
     def __enter__(self) -> Self:
         return self
@@ -49,24 +53,55 @@ class Patch:
     def __exit__(self, *exception: object) -> None:
         self.undo()
 
+    def __call__(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        """From now on the patch is in force only while this function runs."""
+        self.undo()
+        decorated: Callable[Arguments, Result] = decorate(function, self._held)
+        return decorated
+
     def __repr__(self) -> str:
         return f"<maxpool patch: {self.taken} calls taken, {self.left.total()} left to torch {dict(self.left)}>"
 
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        _hold(self, 1)
+        try:
+            yield
+        finally:
+            _hold(self, -1)
 
-def begin() -> Patch:
-    handle = Patch()
+
+@contextmanager
+def set_aside() -> Iterator[None]:
+    """The patches that are in force now rest during the block."""
     with _state.lock:
-        if _state.library is None:
-            _state.library = _install()
-        _state.patches += (handle,)
-    return handle
+        resting = Counter(_state.patches)
+        _state.resting += resting
+        _settle()
+    try:
+        yield
+    finally:
+        with _state.lock:
+            _state.resting -= resting
+            _settle()
+
+
+def count_compiled_call() -> None:
+    if _state.unhook_inductor is not None:
+        with _state.lock:
+            for patch in _state.patches:
+                patch.taken += patch._compiles
 
 
 class _State:
     def __init__(self) -> None:
         self.lock = threading.RLock()
+        # A decorated function holds its patch once for each call that is under way.
+        self.holds: Counter[Patch] = Counter()
+        self.resting: Counter[Patch] = Counter()
         self.patches: tuple[Patch, ...] = ()
         self.library: torch.library.Library | None = None
+        self.unhook_inductor: Callable[[], None] | None = None
         self.callers: WeakSet[threading.Thread] = WeakSet()
         self.retired: deque[object] = deque(maxlen=RETIRED_KERNELS_KEPT)
 
@@ -90,10 +125,40 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+def _hold(patch: Patch, times: int) -> None:
+    with _state.lock:
+        _state.holds += Counter({patch: times})
+        _settle()
+
+
+hide_from_dynamo(_hold)
+
+
+def _settle() -> None:
+    """Bring torch into line with the patches that are in force."""
+    _state.patches = tuple(patch for patch in _state.holds if patch not in _state.resting)
+    if not _state.patches:
+        _uninstall()
+    elif _state.library is None:
+        _state.library = _install()
+    compiles = any(patch._compiles for patch in _state.patches)
+    if compiles and _state.unhook_inductor is None:
+        _state.unhook_inductor = before_inductor(_rewrite)
+    elif not compiles and _state.unhook_inductor is not None:
+        _state.unhook_inductor()
+        _state.unhook_inductor = None
+
+
+def _rewrite(graph: torch.fx.GraphModule) -> None:
+    from .inductor.rewriting import rewrite  # It loads the compiler, which most programs never need.
+
+    rewrite(graph)
+
+
 def _install() -> torch.library.Library:
     library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
     # A new kernel changes what other keys resolve to, so all of torch's are fetched before any of ours goes in.
-    kernels = {(operator.name, key): _kernel(operator, key) for operator in OPERATORS for key in KEYS}
+    kernels = {(operator.name, key): _kernel(operator, key) for operator in OPERATORS for key in operator.keys}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for (name, key), kernel in kernels.items():
@@ -110,30 +175,22 @@ def _uninstall() -> None:
     if _state.library is None or any(t.is_alive() for t in _state.callers if t is not threading.current_thread()):
         return
     if threading.active_count() > 1:
-        _state.retired.extend(_registered(operator, key) for operator in OPERATORS for key in KEYS)
+        _state.retired.extend(kernel_of(operator.name, key) for operator in OPERATORS for key in operator.keys)
     _state.library = None  # Dropping it takes its kernels out of the dispatcher.
 
 
-def _registered(operator: Operator, key: str) -> Any:
-    return torch.library.get_kernel(f"aten::{operator.name}", key)
-
-
 def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
-    torchs, is_below_autograd = _registered(operator, key), key == "CPU"
+    torchs, is_below_autograd = kernel_of(operator.name, key), key == "CPU"
 
     def kernel(keys: Any, input: Tensor, *arguments: Any) -> Any:
         if _thread.inside_torch or not _state.patches:
             return torchs.call_boxed(keys, input, *arguments)
         result = attempt(operator, input.detach() if is_below_autograd and input.requires_grad else input, arguments)
-        reason = result if type(result) is str else None
-        with _state.lock:
-            for handle in _state.patches:
-                if reason is None:
-                    handle.taken += 1
-                else:
-                    handle.left[reason] += 1
-        if reason is None:
+        if type(result) is not str:
+            _count(None)
             return result
+        if not is_stand_in(input):
+            _count(result)
         _thread.inside_torch = True
         try:
             return torchs.call_boxed(keys, input, *arguments)
@@ -142,3 +199,12 @@ def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
 
     hide_from_dynamo(kernel)
     return kernel
+
+
+def _count(reason: str | None) -> None:
+    with _state.lock:
+        for patch in _state.patches:
+            if reason is None:
+                patch.taken += 1
+            else:
+                patch.left[reason] += 1

@@ -30,7 +30,7 @@ def pool(input: Tensor, request: Request) -> Any:
     # `torch.jit.trace` gives sizes as tensors, and warns of each one that is compared.
     shape = tuple([operator.index(size) if isinstance(size, Tensor) else size for size in input.shape])
     pooled_shape(shape, request)
-    if accepts(input, shape, request) and not _has_empty_window(shape, request.window):
+    if has_call(input, shape, request):
         return _call(input, request.window, request.winners is Winners.INDICES)
     dims, order = request.dims(shape), axis_order(shape, input.stride(), request.window.rank)
     request = request.for_element(name_of(input.dtype))
@@ -56,6 +56,11 @@ def check_padding(window: AnyWindow, what: str) -> None:
             f"{what} goes to torch, which has no padding={window.padding!r}: it pads both sides alike, by at most half "
             f"of kernel_size={window.kernel}; pad the input with -inf first, or use torch.export or torch.compile"
         )
+
+
+def has_call(input: Tensor, shape: Shape, request: Request) -> bool:
+    """Whether one call of torch's gives the right answer."""
+    return accepts(input, shape, request) and not _has_empty_window(shape, request.window)
 
 
 def accepts(input: Tensor, shape: Shape, request: Request) -> bool:

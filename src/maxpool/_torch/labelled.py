@@ -1,0 +1,69 @@
+"""Our functions on tensor subclasses that only carry labels, such as MONAI's `MetaTensor`.
+
+Only the subclass knows how to label a result, so the call goes through its `__torch_function__`.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+from torch.overrides import TorchFunctionMode, has_torch_function
+
+from .internals import unlabelled
+
+Compute = Callable[..., Any]
+
+
+def as_our_call(ours: Compute, torchs: Callable[[], Any], *tensors: Tensor) -> Any:
+    """A call that torch lacks. `ours` takes plain tensors; `torchs` serves a subclass that declines the call."""
+
+    def max_pool(*tensors: Tensor) -> Any:
+        return ours(*map(unlabelled, tensors))
+
+    if not has_torch_function(tensors):
+        return max_pool(*tensors)
+    kind: Any = next(type(tensor) for tensor in tensors if has_torch_function((tensor,)))
+    result = kind.__torch_function__(max_pool, (kind,), tensors, {})
+    return torchs() if result is NotImplemented else _rewrapped(result, tensors[0])
+
+
+def as_torchs_call(ours: Compute, torchs: Callable[[], Any], input: Tensor) -> Any:
+    """The subclass sees torch's own function, and may have its own way with it. If it passes it on, `ours` runs."""
+    if not has_torch_function((input,)):
+        return ours(unlabelled(input))
+    with _Substitute(ours):
+        result = torchs()
+    return _rewrapped(result, input)
+
+
+class _Substitute(TorchFunctionMode):
+    """A mode comes before a subclass. To come after it as well, this one calls the subclass and stays in force."""
+
+    def __init__(self, ours: Compute) -> None:
+        self.ours = ours
+        self.offered: tuple[Any, ...] | None = None
+
+    def __torch_function__(self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if "max_pool" not in getattr(func, "__name__", ""):
+            return func(*args, **kwargs)
+        if self.offered is None:
+            self.offered = func, args[1:], dict(kwargs)
+            with self:
+                result = type(args[0]).__torch_function__(func, types, args, kwargs)
+            return func(*args, **kwargs) if result is NotImplemented else result
+        is_passed_on = (func, args[1:], kwargs) == self.offered
+        return self.ours(unlabelled(args[0])) if is_passed_on else func(*args, **kwargs)
+
+
+def _rewrapped(result: Any, input: Tensor) -> Any:
+    """torchvision's classes hand back plain tensors from every function, and have a call of their own for this."""
+    tv_tensors = sys.modules.get("torchvision.tv_tensors")
+    if tv_tensors is None or not isinstance(input, tv_tensors.TVTensor):
+        return result
+    if isinstance(result, tuple):
+        return tv_tensors.wrap(result[0], like=input), result[1]
+    return tv_tensors.wrap(result, like=input)
