@@ -18,6 +18,7 @@ from maxpool._bench import machine, peers, report
 
 from . import (
     classes,
+    compiled,
     files,
     first_calls,
     gaps,
@@ -55,6 +56,7 @@ SECTIONS: dict[str, Callable[[Options], list[Finding]]] = {
             rows.training,
             rows.family,
             models.models,
+            compiled.compiled,
             startup.first_use,
             startup.warm_call,
             startup.variety,

@@ -3,65 +3,68 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Any
 
 import torch
 
-from maxpool._bench.peers import TORCH_COMPILE
 from maxpool._bench.report import figure, lead_cell, markdown, megabytes
 from maxpool._bench.timing import race, time_calls, using_threads
 from maxpool._core.errors import by
 
-from .networks import CLASSES, NETWORKS, Network
+from .networks import NETWORKS
 from .section import PATCHED, Finding, Options, paragraphs, patched_if_named
 
-STOCK, COMPILED = "stock", "torch.compile"
+STOCK = "stock"
 THREADS = 2
+LAYOUTS = {"planar": torch.contiguous_format, "channels-last": torch.channels_last}
 # The gains are small beside the noise, so each contender gets this many calls' worth of time, within these seconds.
-CALLS, LEAST_SECONDS, MOST_SECONDS = 40, 1.0, 5.0
+CALLS, LEAST_SECONDS, MOST_SECONDS = 40, 0.7, 2.0
 
 
-def inference(network: Network, compiled: bool) -> Callable[[], object]:
-    model, batch = _build(network, compiled)
+def inference(model: torch.nn.Module, batch: torch.Tensor) -> Callable[[], object]:
     model.eval()
     return torch.inference_mode()(lambda: model(batch))
 
 
-def training_step(network: Network, compiled: bool) -> Callable[[], object]:
-    model, batch = _build(network, compiled)
-    labels = torch.randint(CLASSES, (len(batch),))
+def training_step(model: torch.nn.Module, batch: torch.Tensor) -> Callable[[], object]:
     optimiser = torch.optim.SGD(model.parameters(), lr=1e-4)
 
     def step() -> None:
-        loss: Any = torch.nn.functional.cross_entropy(model(batch), labels)
-        loss.backward()
+        model(batch).square().mean().backward()
         optimiser.step()
         optimiser.zero_grad()
 
     return step
 
 
+TASKS = {"inference": inference, "training": training_step}
+
+
 def models(options: Options) -> list[Finding]:
-    """whole networks under patch(): inference, a training step and its peak memory"""
-    names = [STOCK, PATCHED] + [COMPILED] * (TORCH_COMPILE in options.peers)
-    timings, memory = [], []
+    """whole networks under patch(), planar and channels-last: the README's first table, and peak memory"""
+    gains, timings, memory = [], [], []
     with using_threads(THREADS):
         for network in NETWORKS:
-            described = (network.name, by(network.input_shape))
-            for task, make in (("inference", inference), ("training step", training_step)):
-                calls = {name: make(network, name == COMPILED) for name in names}
-                seconds = _race(calls, options.effort)
-                gain = seconds[STOCK] / seconds[PATCHED]
-                timings.append((*described, task, *(figure(seconds[name] * 1e3) for name in names), lead_cell(gain)))
-                if make is training_step:
-                    memory.append((*described, *(megabytes(peak_bytes(name, calls[name])) for name in names)))
+            described, cells = (network.name, by(network.input_shape)), []
+            for (task, make), layout in product(TASKS.items(), LAYOUTS):
+                calls = {name: make(*network.with_batch(LAYOUTS[layout])) for name in (STOCK, PATCHED)}
+                seconds = race_networks(calls, options.effort)
+                cells.append(lead_cell(seconds[STOCK] / seconds[PATCHED]))
+                timings.append(
+                    (*described, task, layout, *(figure(each * 1e3) for each in seconds.values()), cells[-1])
+                )
+                if make is training_step and layout == "planar":
+                    memory.append((*described, *(megabytes(peak_bytes(*each)) for each in calls.items())))
+            gains.append((network.name, *cells))
     summary = paragraphs(
-        markdown(["network", "input", "task", *(f"{name} ms" for name in names), "gain"], timings, text_columns=3),
-        "The most tensor memory that a training step holds at once, beyond the weights and the batch:",
-        markdown(["network", "input", *names], memory, text_columns=2),
+        "Stock torch's time over that under `patch()`:",
+        markdown(["network", *(", ".join(column) for column in product(TASKS, LAYOUTS))], gains, text_columns=1),
+        "The most tensor memory that a planar training step holds at once, beyond the weights and the batch:",
+        markdown(["network", "input", STOCK, PATCHED], memory, text_columns=2),
     )
-    return [Finding(f"Whole networks: {THREADS} threads", summary)]
+    rows = markdown(["network", "input", "task", "layout", "stock ms", "patch() ms", "gain"], timings, text_columns=4)
+    return [Finding(f"Whole networks: {THREADS} threads", summary, rows)]
 
 
 def peak_bytes(name: str, call: Callable[[], object]) -> int:
@@ -74,16 +77,7 @@ def peak_bytes(name: str, call: Callable[[], object]) -> int:
     return max(accumulate(changes))
 
 
-def _build(network: Network, compiled: bool) -> tuple[torch.nn.Module, torch.Tensor]:
-    torch.manual_seed(0)
-    model: Any = network.build()
-    if compiled:
-        torch.compiler.reset()
-        model = torch.compile(model, dynamic=False)
-    return model, torch.randn(network.input_shape)
-
-
-def _race(calls: dict[str, Callable[[], object]], effort: float) -> dict[str, float]:
+def race_networks(calls: dict[str, Callable[[], object]], effort: float) -> dict[str, float]:
     for name, call in calls.items():
         with patched_if_named(name):
             call()  # compiles

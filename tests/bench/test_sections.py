@@ -56,7 +56,13 @@ def test_the_networks_have_their_usual_sizes():
     with torch.device("meta"):
         sizes = {each.name: sum(weight.numel() for weight in each.build().parameters()) for each in networks.NETWORKS}
         assert all(each.build()(torch.empty(each.input_shape)).ndim == 2 for each in networks.NETWORKS[:2])
-    assert sizes == {"three-stage CNN": 145_578, "LeNet": 61_706, "ResNet-18": 11_689_512}
+    assert sizes == {
+        "three-stage CNN": 145_578,
+        "LeNet": 61_706,
+        "SqueezeNet 1.1": 1_235_496,
+        "small SegNet": 186_694,
+        "ResNet-18": 11_689_512,
+    }
 
 
 def test_peak_tensor_memory_counts_what_is_held_at_once():
