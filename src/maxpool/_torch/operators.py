@@ -22,10 +22,15 @@ from .._core.request import Request, Winners
 from . import eager
 from .elements import check_element
 from .fallback import indexing
+from .inductor import fusing
 from .layout import axis_order, format_order, is_channels_last, pooled_shape
+from .patch import count_compiled_call
 
 Axes: TypeAlias = Sequence[int] | None
 Marker: TypeAlias = int | float | bool | None
+
+# Inductor runs convolutions channels-last. By default it would transpose before and after each of our operators.
+_TAGS = (torch.Tag.flexible_layout,)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -41,11 +46,17 @@ def is_exporting() -> bool:
 
 def pool(input: Tensor, request: Request) -> Any:
     pooled_shape(tuple(input.shape), request)  # Dynamo would wrap a refusal that came from the operator.
-    if request.winners is Winners.INDICES:
-        return _pool_with_winners(input, *_encode(request), False)
-    if input.requires_grad and torch.is_grad_enabled():
-        return _pool_with_winners(input, *_encode(request), request.nodata is None)[0]
-    return _pool(input, *_encode(request))
+    operator, arguments = pooling_call(request, input.requires_grad and torch.is_grad_enabled())
+    pooled = operator(input, *arguments)
+    return pooled[0] if isinstance(pooled, tuple) and request.winners is Winners.NONE else pooled
+
+
+def pooling_call(request: Request, records: bool) -> tuple[Any, tuple[Any, ...]]:
+    """The operator, and its arguments after the input. For a call that autograd records, it gives winners too."""
+    if request.winners is Winners.NONE and not records:
+        return torch.ops.maxpool.pool.default, _encode(request)
+    taps = request.winners is Winners.NONE and request.nodata is None
+    return torch.ops.maxpool.pool_with_winners.default, (*_encode(request), taps)
 
 
 def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) -> Any:
@@ -53,7 +64,7 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) 
     return _spread(values, indices, list(spreading.dims), list(spreading.plane), spreading.adds, channels_last)
 
 
-@custom_op("maxpool::pool", mutates_args=())
+@custom_op("maxpool::pool", mutates_args=(), tags=_TAGS)
 def _pool(
     input: Tensor,
     kind: str,
@@ -63,6 +74,7 @@ def _pool(
     nodata: Marker,
     is_minimum: bool,
 ) -> Tensor:
+    count_compiled_call()
     values: Tensor = eager.pool(input.detach(), _checked(input, kind, sizes, channel_axis, axes, nodata, is_minimum))
     return values
 
@@ -82,7 +94,7 @@ def _fake_pool(
     return _empty(input, pooled_shape(input.shape, request), order)
 
 
-@custom_op("maxpool::pool_with_winners", mutates_args=())
+@custom_op("maxpool::pool_with_winners", mutates_args=(), tags=_TAGS)
 def _pool_with_winners(
     input: Tensor,
     kind: str,
@@ -94,6 +106,7 @@ def _pool_with_winners(
     taps: bool,
 ) -> tuple[Tensor, Tensor]:
     request = _checked(input, kind, sizes, channel_axis, axes, nodata, is_minimum, taps)
+    count_compiled_call()
     pooled: tuple[Tensor, Tensor] = eager.pool(input.detach(), request)
     return pooled
 
@@ -114,7 +127,7 @@ def _fake_pool_with_winners(
     return values, values.new_empty_strided(values.shape, values.stride(), dtype=dtype)
 
 
-@custom_op("maxpool::scatter", mutates_args=())
+@custom_op("maxpool::scatter", mutates_args=(), tags=_TAGS)
 def _scatter(
     gradient: Tensor,
     winners: Tensor,
@@ -127,7 +140,7 @@ def _scatter(
 ) -> Tensor:
     request = _checked(gradient, kind, sizes, channel_axis, axes, taps=winners.dtype == torch.uint8)
     shape = parse_shape("input_shape", input_shape)
-    order = format_order(len(shape), channels_last)
+    order = _gradient_order(winners, channels_last, request.window.rank)
     call = eager.bind_gradient(request, gradient.dtype, shape, order, eager.gpu_of(gradient))
     return eager.input_gradient(call, gradient, winners)
 
@@ -143,10 +156,16 @@ def _fake_scatter(
     input_shape: Sequence[int],
     channels_last: bool,
 ) -> Tensor:
-    return _empty(gradient, tuple(input_shape), format_order(len(input_shape), channels_last))
+    rank = _decode(kind, sizes, channel_axis, axes).window.rank
+    return _empty(gradient, tuple(input_shape), _gradient_order(winners, channels_last, rank))
 
 
-@custom_op("maxpool::spread", mutates_args=(), device_types="cpu")
+def _gradient_order(winners: Tensor, channels_last: bool, rank: int) -> Order:
+    """`channels_last` is what the graph was traced with. The winners show if Inductor has since chosen that layout."""
+    return format_order(winners.dim(), channels_last or is_channels_last(winners.shape, winners.stride(), rank))
+
+
+@custom_op("maxpool::spread", mutates_args=(), tags=_TAGS, device_types="cpu")
 def _spread(
     values: Tensor, indices: Tensor, dims: Sequence[int], plane: Sequence[int], add: bool, channels_last: bool
 ) -> Tensor:
@@ -156,7 +175,8 @@ def _spread(
     if not 1 <= len(dims) == len(plane) == len(set(dims) & set(range(values.dim()))) <= 3:
         raise PoolingError(f"dims={list(dims)} must be one to three axes of {tuple(values.shape)}, each with a size")
     spreading = Spreading(tuple(values.shape), tuple(dims), parse_shape("plane", plane), add)
-    result: Tensor = eager.spread(values.detach(), indices, spreading, format_order(values.dim(), channels_last))
+    count_compiled_call()
+    result: Tensor = eager.spread(values.detach(), indices, spreading, _gradient_order(indices, channels_last, len(dims)))
     return result
 
 
@@ -165,7 +185,7 @@ def _fake_spread(
     values: Tensor, indices: Tensor, dims: Sequence[int], plane: Sequence[int], add: bool, channels_last: bool
 ) -> Tensor:
     shape = with_plane(values.shape, tuple(dims), tuple(plane))
-    return _empty(values, shape, format_order(len(shape), channels_last))
+    return _empty(values, shape, _gradient_order(indices, channels_last, len(dims)))
 
 
 def _save_winners(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -267,3 +287,6 @@ def _checked_request(kind: str, sizes: Shape, channel_axis: int | None, axes: Ax
 
 def _empty(like: Tensor, shape: Shape, order: Order) -> Tensor:
     return like.new_empty_strided(shape, dense_strides(shape, order))
+
+
+fusing.register(torch.ops.maxpool.pool.default, _decode)

@@ -1,0 +1,1 @@
+"""Our dealings with Inductor, the compiler behind `torch.compile`."""
