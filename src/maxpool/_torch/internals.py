@@ -84,7 +84,7 @@ def transformer(tensor: Tensor) -> str | None:
     return None
 
 
-def is_labelled(tensor: Tensor) -> bool:
+def carries_labels(tensor: Tensor) -> bool:
     """Whether this is of a subclass that lets torch's operators run on its memory, as on any tensor's."""
     kind: Any = type(tensor)
     return kind is not Tensor and kind is not Parameter and kind.__torch_dispatch__ is Tensor.__torch_dispatch__
@@ -92,7 +92,7 @@ def is_labelled(tensor: Tensor) -> bool:
 
 def unlabelled(tensor: Tensor) -> Tensor:
     """A plain view of a labelled tensor, through which gradients flow. Any other tensor is itself."""
-    if not is_labelled(tensor):
+    if not carries_labels(tensor):
         return tensor
     with torch._C.DisableTorchFunction():
         return tensor.as_subclass(Tensor)

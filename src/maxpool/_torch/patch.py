@@ -162,7 +162,7 @@ def _install() -> torch.library.Library:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for (name, key), kernel in kernels.items():
-            library.impl(name, kernel, key, with_keyset=True)  # type: ignore[no-untyped-call]
+            library.impl(name, kernel, key, with_keyset=True, allow_override=True)  # type: ignore[no-untyped-call]
     return library
 
 

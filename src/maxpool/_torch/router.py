@@ -17,7 +17,7 @@ from .._cpu import can_compile
 from . import eager, labelled
 from .elements import INTEGERS, WIDE_UNSIGNED, check_dense, check_element
 from .fallback import indexing, stock
-from .internals import hide_from_dynamo, interceptor, is_labelled, transformer, unlabelled
+from .internals import hide_from_dynamo, interceptor, carries_labels, transformer, unlabelled
 from .layout import axis_order, pooled_shape
 from .out import check_out, check_out_memory
 
@@ -45,7 +45,7 @@ def pool(input: Tensor, request: Request, out: Any = None) -> Any:
             return operators.pool(input, request)
     elif not fallback_reason(input, request):
         return eager.pool(input, request)
-    elif is_labelled(input) and not fallback_reason(plain := unlabelled(input), request):
+    elif carries_labels(input) and not fallback_reason(plain := unlabelled(input), request):
         offer = labelled.as_torchs_call if stock.has_call(plain, tuple(plain.shape), request) else labelled.as_our_call
         return offer(partial(pool, request=request), partial(stock.pool, input, request), input)
     return stock.pool(input, request)
@@ -67,7 +67,7 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading) -> Any:
             return operators.spread(values, indices, spreading, order)
     elif not (fallback_reason(values, None) or fallback_reason(indices, None)):
         return eager.spread(values, indices, spreading, order)
-    elif (is_labelled(values) or is_labelled(indices)) and not any(
+    elif (carries_labels(values) or carries_labels(indices)) and not any(
         fallback_reason(unlabelled(tensor), None) for tensor in (values, indices)
     ):
         torchs = partial(indexing.spread, values, indices, spreading, order)
