@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
+import numpy as np
+
 from ._adapters import adapter_for, is_labelled, scriptable
 from ._core.arguments import (
     Axes,
@@ -28,7 +30,7 @@ from ._core.arguments import (
 from ._core.call import KEPT_CALLS
 from ._core.errors import PoolingError
 from ._core.request import Request
-from ._core.tracers import is_compiling, is_recorded
+from ._core.tracers import holds, is_compiling, is_recorded
 
 Axis: TypeAlias = SupportsIndex | str | None
 _Key: TypeAlias = tuple[type, bytes | None]
@@ -333,13 +335,22 @@ def _pool(input: Any, out: Any, *arguments: Any) -> Any:
             from ._arrays import xarray
 
             return xarray.pool(input, out, *arguments)
-        known = adapter_for(input).pool, parse_request(*arguments)
+        rank, sizes, *options = arguments
+        known = adapter_for(input).pool, parse_request(rank, _readable(sizes), *options)
         if key is not None and is_plain(arguments):
             _remember(key, known)
     pool, request = known
     if out is not None and request.winners:
         raise PoolingError("out= takes the values alone and cannot go with return_indices=True; leave one of them out")
     return pool(input, request, out)
+
+
+def _readable(sizes: Any) -> Any:
+    if not (is_compiling() and holds(sizes, np.ndarray)):
+        return sizes
+    from ._torch.numpy_sizes import as_constants
+
+    return as_constants(sizes)
 
 
 def _remember(key: _Key, known: _Known) -> None:
@@ -366,7 +377,7 @@ def _unpool(
     adapter = adapter_for(input)
     values, indices = adapter.accept(input, "input"), adapter.accept(indices, "indices")
     shape = _common_shape("input", values, indices)
-    spreading = unpool_spreading(rank, sizes, shape, parse_axes(rank, channel_axis, axes))
+    spreading = unpool_spreading(rank, _readable(sizes), shape, parse_axes(rank, channel_axis, axes))
     return adapter.spread(values, indices, spreading)
 
 

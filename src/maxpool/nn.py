@@ -21,7 +21,7 @@ except ModuleNotFoundError as error:
     raise missing_extra("maxpool.nn", "torch", "torch") from error
 
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import functional as _torchs  # Under its own name, users would take it for ours.
 from torch.nn.modules import utils
 
 from ._torch.fallback.empty_windows import refuse_empty_windows
@@ -82,7 +82,7 @@ class MaxPool1d(_Windowed, torch.nn.MaxPool1d):
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
             refuse_empty_windows(input, 1, utils._single(self.padding), utils._single(self.dilation))
-            return functional.max_pool1d(
+            return _torchs.max_pool1d(
                 input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
             )
         return _functional.max_pool1d(
@@ -100,7 +100,7 @@ class MaxPool2d(_Windowed, torch.nn.MaxPool2d):
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
             refuse_empty_windows(input, 2, utils._pair(self.padding), utils._pair(self.dilation))
-            return functional.max_pool2d(
+            return _torchs.max_pool2d(
                 input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
             )
         return _functional.max_pool2d(
@@ -118,7 +118,7 @@ class MaxPool3d(_Windowed, torch.nn.MaxPool3d):
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
             refuse_empty_windows(input, 3, utils._triple(self.padding), utils._triple(self.dilation))
-            return functional.max_pool3d(
+            return _torchs.max_pool3d(
                 input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
             )
         return _functional.max_pool3d(
@@ -184,7 +184,7 @@ class AdaptiveMaxPool1d(torch.nn.AdaptiveMaxPool1d):
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
-            return functional.adaptive_max_pool1d(input, self.output_size, self.return_indices)
+            return _torchs.adaptive_max_pool1d(input, self.output_size, self.return_indices)
         return _functional.adaptive_max_pool1d(input, self.output_size, self.return_indices)
 
 
@@ -193,7 +193,7 @@ class AdaptiveMaxPool2d(torch.nn.AdaptiveMaxPool2d):
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
-            return functional.adaptive_max_pool2d(input, self.output_size, self.return_indices)
+            return _torchs.adaptive_max_pool2d(input, self.output_size, self.return_indices)
         return _functional.adaptive_max_pool2d(input, self.output_size, self.return_indices)
 
 
@@ -202,7 +202,7 @@ class AdaptiveMaxPool3d(torch.nn.AdaptiveMaxPool3d):
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
-            return functional.adaptive_max_pool3d(input, self.output_size, self.return_indices)
+            return _torchs.adaptive_max_pool3d(input, self.output_size, self.return_indices)
         return _functional.adaptive_max_pool3d(input, self.output_size, self.return_indices)
 
 

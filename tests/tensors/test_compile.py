@@ -1,5 +1,6 @@
 """Our kernels inside `torch.compile`."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -84,6 +85,17 @@ def test_masks_out_and_a_changing_radius(rng, runs):
     assert (counter.frame_count, len(runs)) == (1, 6)
 
 
+def test_numpy_integers_are_sizes_too(rng):
+    def pool(x, size):
+        return maxpool.max_pool2d(module(x), (size, 1))
+
+    module, input = maxpool.nn.MaxPool2d(np.int32(2)), awkward_tensor((2, 12, 12), "float32", rng)
+    whole, in_pieces = compiled(pool, "eager"), torch.compile(lambda x, size: pool(x, size + 1), backend="eager")
+    for size in np.array([2, 3]):
+        assert_same_bits(whole(input, size), pool(input, size))
+        assert_same_bits(in_pieces(input, size), pool(input, size + 1))
+
+
 def test_transforms_inside_a_compiled_function_go_to_torch(rng, runs):
     input = awkward_tensor((2, 3, 6, 6), "float32", rng)
     actual = compiled(torch.vmap(torch.func.grad(lambda x: maxpool.max_pool2d(x, 2).sum())))(input)
@@ -92,7 +104,7 @@ def test_transforms_inside_a_compiled_function_go_to_torch(rng, runs):
 
 
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
-def test_patched_code_compiles_to_torchs_own_graph(mode):
+def test_other_backends_than_inductor_get_torchs_own_graph(mode):
     def operators_of_graph():
         found = []
 
@@ -107,9 +119,18 @@ def test_patched_code_compiles_to_torchs_own_graph(mode):
         return found
 
     expected = operators_of_graph()
-    with maxpool.patch():
+    with maxpool.patch(compile=True) as patch:
         assert operators_of_graph() == expected
+    assert patch.left == {}
     assert operators_of_graph() == expected
+
+
+def test_a_patch_that_has_ended_leaves_nothing_behind_in_the_compiler(rng):
+    input, gradient = awkward_tensor((2, 6, 6), "float32", rng), torch.func.grad(lambda x: F.max_pool2d(x, 2).sum())
+    torch.ops.aten.max_pool2d.default._dispatch_cache.clear()  # as in a new process
+    with maxpool.patch():
+        with_gradient(compiled(torch.nn.MaxPool2d(2)), input)
+    assert_same_bits(compiled(gradient)(input), gradient(input))
 
 
 @pytest.mark.filterwarnings("error")

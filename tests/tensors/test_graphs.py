@@ -71,7 +71,9 @@ RECORDERS = {
 
 @pytest.fixture
 def inputs(rng):
-    return [awkward_tensor(shape, "float32", rng) for shape in [(2, 3, 12, 14), (4, 3, 17, 11)]]
+    # Older releases tie an export of their own pooling to sizes that the stride divides alike.
+    other = (4, 3, 17, 11) if torch.__version__ >= "2.13" else (4, 3, 18, 10)
+    return [awkward_tensor(shape, "float32", rng) for shape in [(2, 3, 12, 14), other]]
 
 
 def assert_graph_is_torchs_and_right(graph, model, inputs, runs):
@@ -100,7 +102,8 @@ def test_arguments_that_torch_lacks_are_composed(recorder, inputs, runs):
 def test_sizes_taken_from_the_input_stay_free(recorder, inputs, runs):
     def pools(x):
         rows = maxpool.max_pool2d(x, (x.shape[2], 1))
-        return rows, maxpool.adaptive_max_pool2d(x, rows.shape[2:]), maxpool.max_pool2d(x, 3, 2, 1)
+        whole = maxpool.max_pool1d(x[0], x.shape[-1])
+        return rows, whole, maxpool.adaptive_max_pool2d(x, rows.shape[2:]), maxpool.max_pool2d(x, 3, 2, 1)
 
     assert_graph_is_torchs_and_right(RECORDERS[recorder](Calls(pools), inputs[0]), Calls(pools), inputs, runs)
 
@@ -158,7 +161,7 @@ def test_saved_graphs_load_without_maxpool(inputs, tmp_path):
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:Constant folding")
 def test_an_onnx_export_runs_in_onnxruntime(dynamo, rng, tmp_path):
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import.
-    import onnxruntime
+    onnxruntime = pytest.importorskip("onnxruntime")
 
     model = Sequential(nn.MaxPool2d(3, 2, 1), nn.MaxPool2d(2, 1, "same"), torch.nn.Flatten(0, 1), nn.MaxPool1d(2))
     model.eval()

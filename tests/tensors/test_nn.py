@@ -34,6 +34,11 @@ def test_a_pickle_names_only_the_public_class():
     assert b"maxpool._" not in pickled
 
 
+def test_torchs_functions_are_not_passed_off_as_ours():
+    with pytest.raises(ImportError):
+        from maxpool.nn import functional  # noqa: F401
+
+
 def test_the_fifth_argument_is_return_indices():
     values, indices = maxpool.nn.MaxPool2d((1, 2), None, 0, 1, True)(torch.tensor([[1.0, 2.0, 3.0]]))
     assert (values.tolist(), indices.tolist()) == ([[2]], [[1]])

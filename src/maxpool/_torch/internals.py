@@ -54,7 +54,7 @@ def interceptor(tensor: Tensor) -> str | None:
         return reason
     if has_torch_function_unary(tensor) and not _only_sets_the_device():
         return "function mode"
-    if _len_torch_dispatch_stack():
+    if _len_torch_dispatch_stack() and not _only_checks_aliases():
         return "dispatch mode"
     if _is_tracing():
         return "tracing"
@@ -69,6 +69,12 @@ def _only_sets_the_device() -> bool:
         modes = torch.overrides._get_current_function_mode_stack()  # type: ignore[no-untyped-call]
         return all(type(mode).__module__ == "torch.utils._device" for mode in modes)
     return False
+
+
+def _only_checks_aliases() -> bool:
+    """Whether the only dispatch mode in force is that under which a compiled graph runs for the first time."""
+    modes = torch.utils._python_dispatch._get_current_dispatch_mode_stack()
+    return all(type(mode).__name__ == "_AnalyzeCustomOpInputOutputMode" for mode in modes)
 
 
 def transformer(tensor: Tensor) -> str | None:
@@ -112,6 +118,11 @@ def kernel_of(operator: str, key: str) -> Any:
     return torch.library.get_kernel(f"aten::{operator}", torch._C._dispatch_key_parse(key))  # type: ignore[arg-type]
 
 
+def forget_routes(operator: str) -> None:
+    """While it traces, torch remembers whose kernel serves each key. A route to one that is gone loses gradients."""
+    getattr(torch.ops.aten, operator).default._dispatch_cache.clear()
+
+
 def before_inductor(rewrite: Callable[[torch.fx.GraphModule], None]) -> Callable[[], None]:
     """Have each graph rewritten as `torch.compile` hands it to Inductor, until the returned function is called.
 
@@ -127,7 +138,7 @@ def before_inductor(rewrite: Callable[[torch.fx.GraphModule], None]) -> Callable
         return compile(self, graph, *args, **kwargs)
 
     backend.__call__ = rewrite_and_compile
-    return lambda: setattr(backend, "__call__", compile)  # noqa: B010
+    return lambda: setattr(backend, "__call__", compile)
 
 
 def hide_from_dynamo(function: Callable[..., Any]) -> None:

@@ -140,7 +140,7 @@ def _scatter(
 ) -> Tensor:
     request = _checked(gradient, kind, sizes, channel_axis, axes, taps=winners.dtype == torch.uint8)
     shape = parse_shape("input_shape", input_shape)
-    order = _gradient_order(winners, channels_last, request.window.rank)
+    order = _result_order(winners, channels_last, request.window.rank)
     call = eager.bind_gradient(request, gradient.dtype, shape, order, eager.gpu_of(gradient))
     return eager.input_gradient(call, gradient, winners)
 
@@ -157,12 +157,12 @@ def _fake_scatter(
     channels_last: bool,
 ) -> Tensor:
     rank = _decode(kind, sizes, channel_axis, axes).window.rank
-    return _empty(gradient, tuple(input_shape), _gradient_order(winners, channels_last, rank))
+    return _empty(gradient, tuple(input_shape), _result_order(winners, channels_last, rank))
 
 
-def _gradient_order(winners: Tensor, channels_last: bool, rank: int) -> Order:
-    """`channels_last` is what the graph was traced with. The winners show if Inductor has since chosen that layout."""
-    return format_order(winners.dim(), channels_last or is_channels_last(winners.shape, winners.stride(), rank))
+def _result_order(pooled: Tensor, channels_last: bool, rank: int) -> Order:
+    """`channels_last` is what the graph was traced with. `pooled` shows if Inductor has since chosen that layout."""
+    return format_order(pooled.dim(), channels_last or is_channels_last(pooled.shape, pooled.stride(), rank))
 
 
 @custom_op("maxpool::spread", mutates_args=(), tags=_TAGS, device_types="cpu")
@@ -176,7 +176,9 @@ def _spread(
         raise PoolingError(f"dims={list(dims)} must be one to three axes of {tuple(values.shape)}, each with a size")
     spreading = Spreading(tuple(values.shape), tuple(dims), parse_shape("plane", plane), add)
     count_compiled_call()
-    result: Tensor = eager.spread(values.detach(), indices, spreading, _gradient_order(indices, channels_last, len(dims)))
+    result: Tensor = eager.spread(
+        values.detach(), indices, spreading, _result_order(indices if add else values, channels_last, len(dims))
+    )
     return result
 
 
@@ -185,7 +187,7 @@ def _fake_spread(
     values: Tensor, indices: Tensor, dims: Sequence[int], plane: Sequence[int], add: bool, channels_last: bool
 ) -> Tensor:
     shape = with_plane(values.shape, tuple(dims), tuple(plane))
-    return _empty(values, shape, _gradient_order(indices, channels_last, len(dims)))
+    return _empty(values, shape, _result_order(indices if add else values, channels_last, len(dims)))
 
 
 def _save_winners(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:

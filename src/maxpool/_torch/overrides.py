@@ -16,7 +16,7 @@ from .._core.request import Request
 from . import eager, router
 from .elements import FLOATS, name_of
 from .fallback import stock
-from .internals import SUBCLASS, has_kernel, carries_labels, unlabelled
+from .internals import SUBCLASS, carries_labels, has_kernel, unlabelled
 from .layout import axis_order, format_order, is_channels_last_row, is_channels_last_volume
 from .memory import check_storage, span_of
 
@@ -57,7 +57,9 @@ def attempt(operator: Operator, input: Tensor, arguments: tuple[Any, ...]) -> An
     """Our result, or the reason for leaving the call to torch."""
     if reason := router.fallback_reason(input, None):
         # A subclass has seen the call before it got to the dispatcher, and will label the result.
-        return attempt(operator, unlabelled(input), arguments) if reason == SUBCLASS and carries_labels(input) else reason
+        return (
+            attempt(operator, unlabelled(input), arguments) if reason == SUBCLASS and carries_labels(input) else reason
+        )
     if operator.kind == "unpool":
         return _unpool(operator.rank, input, unlabelled(arguments[0]), *arguments[1:])
     records = input.requires_grad and eager.is_recording()

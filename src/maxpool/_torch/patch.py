@@ -19,7 +19,7 @@ import torch
 from torch import Tensor
 
 from .decorator import decorate
-from .internals import before_inductor, hide_from_dynamo, is_stand_in, kernel_of
+from .internals import before_inductor, forget_routes, hide_from_dynamo, is_stand_in, kernel_of
 from .overrides import OPERATORS, Operator, attempt
 
 Arguments = ParamSpec("Arguments")
@@ -137,10 +137,14 @@ hide_from_dynamo(_hold)
 def _settle() -> None:
     """Bring torch into line with the patches that are in force."""
     _state.patches = tuple(patch for patch in _state.holds if patch not in _state.resting)
+    was_installed = _state.library is not None
     if not _state.patches:
         _uninstall()
-    elif _state.library is None:
+    elif not was_installed:
         _state.library = _install()
+    if was_installed != (_state.library is not None):
+        for operator in OPERATORS:
+            forget_routes(operator.name)
     compiles = any(patch._compiles for patch in _state.patches)
     if compiles and _state.unhook_inductor is None:
         _state.unhook_inductor = before_inductor(_rewrite)

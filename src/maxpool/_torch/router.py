@@ -17,7 +17,7 @@ from .._cpu import can_compile
 from . import eager, labelled
 from .elements import INTEGERS, WIDE_UNSIGNED, check_dense, check_element
 from .fallback import indexing, stock
-from .internals import hide_from_dynamo, interceptor, carries_labels, transformer, unlabelled
+from .internals import carries_labels, hide_from_dynamo, interceptor, transformer, unlabelled
 from .layout import axis_order, pooled_shape
 from .out import check_out, check_out_memory
 

@@ -34,6 +34,8 @@ def pool(
     if holds(sizes, str):
         raise PoolingError(f"{_WHAT} with sizes from a tensor goes to torch, which has no {sizes[2]!r}; use integers")
     function = getattr(functional, f"{'adaptive_' * (len(sizes) == 1)}max_pool{rank}d")
+    # A trace freezes a size that stands alone, and follows one in a list.
+    sizes = tuple([size] * rank if isinstance(size, torch.Tensor) else size for size in sizes)
     return function(input, *sizes, return_indices=return_indices)
 
 

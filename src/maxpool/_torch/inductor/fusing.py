@@ -88,7 +88,9 @@ def _loop(input: Any, axes: list[Axis], is_minimum: bool) -> Any:
         last_nan = ops.masked(is_nan, lambda: scan(lambda last, cell: ops.where(ops.ne(cell, cell), cell, last)), 0.0)
         return ops.where(is_nan, last_nan, quick)
 
-    return ir.Pointwise.create(device=input.get_device(), dtype=dtype, inner_fn=winner, ranges=_pooled_shape(input, axes))
+    return ir.Pointwise.create(
+        device=input.get_device(), dtype=dtype, inner_fn=winner, ranges=_pooled_shape(input, axes)
+    )
 
 
 def _pooled_shape(input: Any, axes: list[Axis]) -> list[Any]:

@@ -2,77 +2,84 @@
 
 from __future__ import annotations
 
-import operator
+import re
+from operator import getitem
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch._subclasses import FakeTensor
 from torch.fx import GraphModule, Node
 from torch.nn import functional
 
 from ..._core.arguments import parse_request
 from ..._core.errors import PoolingError
-from ..._core.request import Request
 from ..._cpu import can_compile
 from .. import operators
 from ..fallback import stock
-from ..layout import axis_order
+from ..layout import axis_order, is_channels_last
 from ..overrides import torchs_orders
 
-_NAMES = {
-    f"{kind}max_pool{rank}d{ending}": (rank, kind == "adaptive_")
-    for kind in ("", "adaptive_")
-    for rank in (1, 2, 3)
-    for ending in ("", "_with_indices")
-}
-# The rank of each of torch's pooling functions, and whether it is adaptive.
-_POOLINGS = {
-    getattr(home, name): traits for name, traits in _NAMES.items() for home in (torch, functional) if hasattr(home, name)
-}
+_NAME = re.compile(r"(adaptive_)?max_(un)?pool([123])d(_with_indices)?")
 
 
 def rewrite(root: GraphModule) -> None:
     """Checkpointed regions and branches have graphs of their own."""
     modules = [module for module in root.modules() if isinstance(module, GraphModule)]
-    calls = [node for module in modules for node in module.graph.nodes if node.op == "call_function"]
+    nodes = [node for module in modules for node in module.graph.nodes if node.op == "call_function"]
+    names = {node: getattr(node.target, "__name__", "") for node in nodes}
     # Nothing else shows that tensors carry tangents, which our operators would drop.
-    if not can_compile() or any(getattr(node.target, "__name__", "") == "_enter_dual_level" for node in calls):
+    if not can_compile() or "_enter_dual_level" in names.values():
         return
-    for node in calls:
-        if node.target in _POOLINGS:
-            _replace(node, *_POOLINGS[node.target])
+    for node, name in names.items():
+        if (match := _NAME.fullmatch(name)) and node.target in (getattr(functional, name), getattr(torch, name, None)):
+            is_adaptive, unpools, rank, _ = match.groups()
+            with node.graph.inserting_before(node):
+                ours = _unpooling(node, int(rank)) if unpools else _pooling(node, int(rank), bool(is_adaptive))
+            if ours is not None:
+                node.replace_all_uses_with(ours, propagate_meta=True)
+                node.graph.erase_node(node)
     for module in modules:
         module.recompile()
 
 
-def _replace(node: Node, rank: int, is_adaptive: bool) -> None:
-    source, sizes = (_bins if is_adaptive else _window)(*node.args, **node.kwargs)
-    input, pooled = source.meta.get("example_value"), node.meta.get("example_value")
-    values: Any = pooled[0] if isinstance(pooled, tuple) else pooled
+def _pooling(node: Node, rank: int, is_adaptive: bool) -> Node | None:
+    """Our call in place of this one, if it gives what the rest of the graph was traced with."""
+    source, sizes = (_bins if is_adaptive else _window)(*node.args, **node.kwargs)  # type: ignore[arg-type]
+    input, pooled = _example(source), _example(node)
+    values = pooled[0] if isinstance(pooled, tuple) else pooled
     try:
         request = parse_request(rank, sizes, isinstance(pooled, tuple), None)
     except (PoolingError, TypeError):
-        return  # Some size is computed by the graph.
-    if not _can_stand_in(input, values, request):
-        return
+        return None  # Some size is computed by the graph.
+    if not (_are_plain(input, values) and stock.accepts(input, input.shape, request)):
+        return None
+    if axis_order(input.shape, input.stride(), rank) != torchs_orders(request, input, values.requires_grad)[0]:
+        return None
     ours, arguments = operators.pooling_call(request, values.requires_grad)
-    with node.graph.inserting_before(node):
-        result = node.graph.call_function(ours, (source, *arguments))
-        if values.requires_grad and not request.winners:
-            result = node.graph.call_function(operator.getitem, (result, 0))
-    node.replace_all_uses_with(result, propagate_meta=True)
-    node.graph.erase_node(node)
+    call = node.graph.call_function(ours, (source, *arguments))
+    return node.graph.call_function(getitem, (call, 0)) if values.requires_grad and not request.winners else call
 
 
-def _can_stand_in(input: Any, values: Tensor, request: Request) -> bool:
-    """Whether our operator gives what the rest of the graph was traced with. Wrapped tensors are of other types."""
-    if type(input) is not FakeTensor or type(values) is not FakeTensor or input.device.type != "cpu":
+def _unpooling(node: Node, rank: int) -> Node | None:
+    sources = _values_and_indices(*node.args, **node.kwargs)  # type: ignore[arg-type]
+    values, result = _example(sources[0]), _example(node)
+    if not _are_plain(values, result) or not all(type(size) is int for size in result.shape[-rank:]):
+        return None
+    if is_channels_last(values.shape, values.stride(), rank) or not result.is_contiguous():
+        return None
+    dims, plane = list(range(values.dim())[-rank:]), list(result.shape[-rank:])
+    return node.graph.call_function(torch.ops.maxpool.spread.default, (*sources, dims, plane, False, False))
+
+
+def _example(node: Node) -> Any:
+    return node.meta.get("example_value")
+
+
+def _are_plain(input: Any, result: Any) -> bool:
+    """Subclasses and `torch.func` wrap the fake tensors in other types, and autocast changes the element type."""
+    if type(input) is not FakeTensor or type(result) is not FakeTensor:
         return False
-    if input.layout != torch.strided or input.dtype != values.dtype or 0 in values.shape:
-        return False
-    order = axis_order(input.shape, input.stride(), request.window.rank)
-    return stock.accepts(input, input.shape, request) and order == torchs_orders(request, input, values.requires_grad)[0]
+    return input.device.type == "cpu" and input.layout == torch.strided and input.dtype == result.dtype
 
 
 def _window(
@@ -89,3 +96,7 @@ def _window(
 
 def _bins(input: Node, output_size: Any, return_indices: bool = False) -> tuple[Node, tuple[Any, ...]]:
     return input, (output_size,)
+
+
+def _values_and_indices(input: Node, indices: Node, *sizes: Any, **named_sizes: Any) -> tuple[Node, Node]:
+    return input, indices
