@@ -2,11 +2,12 @@
 PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
+FLOORS := .venv-floors/bin
 
 # onnxruntime would otherwise report home when the tests or the benchmark import it.
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-oldest bench
+.PHONY: demo test test-floors bench
 
 demo: .venv-demo/installed
 	$(DEMO)/python examples/demo.py
@@ -18,11 +19,10 @@ test: .venv/installed
 	$(DEV)/mypy
 	$(DEV)/pytest -n auto --maxprocesses 8 --dist loadfile
 
-# The kernels, with the oldest releases that pyproject.toml allows. Those need Python 3.11 or 3.12.
-test-oldest:
-	$(PYTHON) -m venv .venv-oldest
-	.venv-oldest/bin/pip install --quiet "llvmlite==0.45.*" "numpy==1.26.*" pytest ml_dtypes --editable .
-	.venv-oldest/bin/pytest tests/cpu/test_kernels.py tests/cpu/test_portability.py
+# The tests with the oldest release of everything that pyproject.toml allows. Those need Python 3.11 or 3.12, and about
+# 7 GB. The tests that are left out need packages which promise no floor.
+test-floors: .venv-floors/installed
+	$(FLOORS)/pytest -n auto --maxprocesses 8 --dist loadfile --ignore tests/bench --ignore tests/test_typing.py
 
 bench: .venv/installed
 	$(DEV)/python -m benchmarks $(SECTIONS)
@@ -30,6 +30,13 @@ bench: .venv/installed
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo
 	$(DEMO)/pip install --quiet --editable .
+	touch $@
+
+.venv-floors/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-floors
+	$(FLOORS)/python scripts/floors.py > .venv-floors/floors.txt
+	$(FLOORS)/pip install --quiet --requirement .venv-floors/floors.txt --editable . \
+		distributed ml_dtypes pytest pytest-xdist xarray zarr
 	touch $@
 
 .venv/installed: pyproject.toml

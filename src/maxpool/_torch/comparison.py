@@ -100,7 +100,7 @@ def _compare(timed: Callable[[], tuple[float, object]]) -> Comparison:
     ours = list(_bits(result))
     del result
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler logs that it starts and stops
-    with profiler.profile() as profile:  # type: ignore[no-untyped-call]
+    with profiler.profile() as profile:
         stock, result = timed()
     theirs = list(_bits(result))
     del result

@@ -115,7 +115,7 @@ def has_kernel(operator: str, key: str) -> bool:
 
 def kernel_of(operator: str, key: str) -> Any:
     """Python has no name for some keys, but the dispatcher reads them all."""
-    return torch.library.get_kernel(f"aten::{operator}", torch._C._dispatch_key_parse(key))  # type: ignore[arg-type]
+    return torch.library.get_kernel(f"aten::{operator}", torch._C._dispatch_key_parse(key))
 
 
 def forget_routes(operator: str) -> None:

@@ -10,13 +10,13 @@ import platform
 from collections.abc import Callable
 from functools import reduce
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 from torch._inductor import ir, lowering
 from torch._inductor.utils import convert_shape_to_inductor, convert_shape_to_symint
 from torch._inductor.virtualized import V, ops
 
-from ..._core.geometry import Axis, Window
+from ..._core.geometry import Axis, Shape, Window
 from ..._core.request import Request
 from ..elements import FLOATS, worst
 
@@ -42,7 +42,7 @@ def register(operator: Any, decode: Callable[..., Request]) -> None:
 
 def _axes(input: Any, request: Request) -> list[Axis]:
     """The windows on the last axes, or none if a loop cannot be written for this call."""
-    window, shape = request.window, tuple(convert_shape_to_symint(input.get_size()))
+    window, shape = request.window, cast(Shape, tuple(convert_shape_to_symint(input.get_size())))
     if input.get_device().type != "cpu" or input.get_dtype() not in FLOATS:
         return []
     dims = request.dims(shape)
