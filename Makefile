@@ -3,6 +3,7 @@ PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
 FLOORS := .venv-floors/bin
+TEST_TOOLS := bottleneck distributed ipykernel ml_dtypes nbclient netCDF4 playwright pytest pytest-xdist rioxarray scipy zarr
 
 # onnxruntime would otherwise report home when the tests or the benchmark import it.
 export ORT_DISABLE_TELEMETRY := 1
@@ -35,8 +36,7 @@ bench: .venv/installed
 .venv-floors/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-floors
 	$(FLOORS)/python scripts/floors.py > .venv-floors/floors.txt
-	$(FLOORS)/pip install --quiet --requirement .venv-floors/floors.txt --editable . \
-		distributed ml_dtypes pytest pytest-xdist xarray zarr
+	$(FLOORS)/pip install --quiet --requirement .venv-floors/floors.txt --editable . $(TEST_TOOLS)
 	touch $@
 
 .venv/installed: pyproject.toml

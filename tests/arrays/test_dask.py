@@ -160,6 +160,7 @@ def test_a_block_reads_only_its_part_and_halo(monkeypatch, arguments, chunks_rea
     assert pooled == [(shape_pooled, _cpu.THIS_THREAD)]
 
 
+@pytest.mark.skipif(dask.__version__.startswith("2025.1."), reason="this release has no query planning for arrays")
 def test_query_planning_is_refused_by_name():
     run_python("""
         import dask

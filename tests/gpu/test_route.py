@@ -122,6 +122,12 @@ def test_a_compiled_graph_runs_the_kernels(device, launches, array):
     assert launches == [("forward", torch.uint8), ("backward", torch.uint8)]
 
 
+def test_the_operator_refuses_a_window_that_the_kernels_lack(device, launches):
+    with pytest.raises(maxpool.PoolingError, match="1-D and 2-D windows"):
+        torch.ops.maxpool.pool(torch.ones(2, 2, 2, device=device), "same", [1] * 9, None, None, None, False)
+    assert not launches
+
+
 def test_other_poolings_go_to_torch(device, launches):
     input = torch.arange(288.0, device=device).reshape(2, 4, 6, 6).sin()
     functional = torch.nn.functional

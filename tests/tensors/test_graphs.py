@@ -122,6 +122,17 @@ def test_padding_that_torch_spells_otherwise(recorder, padding, inputs, runs):
     assert_graph_is_torchs_and_right(RECORDERS[recorder](model, None), twin, inputs, runs)
 
 
+def test_an_export_under_the_patch_is_torchs_own(inputs):
+    def graphs():
+        program = torch.export.export(Sequential(torch.nn.MaxPool2d(2), torch.nn.MaxPool3d(1)), (inputs[0],))
+        return [[node.target for node in each.graph.nodes] for each in (program, program.run_decompositions())]
+
+    expected = graphs()
+    with maxpool.patch(compile=True) as patch:
+        assert graphs() == expected
+    assert (patch.taken, patch.left) == (0, {})
+
+
 def test_other_refusals_under_fx_and_script():
     with pytest.raises(PoolingError, match="has no channel_axis"):
         torch.fx.symbolic_trace(lambda x: maxpool.max_pool2d(x, 2, channel_axis=-1))

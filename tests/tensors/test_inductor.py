@@ -25,7 +25,7 @@ def rewritten(function):
     """As under `patch(compile=True)`, without the time that Inductor takes."""
 
     def backend(graph, inputs):
-        rewrite(graph)
+        rewrite(graph, inputs)
         return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
 
     return torch.compile(function, fullgraph=True, backend=backend)
@@ -98,6 +98,22 @@ def test_every_way_of_calling_is_rewritten(last, rng, runs):
     with maxpool.patch(compile=True) as patch:
         assert_same_bits(with_gradient(rewritten(network), input), expected)
     assert (patch.taken, patch.left) == (7, {})
+
+
+def test_a_labelled_input_is_pooled_by_torch_and_what_comes_of_it_by_us(runs):
+    class Scan(torch.Tensor):
+        pass
+
+    operators = []
+
+    def backend(graph, inputs):
+        rewrite(graph, inputs)
+        operators.extend(node.target for node in graph.graph.nodes if "pool" in getattr(node.target, "__name__", ""))
+        return graph
+
+    pools = torch.compile(lambda x: F.max_pool2d(F.max_pool2d(x[0], 2), 2), backend=backend, fullgraph=True)
+    assert type(pools(torch.ones(2, 3, 4, 4).as_subclass(Scan))) is Scan
+    assert (operators, len(runs)) == ([F.max_pool2d, torch.ops.maxpool.pool.default], 1)
 
 
 def _tangent(x):

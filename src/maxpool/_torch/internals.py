@@ -118,12 +118,20 @@ def kernel_of(operator: str, key: str) -> Any:
     return torch.library.get_kernel(f"aten::{operator}", torch._C._dispatch_key_parse(key))
 
 
+def way_on(operator: str, key: str) -> Callable[..., Any]:
+    """What a call does at this key now, as a function of its keys and its arguments."""
+    if key != "BackendSelect":
+        return kernel_of(operator, key).call_boxed  # type: ignore[no-any-return]
+    redispatch = getattr(torch.ops.aten, operator).default.redispatch
+    return lambda keys, *arguments: redispatch(keys.remove(torch._C.DispatchKey.BackendSelect), *arguments)
+
+
 def forget_routes(operator: str) -> None:
     """While it traces, torch remembers whose kernel serves each key. A route to one that is gone loses gradients."""
     getattr(torch.ops.aten, operator).default._dispatch_cache.clear()
 
 
-def before_inductor(rewrite: Callable[[torch.fx.GraphModule], None]) -> Callable[[], None]:
+def before_inductor(rewrite: Callable[[torch.fx.GraphModule, list[Any]], None]) -> Callable[[], None]:
     """Have each graph rewritten as `torch.compile` hands it to Inductor, until the returned function is called.
 
     Inductor looks in its disk cache only afterwards, and so by the new graph. Its own setting for such a pass holds in
@@ -132,10 +140,10 @@ def before_inductor(rewrite: Callable[[torch.fx.GraphModule], None]) -> Callable
     backend: Any = torch._TorchCompileInductorWrapper
     compile = backend.__call__
 
-    def rewrite_and_compile(self: Any, graph: torch.fx.GraphModule, *args: Any, **kwargs: Any) -> Any:
+    def rewrite_and_compile(self: Any, graph: torch.fx.GraphModule, inputs: list[Any], **options: Any) -> Any:
         if type(self) is backend:  # A subclass compiles ahead of time, for programs without Python.
-            rewrite(graph)
-        return compile(self, graph, *args, **kwargs)
+            rewrite(graph, inputs)
+        return compile(self, graph, inputs, **options)
 
     backend.__call__ = rewrite_and_compile
     return lambda: setattr(backend, "__call__", compile)
@@ -150,7 +158,7 @@ def hide_from_dynamo(function: Callable[..., Any]) -> None:
 
 
 def parallel_for_address() -> int | None:
-    """Where `torch_parallel_for` is, the door to torch's thread pool; None before torch 2.10."""
+    """Where `torch_parallel_for` is, the door to torch's thread pool; None if this build hides it."""
     for name in ("libtorch_cpu.so", "libtorch_cpu.dylib", "torch_cpu.dll"):
         with suppress(OSError, AttributeError):
             library = ctypes.CDLL(str(Path(torch.__file__).with_name("lib") / name))

@@ -23,6 +23,9 @@ from .memory import check_storage, span_of
 # The dispatcher leaves out the last arguments where they have these values.
 _DEFAULTS = (None, (), 0, 1, False)
 _CPU = ("AutogradCPU", "CPU")
+# Torch makes these operators of others. With a kernel for the CPU they would no longer be taken apart in an export, so
+# ours stands at the last key before that, which is all that a call in inference mode passes.
+_COMPOSITE = ("AutogradCPU", "BackendSelect")
 # Calls with these keys are only counted. On other devices every pooling ends in an operator with indices.
 _ELSEWHERE = ("CUDA", "MPS", "XPU", "Meta", "QuantizedCPU", "MkldnnCPU")
 
@@ -42,7 +45,7 @@ def _operators(pattern: str, ranks: Shape, kind: Any, keys: tuple[str, ...]) -> 
 
 # Torch makes its other 1-D functions of the 2-D operators. Unpooling keeps torch's gradient, which is a plain gather.
 OPERATORS = (
-    *_operators("max_pool{}d", (1, 2, 3), "values", _CPU),
+    *_operators("max_pool{}d", (1, 2, 3), "values", _COMPOSITE),
     *_operators("max_pool{}d_with_indices", (2, 3), "indices", _CPU),
     *_operators("adaptive_max_pool{}d", (2, 3), "adaptive", _CPU),
     *_operators("max_unpool{}d", (2, 3), "unpool", ("CPU",)),

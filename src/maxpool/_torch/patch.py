@@ -19,7 +19,7 @@ import torch
 from torch import Tensor
 
 from .decorator import decorate
-from .internals import before_inductor, forget_routes, hide_from_dynamo, is_stand_in, kernel_of
+from .internals import before_inductor, forget_routes, hide_from_dynamo, is_stand_in, kernel_of, way_on
 from .overrides import OPERATORS, Operator, attempt
 
 Arguments = ParamSpec("Arguments")
@@ -107,7 +107,7 @@ class _State:
 
 
 class _Thread(threading.local):
-    # Torch's kernel for the autograd key calls the one for the CPU key, which is ours again.
+    # Torch's kernel for the autograd key calls those for later keys, which are ours again.
     inside_torch = False
 
     def __init__(self) -> None:
@@ -153,10 +153,10 @@ def _settle() -> None:
         _state.unhook_inductor = None
 
 
-def _rewrite(graph: torch.fx.GraphModule) -> None:
+def _rewrite(graph: torch.fx.GraphModule, inputs: list[Any]) -> None:
     from .inductor.rewriting import rewrite  # It loads the compiler, which most programs never need.
 
-    rewrite(graph)
+    rewrite(graph, inputs)
 
 
 def _install() -> torch.library.Library:
@@ -184,11 +184,11 @@ def _uninstall() -> None:
 
 
 def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
-    torchs, is_below_autograd = kernel_of(operator.name, key), key == "CPU"
+    torchs, is_below_autograd = way_on(operator.name, key), not key.startswith("Autograd")
 
     def kernel(keys: Any, input: Tensor, *arguments: Any) -> Any:
         if _thread.inside_torch or not _state.patches:
-            return torchs.call_boxed(keys, input, *arguments)
+            return torchs(keys, input, *arguments)
         result = attempt(operator, input.detach() if is_below_autograd and input.requires_grad else input, arguments)
         if type(result) is not str:
             _count(None)
@@ -197,7 +197,7 @@ def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
             _count(result)
         _thread.inside_torch = True
         try:
-            return torchs.call_boxed(keys, input, *arguments)
+            return torchs(keys, input, *arguments)
         finally:
             _thread.inside_torch = False
 

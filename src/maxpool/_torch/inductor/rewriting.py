@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from operator import getitem
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch._subclasses import FakeTensor
 from torch.fx import GraphModule, Node
 from torch.nn import functional
@@ -16,13 +18,14 @@ from ..._core.errors import PoolingError
 from ..._cpu import can_compile
 from .. import operators
 from ..fallback import stock
+from ..internals import carries_labels
 from ..layout import axis_order, is_channels_last
 from ..overrides import torchs_orders
 
 _NAME = re.compile(r"(adaptive_)?max_(un)?pool([123])d(_with_indices)?")
 
 
-def rewrite(root: GraphModule) -> None:
+def rewrite(root: GraphModule, inputs: Sequence[Any]) -> None:
     """Checkpointed regions and branches have graphs of their own."""
     modules = [module for module in root.modules() if isinstance(module, GraphModule)]
     nodes = [node for module in modules for node in module.graph.nodes if node.op == "call_function"]
@@ -30,8 +33,16 @@ def rewrite(root: GraphModule) -> None:
     # Nothing else shows that tensors carry tangents, which our operators would drop.
     if not can_compile() or "_enter_dual_level" in names.values():
         return
+    # On a graph's first run, torch fails if a subclass's own tensor reaches any operator.
+    labelled = {
+        _storage(node)
+        for node, input in zip(root.graph.find_nodes(op="placeholder"), inputs, strict=True)
+        if isinstance(input, Tensor) and carries_labels(input)
+    }
     for node, name in names.items():
         if (match := _NAME.fullmatch(name)) and node.target in (getattr(functional, name), getattr(torch, name, None)):
+            if any(_storage(source) in labelled for source in node.all_input_nodes):
+                continue
             is_adaptive, unpools, rank, _ = match.groups()
             with node.graph.inserting_before(node):
                 ours = _unpooling(node, int(rank)) if unpools else _pooling(node, int(rank), bool(is_adaptive))
@@ -73,6 +84,11 @@ def _unpooling(node: Node, rank: int) -> Node | None:
 
 def _example(node: Node) -> Any:
     return node.meta.get("example_value")
+
+
+def _storage(node: Node) -> object:
+    example = _example(node)
+    return example.untyped_storage() if type(example) is FakeTensor and example.layout == torch.strided else node
 
 
 def _are_plain(input: Any, result: Any) -> bool:
