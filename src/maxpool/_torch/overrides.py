@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -102,8 +103,11 @@ def _unpool(rank: int, values: Tensor, indices: Tensor, plane: Shape, stride: Sh
     fits = ndim - rank in (1, 2) and indices.shape == shape and len(plane) == rank and min(*shape, *plane, *stride) > 0
     if not fits or any(len(sizes) != rank for sides in padding for sizes in (stride, sides)):
         return "arguments"
-    # Our kernels would skip an index of -1.
-    if values.dtype not in FLOATS or indices.dtype != torch.int64 or indices.min() < 0:
+    if values.dtype not in FLOATS or indices.dtype != torch.int64:
+        return "arguments"
+    check_storage(indices, span_of(shape, indices.stride()))
+    # Our kernels would skip an index of -1. Torch's own `min` would take as long as the unpooling.
+    if np.from_dlpack(indices).min() < 0:
         return "arguments"
     spreading = Spreading(shape, tuple(range(ndim - rank, ndim)), tuple(plane), adds=False)
     order = axis_order(shape, values.stride(), 2) if rank == 2 else format_order(ndim, channels_last=False)
