@@ -13,8 +13,6 @@ from maxpool._torch.inductor.rewriting import rewrite
 from tests.support import assert_same_bits
 from tests.tensors.helpers import assert_same, awkward_tensor, with_gradient
 
-fuses = pytest.mark.skipif(not fusing._CAN_ORDER_ZEROS, reason="only x86 fuses")
-
 
 @pytest.fixture(autouse=True)
 def fresh_dynamo():
@@ -31,22 +29,19 @@ def rewritten(function):
     return torch.compile(function, fullgraph=True, backend=backend)
 
 
-@fuses
-def test_inductors_loops_follow_our_rule_by_bits(rng, runs):
-    def pools(planar, last, transposed, doubles):
+def test_small_tensors_are_pooled_in_inductors_loops_by_bits(rng, runs):
+    def pools(planar, last, transposed):
         return (
             maxpool.max_pool2d(planar, 3, 2, 1, ceil_mode=True),
             maxpool.max_pool2d(last, 2),
-            maxpool.min_pool2d(last, 2, 1, "same"),
+            maxpool.min_pool2d(last, (2, 1), 1, "same", 2),
             maxpool.adaptive_max_pool2d(transposed, (3, None)),
-            maxpool.max_pool1d(doubles, 2, 1, 1, 3),
         )
 
     inputs = (
         awkward_tensor((2, 6, 40), "float32", rng),
         awkward_tensor((2, 35, 6, 7), "float32", rng, last=True),
-        awkward_tensor((2, 20, 9), "float32", rng).mT,
-        awkward_tensor((20, 2), "float64", rng),
+        awkward_tensor((2, 20, 9), "float64", rng).mT,
     )
     zeros = [torch.where(input.isnan() | (input > 0), -0.0, input) for input in inputs]
     compiled = torch.compile(pools, fullgraph=True)
@@ -55,20 +50,23 @@ def test_inductors_loops_follow_our_rule_by_bits(rng, runs):
     assert_same(actual, (pools(*inputs), pools(*zeros)))
 
 
-@fuses
-def test_between_convolutions_small_windows_are_fused_and_wide_ones_get_channels_last(rng, runs):
+@pytest.mark.skipif(not fusing._CAN_ORDER_ZEROS, reason="only x86 fuses")
+def test_after_a_convolution_small_windows_are_fused_and_wide_ones_get_channels_last(rng, runs):
     def network(x):
-        small = F.max_pool2d(F.conv2d(x, weight).relu(), 2)
-        return F.conv2d(F.max_pool2d(small, 5, 1, 2), weight)
+        features = F.conv2d(x, weight)
+        return F.max_pool2d(features * signs, 2), F.max_pool2d(features, 5, 2, 2)
 
-    input, weight = (
-        torch.from_numpy(rng.integers(-9, 9, shape)).float() for shape in [(2, 16, 40, 40), (16, 16, 1, 1)]
-    )
+    def integers(*shape):
+        return torch.from_numpy(rng.integers(-1, 2, shape)).float()
+
+    # Many cells become zeros of either sign.
+    input, weight, signs = integers(2, 3, 40, 40), integers(16, 3, 1, 1), integers(16, 1, 1)
+    input[0, 0, 3, 5] = float("nan")
     with maxpool.patch(compile=True) as patch:
         actual, (code,) = run_and_get_code(torch.compile(network, fullgraph=True), input)
-    assert_same(actual, network(input))
     assert (patch.taken, patch.left, len(runs)) == (1, {}, 1)
-    assert "assert_size_stride(buf4, (2, 16, 20, 20), (6400, 1, 320, 16)" in code
+    assert "(2, 16, 20, 20), (6400, 1, 320, 16), 'torch.ops.maxpool.pool.default')" in code
+    assert_same(actual, network(input), any_nan=True)
 
 
 def test_the_disk_cache_keeps_patched_and_stock_graphs_apart(rng, runs, monkeypatch):

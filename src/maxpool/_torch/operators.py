@@ -5,6 +5,7 @@ An operator cannot take a `Request`, so it travels as a word, a list of sizes th
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -22,7 +23,6 @@ from .._core.request import Request, Winners
 from . import eager
 from .elements import check_element
 from .fallback import indexing
-from .inductor import fusing
 from .layout import axis_order, format_order, is_channels_last, pooled_shape
 from .patch import count_compiled_call
 
@@ -291,4 +291,8 @@ def _empty(like: Tensor, shape: Shape, order: Order) -> Tensor:
     return like.new_empty_strided(shape, dense_strides(shape, order))
 
 
-fusing.register(torch.ops.maxpool.pool.default, _decode)
+# These are private parts of Inductor. In a release that lacks them, every call runs our kernels.
+with suppress(ImportError):
+    from .inductor import fusing
+
+    fusing.register(torch.ops.maxpool.pool.default, _decode)

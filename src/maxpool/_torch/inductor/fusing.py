@@ -1,6 +1,6 @@
 """Lets Inductor compute small windows inside its own loops, together with the ReLU or whatever else comes before.
 
-Inductor's own pooling would not do: it loses a NaN's payload and the order of equal zeros. So it gets our rule.
+Its own pooling would not do: that mixes up equal zeros.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import platform
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from typing import Any, cast
 
@@ -23,7 +23,9 @@ from ..elements import FLOATS, worst
 # Each tap becomes straight code.
 MOST_TAPS = 9
 # So many reads take Inductor's slowest loop about as long as it takes to call an operator.
-FEW_READS = 2**15
+FEW_READS = 2**14
+# Inductor's loop is slow on channels that fill part of a vector.
+LANES = 16
 # Of two zeros, the maximum of x86 is the second operand. That of Arm goes by their signs.
 _CAN_ORDER_ZEROS = platform.machine().lower() in ("x86_64", "amd64")
 
@@ -34,8 +36,15 @@ def register(operator: Any, decode: Callable[..., Request]) -> None:
 
     def lower(input: Any, *arguments: Any) -> Any:
         *windows, nodata, is_minimum = arguments
-        axes = _axes(input, decode(*windows)) if nodata is None and _CAN_ORDER_ZEROS else []
-        return _loop(input, axes, is_minimum) if axes and _pays(input, axes) else call_our_kernels(input, *arguments)
+        axes = _axes(input, decode(*windows)) if nodata is None else []
+        taps = math.prod(axis.kernel for axis in axes)
+        if axes and taps <= MOST_TAPS:
+            input.realize_hint()  # What costs more than a ReLU is not computed anew for each tap.
+            if _CAN_ORDER_ZEROS and _follows_a_convolution(input) and _saves_time(input, axes):
+                return _loop(input, axes, is_minimum, _quick_winner)
+            if V.graph.sizevars.statically_known_leq(taps * math.prod(_pooled_shape(input, axes)), FEW_READS):
+                return _loop(input, axes, is_minimum, _winner)
+        return call_our_kernels(input, *arguments)
 
     lowering.register_lowering(operator, type_promotion_kind=None)(lower)
 
@@ -54,43 +63,44 @@ def _axes(input: Any, request: Request) -> list[Axis]:
     return axes if len(axes) == len(dims) else []
 
 
-def _pays(input: Any, axes: list[Axis]) -> bool:
-    """Our kernels share work between windows that overlap, and are far ahead on planar data."""
-    taps, shape = math.prod(axis.kernel for axis in axes), _pooled_shape(input, axes)
-    if taps > MOST_TAPS:
-        return False
-    runs_channels_last = V.graph.layout_opt and (len(shape), len(axes)) == (4, 2)
-    if runs_channels_last and all(axis.kernel <= axis.stride for axis in axes):
-        return True
-    return V.graph.sizevars.statically_known_leq(taps * math.prod(shape), FEW_READS)
+def _follows_a_convolution(input: Any) -> bool:
+    """Such cells lie channels-last, which is the one layout in which Inductor's loop keeps up with our kernels."""
+    node = V.graph.current_node
+    while node.all_input_nodes and "convolution" not in str(node.target):
+        node = node.all_input_nodes[0]
+    return "convolution" in str(node.target) and V.graph.layout_opt and len(input.get_size()) == 4
 
 
-def _loop(input: Any, axes: list[Axis], is_minimum: bool) -> Any:
-    rank, dtype = len(axes), input.get_dtype()
-    input.realize_hint()
-    load = input.make_loader()
+def _saves_time(input: Any, axes: list[Axis]) -> bool:
+    """Our kernels share work between windows that overlap, but they need their input written out first."""
+    is_unwritten = isinstance(input.data, ir.StorageBox) and isinstance(input.data.data, ir.Pointwise)
+    fills_vectors = V.graph.sizevars.statically_known_multiple_of(input.get_size()[1], LANES)
+    return len(axes) == 2 and fills_vectors and all(axis.kernel <= axis.stride + is_unwritten for axis in axes)
+
+
+def _winner(is_minimum: bool, best: Any, cell: Any) -> Any:
+    beats = ops.lt(cell, best) if is_minimum else ops.gt(cell, best)
+    return ops.where(ops.logical_or(beats, ops.ne(cell, cell)), cell, best)
+
+
+def _quick_winner(is_minimum: bool, best: Any, cell: Any) -> Any:
+    """As fast as Inductor's own pooling. It gives some NaN for any, but a convolution promises no more."""
+    return ops.minimum(cell, best) if is_minimum else ops.maximum(cell, best)
+
+
+def _loop(input: Any, axes: list[Axis], is_minimum: bool, winner: Callable[[bool, Any, Any], Any]) -> Any:
+    rank, dtype, load = len(axes), input.get_dtype(), input.make_loader()
     if any(axis.before or axis.overhang > 0 for axis in axes):
         load = lowering.constant_boundary_condition(input, worst(dtype, is_minimum), dim=rank)  # type: ignore[no-untyped-call]
-    better = ops.minimum if is_minimum else ops.maximum
 
-    def winner(index: Any) -> Any:
+    def scan(index: Any) -> Any:
         places = [
             [_expression(axis.start(0)) + window * axis.stride + tap * axis.dilation for tap in range(axis.kernel)]
             for axis, window in zip(axes, index[-rank:], strict=True)
         ]
+        return reduce(partial(winner, is_minimum), (load([*index[:-rank], *place]) for place in product(*places)))
 
-        def scan(keep: Callable[[Any, Any], Any]) -> Any:
-            return reduce(keep, (load([*index[:-rank], *place]) for place in product(*places)))
-
-        # As in our kernels, a quick scan only notices NaN. The exact one runs for the vectors that hold some.
-        quick = scan(lambda best, cell: better(cell, best))
-        is_nan = ops.ne(quick, quick)
-        last_nan = ops.masked(is_nan, lambda: scan(lambda last, cell: ops.where(ops.ne(cell, cell), cell, last)), 0.0)
-        return ops.where(is_nan, last_nan, quick)
-
-    return ir.Pointwise.create(
-        device=input.get_device(), dtype=dtype, inner_fn=winner, ranges=_pooled_shape(input, axes)
-    )
+    return ir.Pointwise.create(device=input.get_device(), dtype=dtype, inner_fn=scan, ranges=_pooled_shape(input, axes))
 
 
 def _pooled_shape(input: Any, axes: list[Axis]) -> list[Any]:
