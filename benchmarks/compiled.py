@@ -13,7 +13,7 @@ from maxpool._bench.report import figure, lead_cell, markdown
 from maxpool._bench.timing import using_threads
 from maxpool._core.errors import by
 
-from .models import STOCK, TASKS, THREADS, race_networks
+from .models import STOCK, TASKS, THREADS, keep_the_heap, race_networks
 from .networks import PARTS, Network
 from .section import Finding, Options, paragraphs
 
@@ -22,6 +22,7 @@ MODULES, PATCHED = "maxpool.nn", "patch(compile=True)"
 
 def compiled(options: Options) -> list[Finding]:
     """parts of networks under torch.compile, with maxpool.nn and with patch(compile=True)"""
+    keep_the_heap()
     rows = []
     with using_threads(THREADS):
         for part in PARTS:

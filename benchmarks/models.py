@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import platform
 from collections.abc import Callable
 from itertools import accumulate, product
 from typing import Any
@@ -17,6 +19,7 @@ from .section import PATCHED, Finding, Options, paragraphs, patched_if_named
 
 STOCK = "stock"
 THREADS = 2
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 LAYOUTS = {"planar": torch.contiguous_format, "channels-last": torch.channels_last}
 # The gains are small beside the noise, so each contender gets this many calls' worth of time, within these seconds.
 CALLS, LEAST_SECONDS, MOST_SECONDS = 40, 0.7, 2.0
@@ -43,6 +46,7 @@ TASKS = {"inference": inference, "training": training_step}
 
 def models(options: Options) -> list[Finding]:
     """whole networks under patch(), planar and channels-last: the README's first table, and peak memory"""
+    keep_the_heap()
     gains, timings, memory = [], [], []
     with using_threads(THREADS):
         for network in NETWORKS:
@@ -75,6 +79,14 @@ def peak_bytes(name: str, call: Callable[[], object]) -> int:
     events = [event for event in recorder.kineto_results.events() if event.name() == "[memory]"]
     changes: list[int] = [event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())]
     return max(accumulate(changes))
+
+
+def keep_the_heap() -> None:
+    """Stop glibc from handing freed memory back. Whose calls then pay for new pages is luck, and can halve a ratio."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+        mallopt(M_MMAP_MAX, 0)
 
 
 def race_networks(calls: dict[str, Callable[[], object]], effort: float) -> dict[str, float]:

@@ -78,6 +78,12 @@ def test_a_gain_that_comes_and_goes_is_noise(clock):
     assert "within the noise: faster in" in str(maxpool.compare(noisy))
 
 
+def test_a_few_turns_cannot_rule_out_noise(costing):
+    assert "2.00x, perhaps within the noise: faster in 2 of only 2" in str(
+        maxpool.compare(costing(F.max_pool2d, 0.6, 0.3), INPUT, 2)
+    )
+
+
 def test_a_function_that_never_pools(costing):
     result = maxpool.compare(costing(torch.relu), INPUT)
     assert (result.taken, result.pooling_share) == (0, 0)

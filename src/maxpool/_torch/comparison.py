@@ -28,7 +28,7 @@ MOST_ROUNDS = 40
 # Short calls are repeated for this many seconds in a turn, as beginning and ending a patch leaves the caches cold.
 SHORTEST_TURN = 0.01
 # A gain stands out from the noise if tossing a coin for each round would give so clear a winner less often than this.
-CHANCE = 0.01
+CHANCE = 0.05
 
 _POOLING = re.compile(r"aten::\w*max_(un)?pool")
 
@@ -72,6 +72,8 @@ class Comparison:
         chance = 2 * sum(math.comb(rounds, count) for count in range(min(wins, rounds - wins) + 1)) / 2**rounds
         if not self.taken:
             return ", within the noise: no call was taken"
+        if 2 / 2**rounds > CHANCE:
+            return f", perhaps within the noise: faster in {wins} of only {rounds} turns; try a smaller batch"
         return f", within the noise: faster in {wins} of {rounds} turns" if chance > CHANCE else ""
 
 
