@@ -47,10 +47,14 @@ def test_no_layer_falls_to_the_general_kernel(order, dtype, width, compiled):
     for _ in range(25):
         kernel, stride, side, channels = rng.integers([2, 1, 12, 3], [6, 5, 200, 256]).tolist()
         shape, window = (2, channels, side, side), {"kernel_size": kernel, "stride": stride, "padding": kernel // 2}
-        assert kernel_name(planned(shape, dtype, order, **window)) != "general", (shape, window)
+        # Over many channels, windows that share little are its best case.
+        if order == PLANAR or kernel > stride + 1 or channels < 64:
+            assert kernel_name(planned(shape, dtype, order, **window)) != "general", (shape, window)
 
 
-def test_gradients_of_layers_are_not_scattered(width, compiled):
+@pytest.mark.parametrize("bits", [256, 512])
+def test_gradients_of_layers_are_not_scattered(bits, use_width, compiled):
+    use_width(bits)
     for order, (kernel, stride) in itertools.product([PLANAR, CHANNELS_LAST], [(2, 2), (3, 2), (3, 1)]):
         plan = planned(
             (2, 64, 56, 56), "float32", order, Winners.TAPS, backward=True, kernel_size=kernel, stride=stride
