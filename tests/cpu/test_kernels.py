@@ -77,7 +77,10 @@ def test_any_offer_at_every_width(draw, monkeypatch, use_width):
 
 
 def test_gradients_over_channels(monkeypatch, width):
-    monkeypatch.setattr(stretching.Stretching, "offers", lambda problem: ())
+    offers = choice.offers
+    monkeypatch.setattr(
+        choice, "offers", lambda problem, family: offers(problem, family[:1]) or offers(problem, family)
+    )
     rng, names = np.random.default_rng(width), set()
     for _ in range(4 * len(SEEDS)):
         case = draws.channels(rng)._replace(dtype=FLOATS[rng.integers(len(FLOATS))])

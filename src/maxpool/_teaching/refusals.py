@@ -223,7 +223,7 @@ REFUSALS: dict[str, tuple[str, str]] = {
         "打印结果里有省略号，数值不全；请用 numpy.save 保存数组，或打印它的 .tolist()",
     ),
     "matlab_printout": (
-        "line {line}: {text} shows a MATLAB printout, {why}; save the matrix with {call}",
+        "line {line}: {text} shows a MATLAB printout, {detail}; save the matrix with {call}",
         "第 {line} 行：{text} 表明这是 MATLAB 的打印结果，数值经过缩放或折行；请用 {call} 保存矩阵",
     ),
     "r_printout": (
