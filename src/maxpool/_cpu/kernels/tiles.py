@@ -29,7 +29,8 @@ from .blocks import Block, Lookahead
 from .kernel import UNALIGNED, lanes_within
 from .order import Best, Order
 
-MOST_TAPS_ACROSS, MOST_ADDRESSES, FIRST_CACHE, LARGE_PIXEL = 9, 6, 1 << 15, 512
+MOST_TAPS_ACROSS, MOST_ADDRESSES = 9, 6
+FIRST_CACHE, ROUND_ROW, LARGE_PIXEL = 1 << 15, 1 << 11, 512
 
 
 class Tile(Protocol):
@@ -220,10 +221,15 @@ class ChannelTiler:
         return self.kernel * self.results
 
     def load_cost(self, problem: Problem) -> float:
-        """A pixel that windows share has left the first cache when the next one comes, unless the pixels are small."""
+        """A pixel that windows share has left the first cache when the next one comes, unless the pixels are small.
+
+        So it has if rows are of a round length, since all of a strip then falls in the same few sets.
+        """
         channels, (_, rows, _) = problem.layout.channels, problem.axes
         strip_bytes = 5 * rows.kernel * self.kernel * channels * problem.element.kind.size
         is_far = self.kernel > 2 * self.stride and strip_bytes > FIRST_CACHE
+        if self.kernel > self.stride + 2 and problem.row_bytes % ROUND_ROW == 0:
+            return UNALIGNED + 1
         return UNALIGNED if is_far or channels % self.lanes else 1
 
     def has_middle(self, columns: Axis) -> bool:
