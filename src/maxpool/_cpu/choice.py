@@ -31,6 +31,7 @@ LARGE_BYTES = 1 << 20
 COMPILE_INSTRUCTIONS = 1 << 26
 WORTH_A_COMPILE = 1.1
 """A kernel that is compiled already is taken, unless another is this much quicker."""
+NEARLY_AS_QUICK = 1.5
 MOST_KERNELS = 2048
 """Machine code is never freed. Past this many kernels, new problems get those that are not tied to a size."""
 
@@ -51,7 +52,7 @@ def cheapest(problem: Problem, family: Family) -> Offer:
 
 
 class KernelPlan:
-    """A compile takes as long as many small calls. So a small problem is on trial first, on a kernel that takes any."""
+    """A compile takes as long as many small calls. So a new problem is on trial first, on a stand-in if it has one."""
 
     def __init__(self, problem: Problem, family: Family, threads: Threads) -> None:
         self.problem, self.family, self._threads = problem, family, threads
@@ -76,18 +77,23 @@ class KernelPlan:
 
     def _launcher_for_now(self) -> Launcher:
         self._calls += 1
-        is_on_trial = self._calls <= CALLS_ON_TRIAL and self.problem.bytes_moved < LARGE_BYTES
-        if (
-            is_on_trial
-            and self.offer.kernel not in compiled_kernels
-            and (stand_in := self.family[-1].stand_in(self.problem))
-        ):
+        is_on_trial = self._calls <= CALLS_ON_TRIAL and self.offer.kernel not in compiled_kernels
+        if is_on_trial and (stand_in := self._stand_in()):
             lost = _instructions_lost_without(self.offer.kernel)
-            lost[0] += stand_in.instructions
+            lost[0] += stand_in.instructions - self.instructions
             if lost[0] < COMPILE_INSTRUCTIONS:
                 return Launcher(stand_in, self.problem, self._threads)
         self._launcher = Launcher(self.offer, self.problem, self._threads)
         return self._launcher
+
+    def _stand_in(self) -> Offer | None:
+        """Another variant that is compiled and nearly as quick, or, for a small problem, the kernel that takes any."""
+        with compile_lock:
+            ready = [each for each in offers(self.problem, self.family) if each.kernel in compiled_kernels]
+        best = min(ready, key=lambda each: each.instructions, default=None)
+        if best and best.instructions < NEARLY_AS_QUICK * self.instructions:
+            return best
+        return self.family[-1].stand_in(self.problem) if self.problem.bytes_moved < LARGE_BYTES else None
 
 
 @lru_cache(KEPT_CALLS)
