@@ -33,7 +33,7 @@ from .tiles import ChannelTiler, Context, FlatTiler, Tile, Tiler
 
 TALLEST, LONGEST_CODE = 9, 400
 STRIP_BYTES, BAND_BYTES, PART_BYTES = 1 << 13, 1 << 17, 1 << 16
-WIDE_ROW, OUT_OF_ORDER = 256, 1.2
+OUT_OF_ORDER = 1.2
 """What it costs to read a wide row in another order than that of memory."""
 
 
@@ -86,9 +86,8 @@ class Sliding(BlockKernel):
         group = self.depth * (reads * (read - 1) + (reads + self.together - 2) * vectors * pick) + self.together * write
         if group + (down.kernel * read * self.depth + write) * bool(self.together) > LONGEST_CODE:
             return math.inf
-        is_wide = problem.row_bytes > WIDE_ROW if isinstance(tiler, FlatTiler) else tiler.is_large
         if not self.together:
-            return 20 + rows.size / height * tiles * strip * (OUT_OF_ORDER if is_wide else 1)
+            return 20 + rows.size / height * tiles * strip * (OUT_OF_ORDER if tiler.is_wide(problem) else 1)
         edges = 1.5 + (columns.before > 0)
         return 20 + rows.size * (edges * strip / height + ((tiles - edges) * group + 2 * reads + 10) / self.together)
 

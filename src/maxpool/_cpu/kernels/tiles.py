@@ -30,7 +30,8 @@ from .kernel import UNALIGNED, lanes_within
 from .order import Best, Order
 
 MOST_TAPS_ACROSS, MOST_ADDRESSES = 9, 6
-FIRST_CACHE, ROUND_ROW, LARGE_PIXEL = 1 << 15, 1 << 11, 512
+FIRST_CACHE, ROUND_ROW, WIDE_ROW = 1 << 15, 1 << 11, 256
+LARGE_ROW, LARGE_PIXEL = 1 << 14, 512
 
 
 class Tile(Protocol):
@@ -103,6 +104,10 @@ class FlatTiler:
 
     def load_cost(self, problem: Problem) -> float:
         return UNALIGNED
+
+    def is_wide(self, problem: Problem) -> bool:
+        """Whether going down a strip reads memory far out of its order."""
+        return problem.row_bytes > WIDE_ROW
 
     def has_middle(self, columns: Axis) -> bool:
         return columns.size >= 4 * self.across.pixels
@@ -201,7 +206,7 @@ class ChannelTiler:
     lanes: int
     results: int
     is_large: bool
-    """A strip of large pixels may not fit the cache, so each pixel is prefetched only a little ahead."""
+    """Whether the next strip would crowd the cache. Pixels are then prefetched only a little further along the row."""
     cells_read: ClassVar[int] = 0
     """Beyond the real ones."""
     runs_read: ClassVar[range] = range(1)
@@ -210,7 +215,7 @@ class ChannelTiler:
     def variants(problem: Problem, columns: Axis) -> Iterator[ChannelTiler]:
         channels = problem.layout.channels
         lanes = lanes_within(channels, problem.lanes)
-        is_large = channels * problem.element.kind.size >= LARGE_PIXEL
+        is_large = channels * problem.element.kind.size >= LARGE_PIXEL or problem.row_bytes >= LARGE_ROW
         if channels > 1 and columns.kernel <= MOST_TAPS_ACROSS:
             # The addresses of more loads than this would not fit the registers.
             for vectors in [1, 2] if channels > lanes and 2 * columns.kernel <= MOST_ADDRESSES else [1]:
@@ -231,6 +236,9 @@ class ChannelTiler:
         if self.kernel > self.stride + 2 and problem.row_bytes % ROUND_ROW == 0:
             return UNALIGNED + 1
         return UNALIGNED if is_far or channels % self.lanes else 1
+
+    def is_wide(self, problem: Problem) -> bool:
+        return problem.layout.channels * problem.element.kind.size >= LARGE_PIXEL
 
     def has_middle(self, columns: Axis) -> bool:
         return False
