@@ -33,6 +33,7 @@ from .tiles import ChannelTiler, Context, FlatTiler, Tile, Tiler
 
 TALLEST, LONGEST_CODE = 9, 400
 STRIP_BYTES, BAND_BYTES, PART_BYTES = 1 << 13, 1 << 17, 1 << 16
+PAGE_BYTES, UNCACHED_BYTES = 1 << 12, 1 << 23
 OUT_OF_ORDER = 1.2
 """What it costs to read a wide row in another order than that of memory."""
 
@@ -46,6 +47,8 @@ class Sliding(BlockKernel):
     together: int
     """The output rows that are taken at once along the middle. With 0, all tiles go down strips."""
     label: LaneType | None
+    prefetches_results: bool
+    """The processor follows one stream in a page, and so loses track of short rows that are written together."""
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
@@ -61,11 +64,14 @@ class Sliding(BlockKernel):
             *ChannelTiler.variants(problem, columns),
         ]
         # Rows that share much of their input are worth taking together.
-        most_together = min(rows.size // rows.dilation, 4) if down.stride == 1 and down.waiting else 1
+        most_together = min(rows.size // rows.dilation, 2 * down.waiting, 4) if down.stride == 1 else 1
+        is_hidden = problem.bytes_moved > UNCACHED_BYTES and problem.row_bytes < PAGE_BYTES and not down.is_dilated
         for tiler in tilers:
             for together in {max(most_together, 1), 0 if down.waiting else 1} if tiler.has_middle(columns) else [0]:
                 fields = depth.kernel, down, tiler, down_first and isinstance(tiler, FlatTiler), together, problem.label
-                kernel = cls(problem.element, problem.winners, *fields, exact=problem.is_exact)
+                kernel = cls(
+                    problem.element, problem.winners, *fields, is_hidden and together > 1, exact=problem.is_exact
+                )
                 if (instructions := kernel._instructions(problem, rows, columns)) < math.inf:
                     yield Offer(kernel, instructions * depth.size * problem.layout.planes)
 
@@ -138,7 +144,7 @@ class _Work:
         self.patch = Patch(params, arrays.source, ramp + 3 * tiler.lanes, tiler.cells_read, tiler.runs_read)
         self.weights = tap_weights(params, kernel.winners)
         self.context = Context(params, self.order, kernel.label, self.weights[2], ramp)
-        self.ahead = Lookahead(arrays.source)
+        self.ahead, self.results_ahead = Lookahead(arrays.source), Lookahead(arrays.target)
         self.depth_taps = [params.depth.nearest(task.slice, tap) for tap in range(kernel.depth)]
 
     def pool(self, block: Block) -> None:
@@ -160,6 +166,9 @@ class _Work:
             for top in loop(0, block.rows, self.params.block.strip):
                 height = least(block.rows - top, self.params.block.strip)
                 self.ahead.move_to(self._next_strip(plane, top, height))
+                if kernel.prefetches_results:
+                    reach = largest(height * rows.pooled_step, self.params.ahead)
+                    self.results_ahead.move_to(self.arrays.target + (target + top * rows.pooled_step + reach))
                 if kernel.together:
                     for window in loop(top, choose(middle[0] < middle[1], top + height, 0), kernel.together):
                         self._go_along(plane, middle, least(window, block.rows - kernel.together))
@@ -230,6 +239,8 @@ class _Work:
             bests = tile.pool([best.key for best in bests])
         at = plane.target + window * (rows.pooled_step * rows.dilation)
         tile.store([order.cells(best.key) for best in bests], arrays.target + at)
+        if kernel.prefetches_results:
+            self.results_ahead.advance(kernel.tiler.results * kernel.tiler.lanes)
         if kernel.label is not None:
             winners = self._winners(plane.block, tile, window, [best.label for best in bests if best.label is not None])
             stored = (winner.to(arrays.winners.kind) for winner in winners)
