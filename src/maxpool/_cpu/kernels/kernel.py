@@ -16,7 +16,7 @@ from .order import Order, order_of
 
 UNALIGNED = 3
 """What a load costs that straddles two vectors in memory, in instructions."""
-ROUND_TRIP = 1.35
+ROUND_TRIP = 1.5
 """What it costs to go through scratch memory: the input is not read while the result is written."""
 
 

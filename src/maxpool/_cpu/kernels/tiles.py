@@ -283,7 +283,9 @@ class _ChannelTile:
         if not self.prefetched:
             ahead.advance(self.lanes * len(self.channels) * known(params.columns.stride))
         for x, _ in self.prefetched:
-            (row + (x * params.columns.input_step + self.channels[0]) + params.ahead // 16).prefetch(self.lanes * len(self.channels))
+            (row + (x * params.columns.input_step + self.channels[0]) + params.ahead // 16).prefetch(
+                self.lanes * len(self.channels)
+            )
 
     def pool(self, keys: list[Vector]) -> list[Best]:
         _, order, label, weight, _ = self.context
