@@ -48,7 +48,7 @@ class Sliding(BlockKernel):
     """The output rows that are taken at once along the middle. With 0, all tiles go down strips."""
     label: LaneType | None
     prefetches_results: bool
-    """The processor follows one stream in a page, and so loses track of short rows that are written together."""
+    """The processor follows one stream in a page, and so loses track of short rows that are written out of turn."""
 
     @classmethod
     def offers(cls, problem: Problem) -> Iterator[Offer]:
@@ -65,13 +65,12 @@ class Sliding(BlockKernel):
         ]
         # Rows that share much of their input are worth taking together.
         most_together = min(rows.size // rows.dilation, 2 * down.waiting, 4) if down.stride == 1 else 1
-        is_hidden = problem.bytes_moved > UNCACHED_BYTES and problem.row_bytes < PAGE_BYTES and not down.is_dilated
+        shares_pages = problem.bytes_moved > UNCACHED_BYTES and problem.row_bytes < PAGE_BYTES
         for tiler in tilers:
             for together in {max(most_together, 1), 0 if down.waiting else 1} if tiler.has_middle(columns) else [0]:
+                prefetches = shares_pages and (together > 1 or down.is_dilated)
                 fields = depth.kernel, down, tiler, down_first and isinstance(tiler, FlatTiler), together, problem.label
-                kernel = cls(
-                    problem.element, problem.winners, *fields, is_hidden and together > 1, exact=problem.is_exact
-                )
+                kernel = cls(problem.element, problem.winners, *fields, prefetches, exact=problem.is_exact)
                 if (instructions := kernel._instructions(problem, rows, columns)) < math.inf:
                     yield Offer(kernel, instructions * depth.size * problem.layout.planes)
 
@@ -165,24 +164,29 @@ class _Work:
             safe = self.patch.safe_starts(slices, self.offsets, rows.covered(block.rows))
             for top in loop(0, block.rows, self.params.block.strip):
                 height = least(block.rows - top, self.params.block.strip)
-                self.ahead.move_to(self._next_strip(plane, top, height))
-                if kernel.prefetches_results:
-                    reach = largest(height * rows.pooled_step, self.params.ahead)
-                    self.results_ahead.move_to(self.arrays.target + (target + top * rows.pooled_step + reach))
+                self._look_ahead(plane, top, height)
                 if kernel.together:
                     for window in loop(top, choose(middle[0] < middle[1], top + height, 0), kernel.together):
                         self._go_along(plane, middle, least(window, block.rows - kernel.together))
                 for tile in tiler.tiles(self.context, block, middle):
                     self._go_down(plane, tile, top, height, safe)
 
-    def _next_strip(self, plane: _Plane, top: Index, height: Index) -> Pointer:
-        """Or, after a small strip, what follows further on."""
-        (_, rows, columns), block = self.params.lines, plane.block
-        first_new = rows.start(block.first_row + top * rows.dilation) + rows.span - rows.stride
-        reach = largest(height * rows.stride * rows.input_step, self.params.ahead)
+    def _look_ahead(self, plane: _Plane, top: Index, height: Index) -> None:
+        """To the next strip, or, after a small one, to what follows further on."""
+        (_, rows, columns), block, ahead = self.params.lines, plane.block, self.params.ahead
+        row, distance = top * rows.dilation, height
+        if self.kernel.down.is_dilated:
+            # The blocks whose rows interleave each take their share of the next band, in the order of memory.
+            turn = block.first_row % rows.dilation
+            distance = (rows.dilation + turn) * block.rows - turn + top - row
+        first_new = rows.start(block.first_row + row) + rows.span - rows.stride
+        reach = largest(distance * rows.stride * rows.input_step, ahead)
         # The parts of long rows each take their share.
         share = block.first_column * columns.stride * self.params.channels * height
-        return self.arrays.source + (plane.slices[-1] + first_new * rows.input_step + reach + share)
+        self.ahead.move_to(self.arrays.source + (plane.slices[-1] + first_new * rows.input_step + reach + share))
+        if self.kernel.prefetches_results:
+            reach = largest(distance * rows.pooled_step, ahead)
+            self.results_ahead.move_to(self.arrays.target + (plane.target + row * rows.pooled_step + reach))
 
     def _go_down(self, plane: _Plane, tile: Tile, top: Index, height: Index, safe: tuple[Index, Index]) -> None:
         rows = self.params.rows
