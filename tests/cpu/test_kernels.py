@@ -102,6 +102,7 @@ def test_tiny_blocks_and_tasks_on_several_threads(draw, monkeypatch):
     """Strips, bands, pieces and the change to the exact kernel then fall all over a small array."""
     monkeypatch.setattr(run, "SHAREABLE_WORK", 0)
     monkeypatch.setattr(threads.OwnThreads, "count_for", lambda pool, work: 3)
+    monkeypatch.setattr(sliding, "UNCACHED_BYTES", 0)
     for seed, size in itertools.product(SEEDS, [16, 300]):
         for module, name in BLOCK_SIZES:
             monkeypatch.setattr(module, name, size)
