@@ -41,14 +41,14 @@ class Lookahead:
     A block is worked in strips, down its rows, which the processor does not foresee.
     """
 
-    def __init__(self, start: Pointer) -> None:
-        self._place = Variable(start)
+    def __init__(self, start: Pointer, into_first_cache: bool = False) -> None:
+        self._place, self._into_first_cache = Variable(start), into_first_cache
 
     def move_to(self, start: Pointer) -> None:
         self._place.value = start
 
     def advance(self, cells: int) -> None:
-        self._place.value.prefetch(cells)
+        self._place.value.prefetch(cells, self._into_first_cache)
         self._place.value += cells
 
 

@@ -138,6 +138,8 @@ class General(Kernel):
                 if self.has_long_rows:
                     task.heed_abandon()
                 first = row + tap * (columns.dilation * columns.input_step)
+                if lanes.offsets is None and self.lanes > 1:
+                    (first + window.params.ahead // 2).prefetch(self._starts.stop)
                 order.watch(loaded := [lanes.load(first + start) for start in self._starts])
                 for start, cells, running in zip(self._starts, loaded, runners, strict=True):
                     later = self._labelled(order.key(cells), label + tap * window.weights[2], start)

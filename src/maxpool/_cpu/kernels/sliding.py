@@ -33,7 +33,7 @@ from .tiles import ChannelTiler, Context, FlatTiler, Tile, Tiler
 
 TALLEST, LONGEST_CODE = 9, 400
 STRIP_BYTES, BAND_BYTES, PART_BYTES = 1 << 13, 1 << 17, 1 << 16
-PAGE_BYTES, UNCACHED_BYTES = 1 << 12, 1 << 23
+PAGE_BYTES, UNCACHED_BYTES = 1 << 12, 1 << 24
 OUT_OF_ORDER = 1.2
 """What it costs to read a wide row in another order than that of memory."""
 
@@ -47,6 +47,8 @@ class Sliding(BlockKernel):
     together: int
     """The output rows that are taken at once along the middle. With 0, all tiles go down strips."""
     label: LaneType | None
+    fills_first_cache: bool
+    """Where the work on a tile takes longer than its cells' way from memory, they are best prefetched all the way."""
     prefetches_results: bool
     """The processor follows one stream in a page, and so loses track of short rows that are written out of turn."""
 
@@ -65,12 +67,14 @@ class Sliding(BlockKernel):
         ]
         # Rows that share much of their input are worth taking together.
         most_together = min(rows.size // rows.dilation, 2 * down.waiting, 4) if down.stride == 1 else 1
-        shares_pages = problem.bytes_moved > UNCACHED_BYTES and problem.row_bytes < PAGE_BYTES
+        is_cached = problem.bytes_moved <= UNCACHED_BYTES
+        shares_pages = not is_cached and problem.row_bytes < PAGE_BYTES
         for tiler in tilers:
+            fills_first = isinstance(tiler, FlatTiler) and (is_cached or not tiler.is_wide(problem))
             for together in {max(most_together, 1), 0 if down.waiting else 1} if tiler.has_middle(columns) else [0]:
-                prefetches = shares_pages and (together > 1 or down.is_dilated)
+                prefetching = fills_first, shares_pages and (together > 1 or down.is_dilated)
                 fields = depth.kernel, down, tiler, down_first and isinstance(tiler, FlatTiler), together, problem.label
-                kernel = cls(problem.element, problem.winners, *fields, prefetches, exact=problem.is_exact)
+                kernel = cls(problem.element, problem.winners, *fields, *prefetching, exact=problem.is_exact)
                 if (instructions := kernel._instructions(problem, rows, columns)) < math.inf:
                     yield Offer(kernel, instructions * depth.size * problem.layout.planes)
 
@@ -143,7 +147,8 @@ class _Work:
         self.patch = Patch(params, arrays.source, ramp + 3 * tiler.lanes, tiler.cells_read, tiler.runs_read)
         self.weights = tap_weights(params, kernel.winners)
         self.context = Context(params, self.order, kernel.label, self.weights[2], ramp)
-        self.ahead, self.results_ahead = Lookahead(arrays.source), Lookahead(arrays.target)
+        self.ahead = Lookahead(arrays.source, kernel.fills_first_cache)
+        self.results_ahead = Lookahead(arrays.target, kernel.fills_first_cache)
         self.depth_taps = [params.depth.nearest(task.slice, tap) for tap in range(kernel.depth)]
 
     def pool(self, block: Block) -> None:

@@ -31,7 +31,7 @@ from .order import Best, Order
 
 MOST_TAPS_ACROSS, MOST_ADDRESSES = 9, 6
 FIRST_CACHE, ROUND_ROW, WIDE_ROW = 1 << 15, 1 << 11, 256
-LARGE_ROW, LARGE_PIXEL = 1 << 14, 512
+LARGE_ROW, LARGE_PIXEL = 1 << 16, 512
 
 
 class Tile(Protocol):
@@ -215,7 +215,7 @@ class ChannelTiler:
     def variants(problem: Problem, columns: Axis) -> Iterator[ChannelTiler]:
         channels = problem.layout.channels
         lanes = lanes_within(channels, problem.lanes)
-        is_large = channels * problem.element.kind.size >= LARGE_PIXEL or problem.row_bytes >= LARGE_ROW
+        is_large = problem.row_bytes >= LARGE_ROW
         if channels > 1 and columns.kernel <= MOST_TAPS_ACROSS:
             # The addresses of more loads than this would not fit the registers.
             for vectors in [1, 2] if channels > lanes and 2 * columns.kernel <= MOST_ADDRESSES else [1]:
@@ -283,7 +283,7 @@ class _ChannelTile:
         if not self.prefetched:
             ahead.advance(self.lanes * len(self.channels) * known(params.columns.stride))
         for x, _ in self.prefetched:
-            (row + (x * params.columns.input_step + self.channels[0]) + params.ahead // 16).prefetch(
+            (row + (x * params.columns.input_step + self.channels[0]) + params.ahead // 4).prefetch(
                 self.lanes * len(self.channels)
             )
 
