@@ -79,7 +79,8 @@ class Reducing(Kernel):
                         if not self._keeps_positions:
                             order.watch_ties(loaded)
                         for running, cells, step in zip(runners, loaded, input_steps, strict=True):
-                            (row + start + (step + params.ahead)).prefetch()
+                            # Short loads ask for a line many times, which only the first cache answers for free.
+                            (row + start + (step + params.ahead)).prefetch(into_first_cache=True)
                             running.best = order.pick(running.best, self._placed(order.key(cells), label + start))
                 key, position = _fold(order, [running.best for running in runners])
                 at = pooled_plane + window.pooled_offset

@@ -70,7 +70,8 @@ class Sliding(BlockKernel):
         is_cached = problem.bytes_moved <= UNCACHED_BYTES
         shares_pages = not is_cached and problem.row_bytes < PAGE_BYTES
         for tiler in tilers:
-            fills_first = isinstance(tiler, FlatTiler) and (is_cached or not tiler.is_wide(problem))
+            is_busy = isinstance(tiler, FlatTiler) or columns.stride == 1
+            fills_first = is_busy and (is_cached or not tiler.is_wide(problem))
             for together in {max(most_together, 1), 0 if down.waiting else 1} if tiler.has_middle(columns) else [0]:
                 prefetching = fills_first, shares_pages and (together > 1 or down.is_dilated)
                 fields = depth.kernel, down, tiler, down_first and isinstance(tiler, FlatTiler), together, problem.label
