@@ -80,8 +80,12 @@ def test_views_are_pooled_in_pieces_and_deep_windows_in_two_passes(compiled):
 @pytest.mark.parametrize("window", [(2, 2, 0), (3, 2, 1), (3, 1, 1)])
 def test_new_image_sizes_soon_stop_compiling(window, width, compiled):
     arguments = dict(zip(("kernel_size", "stride", "padding"), window, strict=True))
-    pretend_to_compile(compiled, (planned((1, 16, size + 13, size), **arguments) for size in range(100, 1500, 17)))
-    assert len(compiled) <= 6
+    counts = []
+    for sizes in (range(100, 1500, 17), range(1500, 3000, 17)):
+        pretend_to_compile(compiled, (planned((1, 16, size + 13, size), **arguments) for size in sizes))
+        counts.append(len(compiled))
+    # Rows come short, middling, wide, or wide and beyond the cache, and each with or without a ragged end.
+    assert counts[0] == counts[1] <= 8
 
 
 def test_new_lengths_of_sound_soon_stop_compiling(width, compiled):
