@@ -4,13 +4,16 @@ import argparse
 import inspect
 import json
 from importlib import import_module
+from unittest import mock
 
 import maxpool
 from maxpool._cli.dispatch import _parser
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 VARIADIC = ("VAR_POSITIONAL", "VAR_KEYWORD")
-PROTOCOLS = ("__enter__", "__exit__", "_repr_html_", "__rich_console__")
+PROTOCOLS = ("__enter__", "__exit__", "__call__", "_repr_html_", "_repr_png_", "__rich_console__")
+# Changes of `nargs` after which one value is still taken.
+WIDER = ((None, "?"), (None, "+"))
 
 
 def describe():
@@ -21,6 +24,9 @@ def describe():
             surface |= _entries(f"{module.__name__}.{name}", getattr(module, name))
     with maxpool.patch() as patch:
         surface |= _members("patch()", patch)
+    with mock.patch("maxpool._torch.comparison.SECONDS", 0):
+        surface |= _members("compare()", maxpool.compare(int))
+    surface |= _members("preview()", maxpool.preview([[1.0]], 1))
     walk = maxpool.explain([[1]], 1)
     surface |= _members("explain()", walk) | _members("explain().steps[0]", walk.steps[0])
     return surface | flags("maxpool", _parser())
@@ -111,7 +117,7 @@ def _call_faults(old, new):
 
 
 def _flag_faults(old, new):
-    if new["nargs"] != old["nargs"] and (old["nargs"], new["nargs"]) != (None, "?"):
+    if new["nargs"] != old["nargs"] and (old["nargs"], new["nargs"]) not in WIDER:
         yield "takes another number of values"
     if new["required"] and not old["required"]:
         yield "is now required"

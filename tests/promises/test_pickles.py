@@ -35,7 +35,7 @@ def test_every_released_class_has_a_pickle():
 def test_the_class_and_its_attributes(name):
     module, (kind, attributes) = load(name), MODULES[name]
     assert type(module) is getattr(nn, kind)
-    assert isinstance(module, getattr(torch.nn, kind))
+    assert isinstance(module, getattr(torch.nn, kind, torch.nn.Module))
     assert {key: getattr(module, key) for key in attributes} == attributes
     assert repr(module) == repr(getattr(nn, kind)(**attributes))
 

@@ -26,9 +26,13 @@ def test_nothing_that_was_released_is_broken():
         "maxpool.max_pool2d",
         "maxpool.reference.output_shape",
         "maxpool.nn.MaxUnpool3d",
+        "maxpool.nn.MinPool1d",
         "patch().taken",
+        "compare().gain",
+        "preview().save",
         "explain().save",
         "maxpool apply -k",
+        "maxpool run -m",
     ],
 )
 def test_a_name_that_goes_is_caught(name):
@@ -79,6 +83,7 @@ def command(**changes):
     [
         ({"new": {}, "lang": {"choices": ["en", "fr", "zh"], "default": "en"}}, []),
         ({"size": {"nargs": "?"}}, []),
+        ({"size": {"nargs": "+"}}, []),
         ({"new": {"required": True}}, ["run --new is new and required"]),
         ({"size": {"required": True}}, ["run --size: is now required"]),
         ({"size": {"nargs": 2}}, ["run --size: takes another number of values"]),
