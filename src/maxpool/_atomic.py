@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,6 +34,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         with naming(named):
             draft.touch(exist_ok=False)
         with suppress(OSError):  # There may be no old file, or no modes on this file system.
+            _copy_owner(target, draft)
             shutil.copymode(target, draft)
         yield draft
         with naming(named):
@@ -51,6 +53,15 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+def _copy_owner(old: Path, new: Path) -> None:
+    """Only root may give a file away, but anyone may give it to a group that they are in."""
+    if sys.platform != "win32":
+        status = old.stat()
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(new, owner, group)
 
 
 def _refusal(code: int, path: Path) -> OSError:

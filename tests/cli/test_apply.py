@@ -126,6 +126,13 @@ def test_the_output_may_be_the_input(maxpool):
     assert Path("T.CSV").read_text() == "2,3\n5,1\n"
 
 
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root may give a file away")
+def test_a_file_that_is_replaced_keeps_its_owner_and_group(maxpool):
+    os.chown("T.CSV", 1234, 5678)
+    assert maxpool("apply T.CSV -k 3 -o T.CSV").status == 0
+    assert (os.stat("T.CSV").st_uid, os.stat("T.CSV").st_gid) == (1234, 5678)
+
+
 @pytest.mark.usefixtures("old_files")
 def test_old_files_are_replaced_and_no_draft_is_left(maxpool):
     assert maxpool(BOTH).status == 0
