@@ -49,14 +49,13 @@ def test_a_closed_pipe_ends_it_quietly(start, line):
     assert process.wait() == 141
 
 
-@pytest.mark.parametrize(("encoding", "is_chinese"), [("ascii", False), ("gbk", True)])
-def test_a_console_that_is_not_utf8(start, encoding, is_chinese):
+@pytest.mark.parametrize("encoding", ["ascii", "gbk"])
+def test_output_is_utf8_whatever_the_locale(start, encoding):
     process = start("explain - -k 2 --lang zh", env=os.environ | {"PYTHONIOENCODING": encoding})
-    out, err = (data.decode(encoding) for data in process.communicate("标题\n1 2\n3 4\n".encode()))
+    out, err = (data.decode() for data in process.communicate("标题\n1 2\n3 4\n".encode()))
     assert process.returncode == 0
-    assert ("窗口" in out) == is_chinese
-    assert "\\u" not in out
-    assert ("this is in English" in err) != is_chinese
+    assert "窗口" in out
+    assert "标题" in err
 
 
 @posix_only

@@ -21,7 +21,7 @@ from .excerpt import Excerpt, parse_subscript
 from .flags import add_table_flags, add_window_flags, dialect_of, in_flag_words, integers, window_of
 from .formats.inputs import IMAGE_FORMATS, opened, shown_name
 from .formats.source import Choices, Source
-from .language import add_language_flag, complaining_in, printable, words_for_errors
+from .language import add_language_flag, complaining_in
 from .stdout import printing
 
 TUTORIAL = [
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    say = words_for_errors(arguments.lang)
+    say = Words(arguments.lang)
     with complaining_in(say):
         window = window_of(arguments)
         is_preview = Path(arguments.output).suffix.lower() in IMAGE_FORMATS
@@ -78,10 +78,9 @@ def _walk(
     # A plane too large to draw is refused here, before any of it is read.
     _, chosen = take_plane(excerpt.blank, window, channel_axis, plane, say)
     cells = excerpt.repeating(chosen.subscript)
-    lang = printable(arguments.lang) if arguments.output == "-" else arguments.lang
     with warnings.catch_warnings(action="ignore"):  # Choosing the plane has given them once.
         sizes = window.kernel, window.stride, window.padding, window.dilation
-        return explain(cells, *sizes, window.ceil_mode, channel_axis=channel_axis, lang=lang, plane=plane)
+        return explain(cells, *sizes, window.ceil_mode, channel_axis=channel_axis, lang=say.lang, plane=plane)
 
 
 def _preview(
@@ -89,5 +88,5 @@ def _preview(
 ) -> Preview:
     if arguments.plane:
         raise PoolingError(say("plane_of_preview"))
-    shape, words = excerpt.blank.shape, Words(arguments.lang)
-    return preview_of(shape, lambda picture: excerpt.repeating(picture)[picture], window, channel_axis, words)
+    shape = excerpt.blank.shape
+    return preview_of(shape, lambda picture: excerpt.repeating(picture)[picture], window, channel_axis, say)

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
-from typing import TextIO
 
 from .._core.errors import PoolingError
 from .._teaching.translation import refusing_in, translated
 from .._teaching.words import Words
-from .console import note
 
 
 def add_language_flag(parser: argparse.ArgumentParser) -> None:
@@ -23,18 +20,6 @@ def add_language_flag(parser: argparse.ArgumentParser) -> None:
         default="en",
         help="en or zh, or a tag such as zh-CN: English (the default) or Chinese",
     )
-
-
-def printable(lang: str) -> str:
-    """`lang`, or English where standard output would turn it into escapes."""
-    if lang == "zh" and not _has_chinese(sys.stdout):
-        note(f"{sys.stdout.encoding} output has no Chinese, so this is in English; set PYTHONIOENCODING=utf-8")
-        return "en"
-    return lang
-
-
-def words_for_errors(lang: str) -> Words:
-    return Words(lang if _has_chinese(sys.stderr) else "en")
 
 
 @contextmanager
@@ -56,7 +41,7 @@ def in_asked_language(message: str, command_line: Sequence[str]) -> str:
     for flag, tag in pairwise(parts):
         if flag == "--lang":
             with suppress(PoolingError):
-                return translated(message, words_for_errors(tag))
+                return translated(message, Words(tag))
     return message
 
 
@@ -65,7 +50,3 @@ def _language(tag: str) -> str:
         return Words(tag).lang
     except PoolingError as error:
         raise argparse.ArgumentTypeError(str(error).removeprefix("lang=")) from None
-
-
-def _has_chinese(stream: TextIO | None) -> bool:
-    return stream is not None and bool("最大池化".encode(stream.encoding or "utf-8", errors="ignore"))

@@ -8,8 +8,9 @@ from .._arrays.hints import warn_if_photo
 from .._core.arguments import parse_shape
 from .._core.request import Request
 from .._teaching import size_working
+from .._teaching.words import Words
 from .flags import add_window_flags, in_flag_words, integers, window_of
-from .language import add_language_flag, complaining_in, printable, words_for_errors
+from .language import add_language_flag, complaining_in
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with complaining_in(words_for_errors(arguments.lang)):
+    with complaining_in(Words(arguments.lang)):
         window = window_of(arguments)
         with in_flag_words():
             shape = parse_shape("SHAPE", arguments.shape)
             warn_if_photo(shape, Request(window, channel_axis=arguments.channel_axis))
-            print("\n".join(size_working(window, shape, arguments.channel_axis, printable(arguments.lang))))
+            print("\n".join(size_working(window, shape, arguments.channel_axis, arguments.lang)))
