@@ -1,4 +1,5 @@
 import pprint
+import re
 import tracemalloc
 
 import numpy as np
@@ -40,7 +41,7 @@ def read(text, **flags):
         '"7","-2","30"\n"4","5","6"\n',
         "\ufeff7,-2,30\n4,5,6\n",
         *("7\t-2\t30\r\n4\t5\t6\r\n".encode(name) for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
-        "7，-2，30\n4，5，6\n".encode("gbk"),
+        "7,-2,30\r\r\n4,5,6\r\r\n",
         "[[ 7 -2 30]\n [ 4  5  6]]\n",
         "[[7, -2, 30], [4, 5, 6]]",
         "\x1b[1m[[\x1b[36m7\x1b[0m, -2, 30], [4, 5, 6]]",
@@ -76,8 +77,8 @@ def test_a_table_with_nothing_to_skip_is_read_in_silence(text):
         ("mass [1] x y\n7 -2 30\n4 5 6\n", "heading on line 1"),
         ("Table 1\n7 -2 30\n4 5 6\n", "heading on line 1"),
         ("Exported,2024,\nBy,me,\n,,\na,b,c\nmm,%,-\n7,-2,30\n4,5,6\n", "heading on line 5"),
-        ("输入矩阵\n甲,乙,丙\n7,-2,30\n4,5,6\n".encode("gbk"), "'输入矩阵'"),
-        ("café;b;c\n7;-2;30\n4;5;6\n".encode("cp1252"), "'café;b;c'"),
+        ("输入矩阵\n甲,乙,丙\n7,-2,30\n4,5,6\n".encode("gbk"), "heading on line 2"),
+        ("café;b;c\n7;-2;30\n4;5;6\n".encode("cp1252"), "'caf\ufffd;b;c'"),
         ("# made by hand\n7,-2,30 # top\n#4,4,4\n4,5,6\n", "comment on line 1, and 2 more"),
         ("7,-2,30\n\n  \n4,5,6\n", "blank line on line 2, and 1 more"),
         ("7,-2,30\n4,5,6\n,,\n", "row of empty cells on line 3"),
@@ -87,12 +88,12 @@ def test_a_table_with_nothing_to_skip_is_read_in_silence(text):
         ("sep=;\n7;-2;30\n4;5;6\n", "'sep=;'"),
         ("```csv\n7,-2,30\n4,5,6\n```\n", "code fence on line 1"),
         ("| a | b | c |\n|---|---|---|\n| 7 | -2 | 30 |\n| 4 | 5 | 6 |\n", "heading on line 2"),
-        (",0,1,2\n0,7,-2,30\n1,4,5,6\n", "line 1 and column 1"),
-        (",a,b,c\n0,7,-2,30\n1,4,5,6\n", "line 1 and column 1"),
-        ("   0  1   2\n0  7 -2  30\n1  4  5   6\n", "line 1 and column 1"),
-        ("0  1   2\n0  7 -2  30\n1  4  5   6\n", "line 1 and column 1"),
-        ("Run 3\n   0  1   2\n0  7 -2  30\n1  4  5   6\n", "'Run 3'\nskipped line 2 and column 1"),
-        ("Heat,,,\n,a,b,c\n0,7,-2,30\n1,4,5,6\n", "'Heat,,,'\nskipped line 2 and column 1"),
+        (",0,1,2\n0,7,-2,30\n1,4,5,6\n", "column 1, which numbers the rows"),
+        (",a,b,c\n0,7,-2,30\n1,4,5,6\n", "column 1, which numbers the rows"),
+        ("   0  1   2\n0  7 -2  30\n1  4  5   6\n", "column 1, which numbers the rows"),
+        ("0  1   2\n0  7 -2  30\n1  4  5   6\n", "column 1, which numbers the rows"),
+        ("Run 3\n   0  1   2\n0  7 -2  30\n1  4  5   6\n", "line 2: '   0  1   2'\nskipped column 1"),
+        ("Heat,,,\n,a,b,c\n0,7,-2,30\n1,4,5,6\n", "line 2: ',a,b,c'\nskipped column 1"),
         ("tensor([[7, -2, 30], [4, 5, 6]])\ntorch.Size([2, 3])", "'torch.Size([2, 3])' after the array"),
         (">>> x\narray([[7, -2, 30], [4, 5, 6]])\n>>> x.shape\n(2, 3)\n>>> ", "'>>>' after the array"),
         ("In [3]: x\nOut[3]:\narray([[7, -2, 30], [4, 5, 6]])\n\nIn [4]: ", "'In [4]:' after the array"),
@@ -120,7 +121,6 @@ def test_what_is_skipped_is_told(text, note):
         "1,5;-2;1234,25\n4;0,125;6\n",
         "1,5; -2; 1.234,25\n4; 0,125; 6\n",
         "1,5;-2;1\u202f234,25\n4;0,125;6\n",
-        "1,5;-2;1\xa0234,25\n4;0,125;6\n".encode("cp1252"),
         "1,5\t-2\t1234,25\n4\t0,125\t6\n",
         "1,5\t-2\t1 234,25\n4\t0,125\t6\n",
         "1,5 -2 1234,25\n4 0,125 6\n",
@@ -193,9 +193,9 @@ def test_values_and_types(text, expected):
         ("# shape: (3, 4)\n1 5 2 8 3 4\n9 0 7 7 7 7\n", "states a shape"),
         ("1,2\n3,x\n", "line 2, column 2: 'x' is not a number"),
         ("1,x,3\n4,5,6\n", "line 1, column 2: 'x' is not a number"),
-        ("x,y,3\n4,5,6\n7,8\n", "line 1, column 1: 'x' is not a number"),
-        ("1,2,x\n4,5,6,7\n", "line 1, column 3: 'x' is not a number"),
-        ("1 2 3 <- the top row\n4 5 6\n", "line 1, column 5: 'the' is not a number"),
+        ("x,y,3\n4,5,6\n7,8,9\n", "line 1, column 1: 'x' is not a number"),
+        ("1,2,x\n4,5,6,7\n", "line 2 has 4 cells, but line 1 has 3"),
+        ("1 2 3 <- the top row\n4 5 6\n", "leave out the remarks with --columns 1-3"),
         ("1,2\n3,4\ntotal,6\n", "line 3, column 1: 'total' is not a number"),
         ("NA,NA\n1,2\n", "line 1, column 1: 'NA' is not a number; use --nodata nan"),
         ("1,2\n#N/A,4\n5,6\n", "line 2, column 1: '#N/A' is not a number"),
@@ -214,7 +214,7 @@ def test_values_and_types(text, expected):
         ("0.5,9007199254740993\n", "line 1, column 2: the integer '9007199254740993' would be rounded"),
         pytest.param("1," + "9" * 5000, "at most 1000 characters", id="long cell"),
         (b"1,2\n3,\x004\n", "line 2 holds the control character"),
-        ("1,2\n3,4\n".encode("utf-16")[:-1], "not valid utf-16: the file is cut short"),
+        ("1,2\n3,4\n".encode("utf-16")[:-1], "line 2: '3,4\ufffd' cannot be decoded"),
         ("1 2 ... 9\n1 2 ... 9\n", "line 1, column 3: the printout is cut with '...'"),
         ("1 2 3\n...\n4 5 6\n", "line 2, column 1: the printout is cut with '...'"),
         ("[[1 2]\n ...\n [3 4]]", "line 2, character 2: the printout is cut with '...'"),
@@ -274,16 +274,6 @@ def test_a_decimal_comma_makes_one_column_of_a_table_with_no_other_sign():
     assert_same_bits(read("1,5\n2,5\n", decimal=",")[0], np.array([[1.5], [2.5]]))
 
 
-def test_numbers_that_may_be_labels_stay_data_with_a_note():
-    array, [note] = read("0,1,2\n7,8,9\n")
-    assert array.shape == (2, 3)
-    assert "--skip-rows 1" in note
-    array, [_, note] = read("id,a\n1,7\n2,7\n3,7\n")
-    assert array.shape == (3, 2)
-    assert "--skip-columns" in note
-    assert read("0,1,2\n3,4,5\n")[1] == []
-
-
 def test_thousands_are_told():
     assert read("1;2 500\n")[1] == ["line 1, column 2: read '2 500' as 2500, and the like"]
 
@@ -317,10 +307,12 @@ def test_a_wrapped_vector_stays_one_row(size, step):
         assert read(text)[0].shape == (1, size)
 
 
-def test_lines_as_long_as_numpy_s_are_told():
-    assert "one row that NumPy has wrapped" in read(str(np.arange(48)))[1][0]
-    array, [note] = read(f"A = {np.arange(48)}")
-    assert (array.shape, note[:23]) == ((2, 24), "read each line as a row")
+def test_lines_that_may_be_a_matrix_or_a_wrapped_row_are_refused():
+    text = f"A = {np.arange(48)}"
+    with pytest.raises(PoolingError, match="end the first with ';' for a matrix, or double the brackets"):
+        read(text)
+    assert_same_bits(read(text.replace("\n", ";\n"))[0], np.arange(48).reshape(2, 24))
+    assert_same_bits(read(text.replace("[", "[[").replace("]", "]]"))[0], np.arange(48).reshape(1, 48))
 
 
 @pytest.mark.parametrize(
@@ -340,14 +332,14 @@ def test_lines_as_long_as_numpy_s_are_told():
         ("[[1, NA], [3, 4]]", [[1, GAP], [3, 4]]),
     ],
 )
-@pytest.mark.parametrize("value", [np.nan, -9999, -0.25])
+@pytest.mark.parametrize("value", [np.nan, -9999])
 def test_gaps_take_the_nodata_value(text, expected, value):
     filled = np.array([[value if cell is GAP else cell for cell in row] for row in expected])
     assert_same_bits(read(text, gap_value=value)[0], filled)
 
 
-def test_gaps_go_with_a_decimal_comma():
-    assert_same_bits(read("1,5;\n;2\n", gap_value=-9999.9)[0], np.array([[1.5, -9999.9], [-9999.9, 2]]))
+def test_gaps_go_with_a_decimal_comma(maxpool):
+    assert maxpool("apply - -k 1 --nodata -9999.9", b"1,5;\n;2\n").rows == [["1.5", "-9999.9"], ["-9999.9", "2.0"]]
 
 
 @pytest.mark.parametrize("header", ["", "day,a,b\n"])
@@ -387,3 +379,155 @@ def test_what_is_written_or_printed_by_numpy_reads_back(shape, values):
     texts = ["".join(text_of(array, separator)) for separator in ([None, ",", "\t"] if len(shape) == 2 else [None])]
     for text in (*texts, str(array), repr(array), str(array.tolist())):
         assert_same_bits(read(text)[0], array)
+
+
+def pooled(maxpool, table, flags):
+    outcome = maxpool(f"apply - {flags}", table.encode() if isinstance(table, str) else table)
+    return np.array(outcome.rows, float).tolist()
+
+
+def advice(maxpool, table, flags):
+    """The flags that a refusal names, each with its value."""
+    error = maxpool(f"apply - {flags}", table.encode() if isinstance(table, str) else table).error
+    return re.findall(r"--[-a-z]+ \w+(?:[-,]\w+)*", error)
+
+
+@pytest.mark.parametrize(
+    ("table", "ways_out"),
+    [
+        # Headers of numbers
+        ("0,1,2\n-3,-4,-5\n", {"--skip-rows 1": [[-3, -4, -5]], "--skip-rows 0": [[0, 1, 2], [-3, -4, -5]]}),
+        ("0,1,2\n3,1,1\n", {"--skip-rows 1": [[3, 1, 1]], "--skip-rows 0": [[0, 1, 2], [3, 1, 1]]}),
+        ("0,1,2\n7,1.5,1\n", {"--skip-rows 1": [[7, 1.5, 1]], "--skip-rows 0": [[0, 1, 2], [7, 1.5, 1]]}),
+        ("Run\n0;1\n0,5;0,7\n", {"--skip-rows 2": [[0.5, 0.7]], "--skip-rows 1": [[0, 1], [0.5, 0.7]]}),
+        ("0\n-0.5\n-2.0\n", {"--skip-rows 1": [[-0.5], [-2]], "--skip-rows 0": [[0], [-0.5], [-2]]}),
+        ("Run 3\n7\n8\n", {"--skip-rows 1": [[7], [8]]}),
+        # Columns that may number the rows, or hold text
+        (",0,1\n9,-1,-2\n", {"--skip-columns 1": [[-1, -2]], "--skip-columns 0": [[9, -1, -2]]}),
+        (",0,1\nx,-1,-2\ny,3,4\n", {"--skip-columns 1": [[-1, -2], [3, 4]]}),
+        ("day,hour,t\nMon,09:30,1\nTue,10:30,2\n", {"--skip-columns 2": [[1], [2]]}),
+        ("start,1,2\n,3,4\n,5,6\n", {"--skip-columns 1": [[1, 2], [3, 4], [5, 6]]}),
+        ("a,note,b\n1,very dry,2\n3,,4\n", {"--columns 1,3": [[1, 2], [3, 4]]}),
+        ("a,b,note\n1,2,\n3,4,see 5\n", {"--columns 1-2": [[1, 2], [3, 4]]}),
+        ("1,ok\n2,\n3,\n", {"--columns 1": [[1], [2], [3]]}),
+        ('1,"dry, then wet; cold",2\n3,fine,4\n', {"--columns 1,3": [[1, 2], [3, 4]]}),
+        ("1,5\tdry, wet\t2\n3\tcold, wet\t4\n", {"--columns 1,3": [[1.5, 2], [3, 4]]}),
+        ("1\tdry; wet\n3\tcold; wet\n", {"--columns 1": [[1], [3]]}),
+        ("1 2\n3 4 looks wrong\n5 6\n", {"--columns 1-2": [[1, 2], [3, 4], [5, 6]]}),
+        ("day,a,note,b\nMon,1,x,2\nTue,3,y,4\n", {"--columns 2,4": [[1, 2], [3, 4]]}),
+        (",a,note\n0,7,x\n1,8,y\n", {"--columns 2": [[7], [8]]}),
+        # Rows without a value
+        ("1,2\n,\n3,4\n", {"--nodata nan": [[1, 2], [np.nan] * 2, [3, 4]], "--nodata none": [[1, 2], [3, 4]]}),
+        ("a,b\n,\n3,4\n", {"--nodata nan": [[np.nan] * 2, [3, 4]], "--nodata none": [[3, 4]]}),
+        ("rain\n1\n\n3\n", {"--nodata nan": [[1], [np.nan], [3]], "--nodata none": [[1], [3]]}),
+        ('rain\n""\n3\n', {"--nodata nan": [[np.nan], [3]], "--nodata none": [[3]]}),
+    ],
+)
+def test_each_flag_in_a_refusal_gives_its_reading(maxpool, table, ways_out):
+    assert advice(maxpool, table, "-k 1") == list(ways_out)
+    for flag, expected in ways_out.items():
+        np.testing.assert_equal(pooled(maxpool, table, f"-k 1 {flag}"), expected)
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "expected"),
+    [
+        ("0,1,2\n-0.5,-1.0,-2.5\n", "", [[-0.5, -1, -2.5]]),
+        ("0\t1\t2\n3.0\t4.0\t5.0\n", "", [[3, 4, 5]]),
+        ("Run\n0;1;2;\n0,5;1,5;2;\n", "", [[0.5, 1.5, 2]]),
+        ("0,1,2\n0.5,,1e-3\n", "--nodata -1", [[0.5, -1, 1e-3]]),
+        ("name,0,1,2\nx,-0.5,-1.5,-2.5\n", "--skip-columns 1", [[-0.5, -1.5, -2.5]]),
+        ("0,1,2\n3,4,5\n", "", [[0, 1, 2], [3, 4, 5]]),
+        ("a,b,c\n0,1,2\n0.5,0.5,0.5\n", "", [[0, 1, 2], [0.5, 0.5, 0.5]]),
+        ("0\n0.5\n0\n", "", [[0], [0.5], [0]]),
+        ("x\n1\n2\n3\n", "", [[1], [2], [3]]),
+        ('Title\n""\nrain\n1.5\n', "", [[1.5]]),
+        ("Run 3\nrain\n1.5\n", "", [[1.5]]),
+        ("10 cm,20 cm\n1,2\n", "", [[1, 2]]),
+        ("a,b,\n1,,\n", "--nodata -1", [[1, -1]]),
+        ("date,close\n2020-01-01 09:30:00,100.5\n2020-01-02 09:30:00,99\n", "--skip-columns 1", [[100.5], [99]]),
+        ("date,close\n2020-01-01 09:30:00,100\n2020-01-02 09:30:00,99\n", "--skip-columns 1", [[100], [99]]),
+        ("2020-01-01 09:30:00;100,5\n", "--skip-columns 1", [[100.5]]),
+        ("Jan 4, 2024\t1\t2\n", "--skip-columns 1", [[1, 2]]),
+        ("2020-01-01 09:30:00 1.5\n", "--skip-columns 2", [[1.5]]),
+        ("date,open,close\n1/2/2020,1,2\n", "--columns close,OPEN", [[2, 1]]),
+        ("Prices\ndate,open,close\n,EUR,EUR\n1/2/2020,1,2\n", "--columns open,3", [[1, 2]]),
+        ("date,open,close\n1/2/2020,1,2\n", "--skip-rows 1 --columns close", [[2]]),
+        ("# a b c\n1 2 3\n", "--columns c", [[3]]),
+        ("   a  b\n0  7  8\n1  5  6\n", "--columns a", [[7], [5]]),
+        ("city,2019,2020\nRome,1,2\n", "--columns 2020", [[2]]),
+        ("0,1,2\n0.5,1.5,2.5\n", "--columns 0,3", [[0.5, 2.5]]),
+        ("1,2,3,4\n5,6,7,8\n", "--columns 4,1-2", [[4, 1, 2], [8, 5, 6]]),
+        ("[[1, 2, 3], [4, 5, 6]]", "--columns 2-3", [[2, 3], [5, 6]]),
+        ("Größe;b\n1;2\n".encode("cp1252"), "", [[1, 2]]),
+    ],
+)
+def test_the_data_is_found(maxpool, table, flags, expected):
+    assert pooled(maxpool, table, f"-k 1 {flags}") == expected
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "way_out", "expected"),
+    [
+        ("date,10,20\n2020-01-01,1,2\n", "--skip-columns 1", "--skip-rows 1", [[1, 2]]),
+        ("city,2019,2020\nRome,1,2\n", "--columns 2-3", "--skip-rows 1", [[1, 2]]),
+        ("day,a\nMon,\nTue,5\n", "--skip-columns 1", "--nodata nan", [[np.nan], [5]]),
+        ("Sensor 1,100\n", "--skip-columns 1", "--delimiter comma", [[100]]),
+        ("2020-01-01 09:30:00 100,5\n", "--skip-columns 2", "--delimiter space", [[100.5]]),
+        ("1,5;1\xa0234,25\n".encode("cp1252"), "", "--encoding cp1252", [[1.5, 1234.25]]),
+        ("7，-2\n4，5\n".encode("gbk"), "", "--encoding gbk", [[7, -2], [4, 5]]),
+        ("Größe;b\n1;2\n".encode("cp1252"), "--columns Größe", "--encoding cp1252", [[1]]),
+    ],
+)
+def test_advice_under_other_flags_leads_to_the_answer(maxpool, table, flags, way_out, expected):
+    assert way_out in advice(maxpool, table, f"-k 1 {flags}")
+    np.testing.assert_equal(pooled(maxpool, table, f"-k 1 {flags} {way_out}"), expected)
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["a,b\nabout 1.5,2\n3,4\n", "a\nabout 1.5\n3\n", "a,b\nabout 1.5,2 kg\n3,4\n", "a\tb\nabout 1.5\t2\n3\t4\n"],
+)
+def test_a_slip_under_a_header_is_named_and_not_skipped(maxpool, table):
+    error = maxpool("apply - -k 1", table.encode()).error
+    assert error.endswith("line 2, column 1: 'about 1.5' is not a number; correct or remove it")
+
+
+def test_a_column_that_counts_the_rows_is_a_doubt_only_where_it_could_win(maxpool):
+    table = "id,a\n1,-7\n2,-8\n3,-9\n"
+    assert advice(maxpool, table, "-k 1x2") == ["--skip-columns 1", "--skip-columns 0"]
+    assert pooled(maxpool, table, "-k 1x2 --skip-columns 0") == [[1], [2], [3]]
+    assert pooled(maxpool, table, "-k 3x1 --skip-columns 1") == [[-7]]
+    assert pooled(maxpool, table, "-k 3 --axes 0") == pooled(maxpool, table, "-k 3x1") == [[3, -7]]
+
+
+@pytest.mark.parametrize(
+    ("table", "columns", "message"),
+    [
+        ("a,b\n1,2\n", "c", "no column is 'c': give names, or numbers from 1 to 2; line 1 reads 'a,b'"),
+        ("1,2\n", "0", "no column is '0'"),
+        ("1,2\n", "1-3", "no column is '1-3'"),
+        ("a,a\n1,2\n", "a", "write 1-1 for column 1 or 2-2 for column 2"),
+        ("0,1,2\n.5,.5,.5\n", "1", "write 1-1 for column 1 or 2-2 for column 2"),
+        ("max t rain\n1 2\n", "rain", "no column is 'rain'"),
+        ("a,b,c\n1,2,3\n4,5,6,7\n1,2,3\n", "a,c", "line 3 has 4 cells"),
+        ("a,b,c\n1,2,3\n4,x,y\n1,2,3\n", "c", "line 3, column 3: 'y' is not a number"),
+    ],
+)
+def test_columns_that_cannot_be_picked(maxpool, table, columns, message):
+    assert message in maxpool(f"apply - -k 1 --columns {columns}", table.encode()).error
+
+
+@pytest.mark.parametrize("size", ["7", "7x7", "1x7"])
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_window_that_fits_only_down_the_columns_gets_that_axis(maxpool, size, width):
+    days = np.arange(10, 10 + 14 * width).reshape(14, width)
+    table = "".join(text_of(days, ","))
+    flags = advice(maxpool, table, f"-k {size}")
+    assert flags == ["--kernel-size 7", "--axes 0"]
+    assert pooled(maxpool, table, " ".join(flags)) == days[6::7].tolist()
+
+
+def test_one_row_gets_its_axis_and_a_window_that_fits_neither_gets_padding(maxpool):
+    assert pooled(maxpool, "1,5,2,3", " ".join(advice(maxpool, "1,5,2,3", "-k 2"))) == [[5, 3]]
+    assert advice(maxpool, "1,5\n2,3", "-k 3")[0] == "--padding 1"

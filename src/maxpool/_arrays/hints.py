@@ -28,6 +28,28 @@ def with_photo_hint(error: PoolingError, shape: Shape, request: Request) -> Pool
     return PoolingError(f"{str(error).partition('; use padding=')[0]}. The {_hint(shape, request)}")
 
 
+def check_default_axes(shape: Shape, request: Request, is_table: bool = False) -> None:
+    """Refuse a request that names no axes, where the last ones are probably not meant."""
+    window = request.window
+    is_told = request.channel_axis is not None or request.axes is not None
+    if is_table and not is_told and len(shape) == 2 and isinstance(window, Window) and window.rank <= 2:
+        _check_other_axis(shape, window)
+    warn_if_photo(shape, request)
+
+
+def _check_other_axis(shape: Shape, window: Window) -> None:
+    """Padding would make the window fit too, but would shift every window along an axis that was not meant."""
+    dims = range(2 - window.rank, 2)
+    misfits = [(axis, 1 - dim) for axis, dim in enumerate(dims) if window.size(axis, shape[dim]) < 1]
+    if len(misfits) == 1 and window.size(misfits[0][0], shape[misfits[0][1]]) >= 1:
+        [(axis, other)] = misfits
+        size = f"kernel_size={window.kernel[axis]} with " * (window.rank > 1)
+        raise PoolingError(
+            f"a window of {window.kernel[axis]} does not fit axis {1 - other} of "
+            f"input {shape}; to pool {('down each column', 'along each row')[other]}, use {size}axes={other}"
+        )
+
+
 def warn_if_photo(shape: Shape, request: Request) -> None:
     if looks_like_photo(shape, request):
         rank = request.window.rank

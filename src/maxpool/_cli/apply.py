@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from .._arrays.hints import warn_if_photo
+from .._arrays.hints import check_default_axes
 from .._arrays.slabs import Cells, Target, plan_slabs, pool_slab
 from .._core.errors import PoolingError
 from .._core.nodata import NoData
@@ -106,7 +106,7 @@ def _request(arguments: argparse.Namespace, source: Source) -> Request:
         is_minimum=arguments.min,
     )
     if source.axes is None:
-        warn_if_photo(shape, request)
+        check_default_axes(shape, request, source.is_table)
     elif request.window.rank > len(shape) - (request.channel_axis is not None) and not arguments.axes:
         colours = ", or pool the colours too with --axes 0,1,2" if len(shape) == 3 else ""
         raise PoolingError(f"the image {shape} has one plane, so only two axes to pool; give two sizes{colours}")

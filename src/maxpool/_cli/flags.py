@@ -51,6 +51,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add("--encoding", type=_encoding, metavar="NAME", help="such as gbk or cp1252")
     add("--skip-rows", type=_count, metavar="N", help="skip the first N lines, and take no other for a heading")
     add("--skip-columns", type=_count, metavar="N", help="skip the first N columns")
+    add("--columns", metavar="A,B", help="read only these columns, by name or by number from 1: open,close or 2-4,6")
 
 
 def rank_of(arguments: argparse.Namespace, input_rank: int) -> int:
@@ -72,13 +73,17 @@ def window_of(arguments: argparse.Namespace, rank: int = 2) -> Window:
 
 
 def dialect_of(arguments: argparse.Namespace, gap_value: float | None = None) -> Dialect:
+    axes, kernel = getattr(arguments, "axes", None), arguments.kernel_size
     return Dialect(
         arguments.delimiter,
         arguments.decimal,
         arguments.encoding,
         arguments.skip_rows,
         arguments.skip_columns,
+        arguments.columns,
         gap_value,
+        skips_empty_rows=getattr(arguments, "nodata", NO_NODATA) == NO_NODATA,
+        mixes_columns=axes not in ((0,), (-2,)) and (kernel[-1] if isinstance(kernel, tuple) else kernel) != 1,
     )
 
 

@@ -115,7 +115,7 @@ def _read_text(reading: Reading, start: bytes) -> Source:
         return read_grid(decode(start + reading.file.read(), dialect.encoding), reading)
     if len(start) > MOST_BYTES:
         raise PoolingError(f"a table may have at most {MOST_BYTES // 2**20} MiB; save larger arrays with numpy.save")
-    return Source(read_table(decode(start, dialect.encoding), dialect, reading.notes))
+    return Source(read_table(decode(start, dialect.encoding), dialect, reading.notes), is_table=True)
 
 
 def _standard_input() -> IO[bytes]:

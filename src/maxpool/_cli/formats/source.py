@@ -41,6 +41,7 @@ class Source(NamedTuple):
     axes: str | None = None
     """A letter for each axis of a raster. An array's or a table's mean nothing in particular."""
     metadata: Metadata = Metadata()
+    is_table: bool = False
 
     def channel_axis(self, asked: int | None) -> int | None:
         """An image knows where its colours are, or that it has none."""

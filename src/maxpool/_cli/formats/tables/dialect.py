@@ -1,7 +1,5 @@
 """What the user may tell the table reader, and the words that its messages share."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
@@ -15,14 +13,14 @@ class Dialect(NamedTuple):
     encoding: str | None = None
     skip_rows: int | None = None
     skip_columns: int | None = None
+    columns: str | None = None
     gap_value: float | None = None
     """What an empty cell stands for. Without it, one is refused."""
+    skips_empty_rows: bool = False
+    mixes_columns: bool = True
+    """Whether a window spans several columns, so that a row's number could win over its data."""
 
 
 def quoted(text: str) -> str:
     """A short piece of the file, fit for a message: control characters are escaped."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

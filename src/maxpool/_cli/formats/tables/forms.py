@@ -1,7 +1,5 @@
 """Lines that look like titles, but change what the numbers below them mean."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 
@@ -44,7 +42,7 @@ def check_form(lines: Iterable[Line], dialect: Dialect) -> None:
                 f"line {number}: {quoted(text)} states a scale, which would not be applied; "
                 "to pool the numbers as they are written, skip every line above them with --skip-rows"
             )
-        if (nodata := _NODATA.match(text)) and dialect.gap_value is None:
+        if (nodata := _NODATA.match(text)) and dialect.gap_value is None and not dialect.skips_empty_rows:
             raise PoolingError(f"line {number}: {quoted(text)} states a no-data value; use --nodata {nodata['value']}")
 
 

@@ -1,12 +1,10 @@
 """From cells to an array, with no value changed on the way."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable
-from decimal import Decimal
-from itertools import compress, islice
+from contextlib import suppress
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,30 +12,31 @@ from numpy.typing import NDArray
 
 from ...._core.errors import PoolingError
 from .dialect import Dialect, quoted
-from .grid import CELL, blocks_of, cells_of, substituted
+from .grid import CELL, cells_of, substituted
 
 Place: TypeAlias = Callable[[int], str]
 """Says where the cell with this number stands in the file."""
 
 _PLAIN = r"[+-]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[+-]?[0-9]++)?|nan|inf|infinity)"
 _INTEGER = r"[+-]?[0-9]++"
-_GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(?:[{group} \xa0'][0-9]{{3}})++(?:{mark}[0-9]*+)?"
-_NUMBER = {
-    ".": re.compile(_PLAIN, re.IGNORECASE),
-    ",": re.compile(_PLAIN.replace(r"\.", ","), re.IGNORECASE),
-}
+_NUMBER = {mark: re.compile(_PLAIN.replace(r"\.", f"[{mark}]"), re.IGNORECASE) for mark in ".,"}
 _GROUPED_NUMBER = {
-    ".": re.compile(_GROUPED.format(group=",", mark=r"\.")),
-    ",": re.compile(_GROUPED.format(group=".", mark=",")),
+    mark: re.compile(rf"[+-]?[1-9][0-9]{{0,2}}(?:[{group} \xa0'][0-9]{{3}})++(?:[{mark}][0-9]*+)?")
+    for mark, group in (".,", ",.")
 }
 _TRUTHS = ("true", "false")
 _GAPS = ("", "na", "n/a", "#n/a")
-_MISSING = re.compile(r"n/?a|<na>|null|none|-+|\?|#.*", re.IGNORECASE)
+_MISSING = re.compile(r"n/?a|<na>|null|none|--?|\?|#.*", re.IGNORECASE)
 _LONGEST_NUMBER = 1000
 
 
 def is_number(cell: str) -> bool:
     return _reading(cell, ".") is not None or _reading(cell, ",") is not None or cell.lower() in _TRUTHS
+
+
+def has_word(text: str) -> bool:
+    words = re.findall(r"[^\W\d_]++", re.sub(r"(?<=[0-9.])e", "", text.lower()))
+    return not set(words) <= {"nan", "inf", "infinity", *_TRUTHS}
 
 
 def is_gap(cell: str) -> bool:
@@ -83,10 +82,7 @@ def _number(cell: re.Match[str]) -> int:
 def _with_gaps_filled(cells: str, value: float) -> str:
     if _all(cells, "|".join(_TRUTHS + _GAPS)):
         cells = cells.lower().replace("true", "1").replace("false", "0")
-    spelling = repr(value)
-    if "." in spelling:  # The table's decimal mark is not known yet, so 0.5 is spelled 5e-1.
-        sign, digits, exponent = Decimal(spelling).as_tuple()
-        spelling = f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    spelling = str(value) if isinstance(value, int) else "nan"  # Among floats, NaN is missing whatever the marker.
     return substituted(rf"(?i)\0(?:{'|'.join(_GAPS)})(?=[\0\n])", CELL + spelling, cells)
 
 
@@ -156,33 +152,20 @@ def cut_printout(place: str) -> PoolingError:
     )
 
 
-def _parsed(cells: str, dtype: type[np.generic]) -> NDArray[Any]:
-    values, start = np.empty(cells.count(CELL), dtype), 0
-    for block in blocks_of(cells):
-        if count := block.count(CELL):
-            values[start : start + count] = np.loadtxt([block.replace("\n", "").replace(CELL, " ")], dtype)
-            start += count
-    return values
-
-
 def _integers(cells: str, place: Place) -> NDArray[Any]:
-    if not re.search(r"\0[^\0\n]{19}", cells):
-        return _parsed(cells, np.int64)
-    values = list(map(int, cells_of(cells)))
-    least, most = min(values), max(values)
-    if least >= -(2**63) and most < 2**63:
-        return np.array(values, np.int64)
-    if least >= 0 and most < 2**64:
-        return np.array(values, np.uint64)
-    at = values.index(most if most >= 2**63 else least)
+    with suppress(OverflowError):
+        return np.fromiter(map(int, cells_of(cells)), np.int64, cells.count(CELL))
+    if all(0 <= int(cell) < 2**64 for cell in cells_of(cells)):
+        return np.fromiter(map(int, cells_of(cells)), np.uint64)
+    at, cell = max(enumerate(cells_of(cells)), key=lambda found: abs(int(found[1])))
     raise PoolingError(
-        f"{place(at)}: no 64-bit integer type holds {quoted(next(islice(cells_of(cells), at, None)))} and the other "
-        "cells; add .0 to the large numbers to have them rounded"
+        f"{place(at)}: no 64-bit integer type holds {quoted(cell)} and the other cells; "
+        "add .0 to the large numbers to have them rounded"
     )
 
 
 def _floats(cells: str, place: Place) -> NDArray[np.float64]:
-    values = _parsed(cells, np.float64)
+    values = np.fromiter(map(float, cells_of(cells)), np.float64, cells.count(CELL))
     is_large = (values >= 2**53) | (values <= -(2**53))
     for at, cell in compress(enumerate(cells_of(cells)), is_large) if is_large.any() else ():
         if math.isinf(float(cell)) and "inf" not in cell.lower():

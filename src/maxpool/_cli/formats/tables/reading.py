@@ -1,18 +1,19 @@
-"""Empties the lines of a text that hold no data, and hands the rest to the reader that suits it."""
+"""Decodes a table, empties the lines that hold no data, and hands the rest to the reader that suits it."""
 
-from __future__ import annotations
-
+import json
 import re
+from functools import partial
 from itertools import islice, takewhile
 from typing import Any
 
 from numpy.typing import NDArray
 
 from ...._core.errors import PoolingError
+from .columns import find_columns
 from .delimited import read_delimited
 from .dialect import Dialect, quoted
 from .forms import check_form, check_stated_shape
-from .grid import Grid, Line, from_line, lines_of
+from .grid import Line, Row, from_line, grid_of, lines_of, place_in
 from .numbers import is_number, to_array
 from .printout import find_printout, read_printout
 
@@ -20,12 +21,33 @@ MOST_BYTES = 32 * 2**20
 # The form of a table is told from its head.
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**18
 
+# Unicode's own normal forms will not do: they turn a superscript into a digit, and so 10² into 102.
+_PLAIN_SIGNS: dict[int, str | int | None] = {
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # Full-width ASCII.
+    **dict.fromkeys(map(ord, "\N{ZERO WIDTH NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\x1a")),
+    **str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}", "--\xa0\xa0"),
+    **str.maketrans("“”、【】\N{IDEOGRAPHIC SPACE}\N{LINE SEPARATOR}\r", '"",[] \n\n'),
+    **str.maketrans({"…": "...", "∞": "inf"}),
+}
+_TERMINAL_COLOUR = r"\x1b\[[0-9;]*+m"
 # A spreadsheet's #N/A, #DIV/0! or #### is a cell that went wrong, and must not hide its row.
 _COMMENT = r"#(?!(?i:N/A)\b|N/[DB]\b|NV\b|[¡¿]?[A-Z][A-Z/0]++[!?]|#*+[,;]).*"
 _CODE_FENCE = r"(?:```|~~~)\w*+(?=[ \t]*+\n)"
 _BLANK_LINE = r"\n *+(?=\n)"
-_EMPTY_CELLS = r"\n(?:[,;]|[^\S\n])++(?=\n)"
-_EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_EMPTY_CELLS = r'\n(?:[,;]|""|[^\S\n])++(?=\n)'
+
+
+def decode(data: bytes, encoding: str | None) -> str:
+    """The text, with each typographic sign spelled one way."""
+    text = data.decode(encoding or json.detect_encoding(data), errors="replace")
+    text = re.sub(_TERMINAL_COLOUR, "", text).replace("\r\r\n", "\n").replace("\r\n", "\n").translate(_PLAIN_SIGNS)
+    if found := re.search(r"[\x00-\x08\x0e-\x19]", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise PoolingError(
+            f"line {line} holds the control character {found[0]!r}, so this is not a text table; "
+            "it may be a truncated image, have a format that cannot be read, or need --encoding"
+        )
+    return text
 
 
 def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
@@ -33,29 +55,42 @@ def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
     if not text.strip():
         raise PoolingError("it is empty")
     text = "\n" + text.rstrip("\n ") + "\n"
-    titles = _head(text) if dialect.skip_rows is None else []
+    try:
+        return _read(text, dialect, notes)
+    except PoolingError as error:
+        for number in map(int, re.findall(r"\bline ([0-9]{1,9})", str(error))):
+            if "\N{REPLACEMENT CHARACTER}" in (line := from_line(text, number).lstrip("\n").partition("\n")[0]):
+                advice = "name the file's encoding, as in --encoding cp1252 or --encoding gbk"
+                raise PoolingError(f"line {number}: {quoted(line)} cannot be decoded; {advice}") from None
+        raise
+
+
+def read_numbers(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
+    """All the numbers between a text's spaces and line breaks, as one row."""
+    grid = grid_of(re.sub(_EMPTY_CELLS, "\n", f"\n{text.rstrip()}\n"), str.split)
+    return to_array(grid, partial(place_in, grid), dialect, notes, point_is_usual=True)
+
+
+def _read(whole: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
+    titles = _head(whole) if dialect.skip_rows is None else []
     check_form(titles, dialect)
-    text = _data_lines(text, dialect, notes)
+    text = _data_lines(whole, dialect, notes)
     head = _head(text)
-    if head and (stated := _EXCEL_SEPARATOR.fullmatch(head[0].text)):
+    if head and (stated := re.fullmatch(r'(?i)"?sep=(.)"?\s*', head[0].text)):  # Excel's line.
         notes.append(f"took the delimiter from line {head[0].number}: {quoted(stated[0])}")
         text, head = from_line(text, head[0].number + 1), head[1:]
         dialect = dialect._replace(delimiter=dialect.delimiter or stated[1])
     if not head:
         raise PoolingError("no row of numbers was found")
     if (start := find_printout(head)) is None:
-        array, headings = read_delimited(text, head, dialect, notes)
+        array, start = read_delimited(text, whole, head, dialect, notes)
     else:
-        array, headings = read_printout(list(lines_of(text))[start:], dialect, notes), head[:start]
+        array = read_printout(from_line(text, head[start].number), dialect, notes)
+        if dialect.columns:
+            array = array[..., find_columns(dialect.columns, [], [Row(0, ["0"] * array.shape[-1])])[0]]
     check_stated_shape(titles, array.shape)
-    notes[:0] = [f"skipped the heading on line {line.number}: {quoted(line.text)}" for line in headings]
+    notes[:0] = [f"skipped the heading on line {line.number}: {quoted(line.text)}" for line in head[:start]]
     return array
-
-
-def read_numbers(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
-    """All the numbers between a text's spaces and line breaks, as one row."""
-    grid = Grid.of(re.sub(_EMPTY_CELLS, "\n", f"\n{text.rstrip()}\n"), str.split)
-    return to_array(grid.text, grid.place, dialect, notes, point_is_usual=True)
 
 
 def _head(text: str) -> list[Line]:

@@ -1,7 +1,5 @@
 """Arrays as text. Each number has the fewest digits that tell it from its neighbours in its type."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 

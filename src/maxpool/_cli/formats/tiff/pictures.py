@@ -21,7 +21,7 @@ _FLIPS = {2: COLUMNS, 3: ROWS + COLUMNS, 4: ROWS, 5: "", 6: COLUMNS, 7: ROWS + C
 
 def with_colours(source: Source, notes: list[str]) -> Source:
     """A palette's colours in place of its class numbers."""
-    cells, axes, metadata = source
+    cells, axes, metadata = source.cells, source.axes, source.metadata
     assert axes is not None
     assert metadata.palette is not None
     colours, has_alpha = (metadata.palette[:, :3] >> 8).astype(np.uint8), COLOURS in axes
@@ -55,7 +55,7 @@ def with_shown_greys(source: Source, page: Any, notes: list[str]) -> Source:
 
 
 def upright(source: Source, page: Any, notes: list[str]) -> Source:
-    cells, axes, metadata = source
+    cells, axes, metadata = source.cells, source.axes, source.metadata
     assert axes is not None
     if (orientation := page.tags.valueof(_ORIENTATION)) not in _FLIPS:
         return source
@@ -72,7 +72,7 @@ def upright(source: Source, page: Any, notes: list[str]) -> Source:
 
 
 def _mapped(source: Source, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Source:
-    cells, axes, metadata = source
+    cells, axes, metadata = source.cells, source.axes, source.metadata
     if metadata.nodata is not None:
         metadata = metadata._replace(nodata=change(np.array([metadata.nodata], cells.dtype)).item())
     return Source(LazyArray(cells.shape, cells.dtype, lambda box: change(cells[box]), cells.strides), axes, metadata)

@@ -1,0 +1,91 @@
+"""Tells a table's titles and header from its first row of data."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ...._core.errors import PoolingError
+from .dialect import quoted
+from .grid import Row
+from .numbers import has_word, is_gap, is_missing, is_number
+
+# As in "about 1.5" or "12 kg", but not "x1", "m^2" or a date.
+_ONE_NUMBER = re.compile(r"[^0-9]*+(?<![\w^])[0-9]++(?:[.,][0-9]++)?[^0-9]*+")
+
+
+def counts(cells: Iterable[str], start: int = 0) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, start))
+
+
+def is_header(row: Row, data: Row) -> bool:
+    """Whether a heading has a name over each cell of the data, save perhaps in the corner."""
+    pairs = zip(row.cells[1:], data.cells[1:], strict=False)
+    return len(row.cells) == len(data.cells) and all(name or not cell for name, cell in pairs)
+
+
+def count_headings(rows: Sequence[Row], columns: Sequence[int], has_gaps: bool, known: int = 0) -> int:
+    """How many rows stand above the data in these columns. The first `known` do."""
+
+    def content(row: Row) -> list[str]:
+        # A title may stand wholly above the labels.
+        return list(filter(None, row.at(columns))) or list(filter(None, row.cells))
+
+    data = next((row for row in rows[known:] if content(row) and all(map(is_number, content(row)))), rows[-1])
+    width, count = len(content(data)), known
+    for at, row in enumerate(rows[known:], known):
+        is_under_header = count > 0 and is_header(rows[count - 1], data)
+        is_empty = bool(row.at(columns)) and all(map(is_gap, row.at(columns)))
+        is_mistyped = len(row.cells) == len(data.cells) and all(map(_ONE_NUMBER.fullmatch, content(row)))
+        if not _may_be_heading(content(row), width) and not (is_empty and has_gaps):
+            break
+        # Rows that are empty or mistyped are data, unless a heading follows them.
+        if not ((is_empty and (has_gaps or is_under_header)) or (is_mistyped and (width == 1 or is_under_header))):
+            count = at + 1
+    return count
+
+
+def _may_be_heading(cells: Sequence[str], width: int) -> bool:
+    numbers = sum(map(is_number, cells))
+    if all(map(is_gap, cells)) or (len(cells) == width and all(map(is_missing, cells))):
+        return False
+    if numbers == 0:
+        text = " ".join(cells)
+        return text.strip(". ") != "" and (has_word(text) or not re.search("[0-9]", text))
+    words = sum(has_word(cell) and not is_missing(cell) for cell in cells)
+    return len(cells) != width and numbers < width and numbers <= 2 * words and not all(map(is_number, cells[:2]))
+
+
+def has_blank_corner(row: Row, below: Row) -> bool:
+    """Whether this is a header as pandas writes it, with no name over the index."""
+    corner, *names = row.cells
+    is_named = any(names) and (counts(filter(None, names)) or not any(map(is_number, names)))
+    return not corner and bool(below.cells[0]) and is_named and is_header(row, below) and not is_gap(names[0])
+
+
+def is_header_of_numbers(first: Row, below: Sequence[Row], columns: Sequence[int]) -> bool:
+    """Whether a first row of numbers only names the columns. Where it may or may not, the table is refused."""
+    names, chosen = list(filter(None, first.cells)), list(filter(None, first.at(columns)))
+    if len(chosen) > 2 and not counts(names):
+        names = chosen
+    if names and counts(names):
+        cells = [cell for row in below for cell in row.at(columns) if not is_gap(cell)]
+        decimals = sum(is_number(cell) and re.search("[.,eE]", cell) is not None for cell in cells)
+        if len(names) > 2 and 2 * decimals >= max(len(cells), 1):
+            return True
+        counts_on = counts(filter(None, below[0].cells if names is not chosen else below[0].at(columns)), len(names))
+        # Many a single column starts with 0, but pandas writes every float with its point.
+        is_doubt = not counts_on if len(names) > 1 else decimals == len(cells) > 0
+    else:
+        is_doubt = 0 not in columns and (_forms(first, columns) not in {_forms(row, columns) for row in below})
+        is_doubt = is_doubt and len({_forms(row, columns) for row in below}) == 1
+    if is_doubt:
+        raise PoolingError(
+            f"line {first.line}: {quoted(' '.join(first.cells))} may only name the columns; use --skip-rows "
+            f"{first.line} if it is a header, or --skip-rows {first.line - 1} if it is data"
+        )
+    return False
+
+
+def _forms(row: Row, columns: Sequence[int]) -> tuple[bool, bool]:
+    """Whether a row's label has digits, as a date has, and whether its cells could be years."""
+    are_years = all(re.fullmatch("(19|20)[0-9]{2}", cell) for cell in row.at(columns))
+    return re.search("[0-9]", row.cells[0]) is not None, are_years and len(columns) > 1
