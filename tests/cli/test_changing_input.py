@@ -87,5 +87,5 @@ def test_a_table(maxpool, change_before):
 def test_an_input_that_is_replaced_whole_is_read_as_it_was(maxpool, monkeypatch):
     np.save("in.npy", [[1, 2]])
     np.save("new.npy", [[3, 4]])
-    monkeypatch.setattr(apply, "warn_if_photo", lambda *_: os.replace("new.npy", "in.npy"))
+    monkeypatch.setattr(apply, "check_default_axes", lambda *_: os.replace("new.npy", "in.npy"))
     assert maxpool("apply in.npy -k 1x2").rows == [["2"]]

@@ -401,6 +401,8 @@ def advice(maxpool, table, flags):
         ("0,1,2\n7,1.5,1\n", {"--skip-rows 1": [[7, 1.5, 1]], "--skip-rows 0": [[0, 1, 2], [7, 1.5, 1]]}),
         ("Run\n0;1\n0,5;0,7\n", {"--skip-rows 2": [[0.5, 0.7]], "--skip-rows 1": [[0, 1], [0.5, 0.7]]}),
         ("0\n-0.5\n-2.0\n", {"--skip-rows 1": [[-0.5], [-2]], "--skip-rows 0": [[0], [-0.5], [-2]]}),
+        ("0.0 1.0 2.0\n9.0 1.0 1.0\n", {"--skip-rows 1": [[9, 1, 1]], "--skip-rows 0": [[0, 1, 2], [9, 1, 1]]}),
+        ("a,b\n-,-\n1,2\n", {"--skip-rows 2": [[1, 2]]}),
         ("Run 3\n7\n8\n", {"--skip-rows 1": [[7], [8]]}),
         # Columns that may number the rows, or hold text
         (",0,1\n9,-1,-2\n", {"--skip-columns 1": [[-1, -2]], "--skip-columns 0": [[9, -1, -2]]}),
@@ -420,6 +422,7 @@ def advice(maxpool, table, flags):
         ("1,2\n,\n3,4\n", {"--nodata nan": [[1, 2], [np.nan] * 2, [3, 4]], "--nodata none": [[1, 2], [3, 4]]}),
         ("a,b\n,\n3,4\n", {"--nodata nan": [[np.nan] * 2, [3, 4]], "--nodata none": [[3, 4]]}),
         ("rain\n1\n\n3\n", {"--nodata nan": [[1], [np.nan], [3]], "--nodata none": [[1], [3]]}),
+        ('""\n3\n', {"--nodata nan": [[np.nan], [3]], "--nodata none": [[3]]}),
         ('rain\n""\n3\n', {"--nodata nan": [[np.nan], [3]], "--nodata none": [[3]]}),
     ],
 )
@@ -505,6 +508,7 @@ def test_a_column_that_counts_the_rows_is_a_doubt_only_where_it_could_win(maxpoo
     ("table", "columns", "message"),
     [
         ("a,b\n1,2\n", "c", "no column is 'c': give names, or numbers from 1 to 2; line 1 reads 'a,b'"),
+        ("day,a\nMon,1\nTue,2\nTotal,3\n", "a", "line 4: 'Total' marks a summary of the rows above"),
         ("1,2\n", "0", "no column is '0'"),
         ("1,2\n", "1-3", "no column is '1-3'"),
         ("a,a\n1,2\n", "a", "write 1-1 for column 1 or 2-2 for column 2"),

@@ -14,10 +14,11 @@ from .columns import check_for_text, columns_flag, find_columns, without_margins
 from .dialect import Dialect, quoted
 from .grid import CELL, Line, Row, from_line, grid_of, lines_of, place_in, rows_of, substituted
 from .headings import count_headings, counts, has_blank_corner, is_header, is_header_of_numbers
-from .numbers import cut_printout, has_word, is_gap, is_missing, is_number, to_array
+from .numbers import cut_printout, has_word, is_gap, is_number, to_array
 from .splitting import find_delimiter, split, split_line
 
 _ANY_CELL = r"(?:\0[^\0\n]*+)"
+_TOTAL = re.compile(r"\0((?:grand )?total[es]?|sum(?:me)?|gesamt|mean|average|合计|总计|平均):?[\0\n]", re.IGNORECASE)
 
 
 def read_delimited(
@@ -49,7 +50,8 @@ def read_delimited(
         columns = columns[1:]
     _check_first_row(data, columns, dialect, may_skip=header is None)
     if list(columns) != list(range(width)):
-        grid = grid_of(grid, lambda line: Row(0, line.split(CELL)[1:]).at(columns))
+        _check_for_total(grid)
+        grid = grid_of(grid, lambda line: map(line[1:].split(CELL).__getitem__, columns))
     if not dialect.columns and (dialect.gap_value is None or header):
         count = len(columns)
         grid, columns = without_margins(grid, [header, *data] if header else data, columns)
@@ -57,7 +59,9 @@ def read_delimited(
             notes.append(f"skipped {count} empty column{'s' * (count > 1)} beside the table")
     array = to_array(grid, partial(place_in, grid, columns=columns), dialect, notes, point_is_usual=delimiter != ";")
     if dialect.gap_value is None and not dialect.skips_empty_rows:
-        _check_for_empty_rows(whole, grid, (header or data[0]).line, data[0].line if width == 1 else None)
+        # Above a table that has no headings and no margin, empty cells are data too.
+        top = (dialect.skip_rows or 0) + 1 if not start and len(columns) == width else (header or data[0]).line
+        _check_for_empty_rows(whole, grid, top, data[0].line if width == 1 else None)
     return array.reshape(-1, len(columns)), start
 
 
@@ -133,19 +137,26 @@ def _check_first_row(data: Sequence[Row], columns: Sequence[int], dialect: Diale
     if not columns or max(columns) >= len(first.cells):
         raise PoolingError(f"no column is left, as line {first.line} has only {len(first.cells)}")
     check_for_text(data, columns)
-    words = [at for at in columns if has_word(first.cells[at]) and not is_missing(first.cells[at])]
+    words = [at for at in columns if not (is_number(first.cells[at]) or is_gap(first.cells[at]))]
+    may_skip = may_skip or not re.search("[0-9]", "".join(first.cells))
     if words and may_skip and all(is_number(cell) or is_gap(cell) for cell in last.at(columns)):
-        raise PoolingError(
-            f"{first.place(words[0])}: {quoted(first.cells[words[0]])} is not a number; correct it, or "
-            + _if_heading(first)
-        )
+        cause = f"{first.place(words[0])}: {quoted(first.cells[words[0]])} is not a number"
+        raise PoolingError(f"{cause}; correct it, or {_if_heading(first)}")
+
+
+def _check_for_total(grid: str) -> None:
+    """With the labels left out, a last row of sums would pass for data, and win."""
+    start = grid.rfind("\n" + CELL)
+    if label := _TOTAL.search(grid, start):
+        line = grid.count("\n", 0, start + 1)
+        raise PoolingError(f"line {line}: {quoted(label[1])} marks a summary of the rows above; remove that line")
 
 
 def _check_for_empty_rows(whole: str, grid: str, top: int, top_of_column: int | None) -> None:
     """Skipping a row of missing cells would shift every later window. In a single column, one is a blank line."""
     last = grid.count("\n", 0, grid.rfind(CELL))
     for start, pattern in ((top, r'\n *+[,;\t"][,;\t" ]*+\n'), (top_of_column, r"\n *+\n")):
-        if start and (found := re.compile(pattern).search(from_line(whole, start), start)):
+        if start and (found := re.compile(pattern).search(from_line(whole, start), start - 1)):
             line = found.string.count("\n", 0, found.start() + 1)
             if line < last:
                 raise PoolingError(

@@ -5,7 +5,7 @@ others keep their numbers.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def cells_of(grid: str) -> Iterator[str]:
     return chain.from_iterable(block.replace("\n", "").split(CELL)[1:] for block in blocks_of(grid))
 
 
-def grid_of(text: str, split: Callable[[str], Sequence[str]]) -> str:
+def grid_of(text: str, split: Callable[[str], Iterable[str]]) -> str:
     blocks = (block.split("\n") for block in blocks_of(text))
     return "".join("\n".join([line and CELL + CELL.join(split(line)) for line in lines]) for lines in blocks)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from ...._core.errors import PoolingError
 from .dialect import quoted
 from .grid import Row
-from .numbers import has_word, is_gap, is_missing, is_number
+from .numbers import has_word, is_gap, is_missing, is_number, value_of
 
 # As in "about 1.5" or "12 kg", but not "x1", "m^2" or a date.
 _ONE_NUMBER = re.compile(r"[^0-9]*+(?<![\w^])[0-9]++(?:[.,][0-9]++)?[^0-9]*+")
@@ -63,21 +63,21 @@ def has_blank_corner(row: Row, below: Row) -> bool:
 
 def is_header_of_numbers(first: Row, below: Sequence[Row], columns: Sequence[int]) -> bool:
     """Whether a first row of numbers only names the columns. Where it may or may not, the table is refused."""
-    names, chosen = list(filter(None, first.cells)), list(filter(None, first.at(columns)))
-    if len(chosen) > 2 and not counts(names):
-        names = chosen
-    if names and counts(names):
-        cells = [cell for row in below for cell in row.at(columns) if not is_gap(cell)]
-        decimals = sum(is_number(cell) and re.search("[.,eE]", cell) is not None for cell in cells)
-        if len(names) > 2 and 2 * decimals >= max(len(cells), 1):
-            return True
-        counts_on = counts(filter(None, below[0].cells if names is not chosen else below[0].at(columns)), len(names))
-        # Many a single column starts with 0, but pandas writes every float with its point.
-        is_doubt = not counts_on if len(names) > 1 else decimals == len(cells) > 0
+    if len(columns) < 3 or counts(filter(None, first.cells)):
+        names, second = (list(filter(None, row.cells)) for row in (first, below[0]))
     else:
-        is_doubt = 0 not in columns and (_forms(first, columns) not in {_forms(row, columns) for row in below})
-        is_doubt = is_doubt and len({_forms(row, columns) for row in below}) == 1
-    if is_doubt:
+        names, second = (list(filter(None, row.at(columns))) for row in (first, below[0]))
+    cells = [cell for row in below for cell in row.at(columns) if not is_gap(cell)]
+    decimals = sum(is_number(cell) and re.search("[.,eE]", cell) is not None for cell in cells)
+    if len(names) > 2 and counts(names) and 2 * decimals >= len(cells) > 0:
+        return True
+    if len(names) < 2:  # Many a column starts with 0, but pandas writes every float with its point.
+        is_doubt = first.cells == ["0"] and decimals == len(cells) > 0
+    else:
+        counted = [value_of(cell) == number for number, cell in enumerate(names + second)]
+        is_doubt = all(counted[: len(names)]) and not all(counted) and (len(names) > 2 or counts(names))
+    forms = {_form(row, columns) for row in below}
+    if is_doubt or (0 not in columns and len(forms) == 1 and _form(first, columns) not in forms):
         raise PoolingError(
             f"line {first.line}: {quoted(' '.join(first.cells))} may only name the columns; use --skip-rows "
             f"{first.line} if it is a header, or --skip-rows {first.line - 1} if it is data"
@@ -85,7 +85,7 @@ def is_header_of_numbers(first: Row, below: Sequence[Row], columns: Sequence[int
     return False
 
 
-def _forms(row: Row, columns: Sequence[int]) -> tuple[bool, bool]:
+def _form(row: Row, columns: Sequence[int]) -> tuple[bool, bool]:
     """Whether a row's label has digits, as a date has, and whether its cells could be years."""
     are_years = all(re.fullmatch("(19|20)[0-9]{2}", cell) for cell in row.at(columns))
     return re.search("[0-9]", row.cells[0]) is not None, are_years and len(columns) > 1

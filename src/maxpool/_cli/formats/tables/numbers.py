@@ -34,6 +34,11 @@ def is_number(cell: str) -> bool:
     return _reading(cell, ".") is not None or _reading(cell, ",") is not None or cell.lower() in _TRUTHS
 
 
+def value_of(cell: str) -> float:
+    """Roughly, with either decimal mark. What is no number is NaN."""
+    return float(_reading(cell, ".") or _reading(cell, ",") or "nan")
+
+
 def has_word(text: str) -> bool:
     words = re.findall(r"[^\W\d_]++", re.sub(r"(?<=[0-9.])e", "", text.lower()))
     return not set(words) <= {"nan", "inf", "infinity", *_TRUTHS}

@@ -29,26 +29,28 @@ def find_delimiter(lines: Sequence[Line], decimal: str | None) -> str:
     # Remarks may hold any sign, so one that sets numbers apart comes first.
     sign = max(signs, key=lambda sign: any(is_number(cell) for _, cell in filled(sign)), default=None)
     if sign == "\t" and not most(r", *+\t"):
-        # Typed tables mix tabs and spaces.
-        return (
-            " " if any(not is_number(cell) and all(map(is_number, cell.split())) for _, cell in filled(sign)) else sign
-        )
+        is_mixed = any(not is_number(cell) and all(map(is_number, cell.split())) for _, cell in filled(sign))
+        return " " if is_mixed else sign  # Typed tables mix tabs and spaces.
     if sign not in (None, "\t"):
         return sign
-    with_commas = [word for text in texts for word in text.split() if "," in word]
-    if most(r"\s,|,\s++\S") or not all(is_number(word) and not word.endswith(",") for word in with_commas):
-        return "," if most(",") or not most(r"\S\s++\S") else " "
-    if not any(re.search(r"\S\s++\S", text) for text in texts) or (with_commas and not most(r"\S\s++\S")):
+
+    words = [word for text in texts for word in text.split()]
+    with_commas = [word for word in words if "," in word]
+    if not with_commas:
+        return " " if len(words) > len(texts) else ","
+    if not most(r"\S\s++\S"):
         return " " if decimal == "," and not any('"' in line.text for line in sample) else ","
-    if decimal is None and with_commas and most(",") and all(any(map(is_number, text.split(","))) for text in texts):
-        if any("," in line.text and not re.search("[0-9],|,[0-9]", line.text) for line in lines):
-            return ","  # The header shows it.
-        if any(map(has_word, texts)) or most("[0-9][-/:][0-9]") or all(is_number(cell) for _, cell in filled(",")):
-            raise PoolingError(
-                f"line {sample[0].number}: {quoted(sample[0].text)} is ambiguous, as its spaces may stand between "
-                "cells or within one; use --delimiter space or --delimiter comma"
-            )
-    return " "
+    if most(r"\s,|,\s") or not all(map(is_number, with_commas)):
+        return "," if most(",") else " "
+    # Each comma could be a decimal mark. It is, unless the spaces could lie within thousands or labels.
+    if decimal or not most(",") or (all(map(is_number, words)) and not all(is_number(cell) for _, cell in filled(","))):
+        return " "
+    if any("," in line.text and not re.search("[0-9],|,[0-9]", line.text) for line in lines):
+        return ","  # The header shows it.
+    raise PoolingError(
+        f"line {sample[0].number}: {quoted(sample[0].text)} is ambiguous, as its spaces may stand between cells "
+        "or within one; use --delimiter space or --delimiter comma"
+    )
 
 
 def split(text: str, delimiter: str) -> str:
