@@ -3,7 +3,6 @@
 import itertools
 import math
 import tracemalloc
-import warnings
 
 import bottleneck
 import dask.array as da
@@ -173,11 +172,6 @@ def test_axes_are_moved_to_the_end_and_back(library, axes, rng):
             library.max_unpool2d(values, indices, 2, output_size=size, axes=axes),
             through(reference.max_unpool2d, values, indices, kernel_size=2, output_size=plane),
         )
-
-
-def test_axes_silence_the_warning_about_photos():
-    with warnings.catch_warnings(action="error"):
-        assert maxpool.max_pool2d(np.zeros((32, 32, 3)), 2, axes=(1, 2)).shape == (32, 16, 1)
 
 
 def test_a_new_value_compiles_nothing_and_nothing_is_filled(rng):

@@ -87,7 +87,8 @@ def max_pool2d(
         dilation: The step between a window's taps.
         ceil_mode: Keep a last window that hangs over the edge.
         return_indices: Also return each winner's `row * width + column`, as int64.
-        channel_axis: An axis to skip when choosing the pooled ones: -1 for an (H, W, C) photo.
+        channel_axis: An axis to skip when choosing the pooled ones: -1 for an (H, W, C) photo, which is refused
+            without this or `axes`.
         axes: The pooled axes, in the order of the sizes. For xarray, this and `channel_axis` may be names.
         nodata: Cells that equal this, and NaN, are missing and never win. A window of them gives it, and index -1.
         out: An array that takes the values and is returned.

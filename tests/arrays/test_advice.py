@@ -1,7 +1,6 @@
-"""Each test takes the code that an error or a warning offers, runs it, and checks the answer."""
+"""Each test takes the code that an error offers, runs it, and checks the answer."""
 
 import re
-import warnings
 
 import dask.array
 import netCDF4
@@ -129,30 +128,69 @@ def test_gradients_and_twins_take_plain_arrays():
         assert reference.max_pool2d(plain, 2).tolist() == [[5, 9]]
 
 
-@pytest.mark.parametrize(("shape", "rank", "size"), [((44100, 2), 1, 512), ((8, 28, 28, 1), 2, 2), ((32, 32, 3), 2, 5)])
-def test_a_window_that_does_not_fit_the_channels(shape, rank, size, rng):
-    cells, name = rng.random(shape), f"max_pool{rank}d"
-    with pytest.raises(PoolingError, match="does not fit.*pass channel_axis=-1$") as caught:
-        getattr(maxpool, name)(cells, size)
+def follow(function, *arguments):
+    """The result for each argument that the refusal names."""
+    with pytest.raises(PoolingError) as caught:
+        function(*arguments)
     assert "padding" not in str(caught.value)
-    expected = np.moveaxis(getattr(reference, name)(np.moveaxis(cells, -1, 0), size), 0, -1)
-    assert_same_bits(getattr(maxpool, name)(cells, size, channel_axis=-1), expected)
+    named = re.findall(r"(\w+)=(\([^)]*\)|-?\d+)", str(caught.value))
+    return {name: np.asarray(function(*arguments, **{name: eval(value)})) for name, value in named}
+
+
+@pytest.mark.parametrize("kind", [np.asarray, np.ma.array, dask.array.from_array])
+@pytest.mark.parametrize(
+    ("shape", "rank", "size", "name"),
+    [
+        ((48000, 6), 1, 512, "axes"),
+        ((44100, 2), 1, 512, "axes"),
+        ((8, 28, 28, 1), 2, 2, "channel_axis"),
+        ((32, 32, 3), 2, 5, "channel_axis"),
+    ],
+)
+def test_a_window_that_does_not_fit_the_channels(shape, rank, size, name, kind, rng):
+    cells = rng.random(shape)
+    [(named, result)] = follow(getattr(maxpool, f"max_pool{rank}d"), kind(cells), size).items()
+    assert named == name
+    assert_same_bits(result, getattr(reference, f"max_pool{rank}d")(cells, size, channel_axis=-1))
 
 
 @pytest.mark.parametrize(
-    ("shape", "rank", "window"),
-    [((16, 64, 64, 3), 3, (2,)), ((100, 100, 1), 2, (3, 1, "same")), ((1000, 2), 1, (3, 1, ((2, 0),)))],
+    ("cells", "options"),
+    [
+        (np.zeros((5, 6)), {}),
+        (np.zeros((100, 8, 6)), {}),
+        (np.zeros((100, 6)), {"channel_axis": 0}),
+        (torch.zeros(100, 6), {}),
+    ],
 )
-def test_channels_that_are_pooled_get_a_warning(shape, rank, window, rng):
-    cells, function = rng.random(shape), getattr(maxpool, f"max_pool{rank}d")
-    with pytest.warns(UserWarning, match="channel_axis=-1") as caught:
-        warned = function(cells, *window)
-    last, first = map(int, re.findall(r"channel_axis=(-\d)", str(caught[0].message)))
-    with warnings.catch_warnings(action="error"):
-        assert_same_bits(function(cells, *window, channel_axis=first), warned)
-        assert_same_bits(function(cells, *window, channel_axis=last), function(cells, *window, axes=range(rank)))
+def test_a_batch_and_its_channels_are_never_advised(cells, options):
+    with pytest.raises(PoolingError, match="use padding=1 or a smaller kernel_size$"):
+        maxpool.max_pool1d(cells, 7, **options)
 
 
-def test_a_window_of_one_column_is_surely_meant():
-    with warnings.catch_warnings(action="error"):
-        assert maxpool.max_pool2d(np.zeros((4, 100, 50, 1)), (50, 1)).shape == (4, 100, 1, 1)
+@pytest.mark.parametrize(
+    ("shape", "name", "window"),
+    [
+        ((16, 20, 20, 3), "max_pool3d", (2,)),
+        ((20, 20, 1), "min_pool2d", (3, 1, "same")),
+        ((20, 20, 3), "adaptive_max_pool2d", (2,)),
+        ((100, 2), "max_pool1d", (3, 1, ((2, 0),))),
+    ],
+)
+def test_channels_that_would_be_pooled_are_refused_with_both_ways_out(shape, name, window, rng):
+    cells, twin = rng.random(shape), getattr(reference, name)
+    results = follow(getattr(maxpool, name), cells, *window)
+    assert_same_bits(results["channel_axis"], twin(cells, *window, channel_axis=-1))
+    assert_same_bits(results["axes"], twin(cells, *window))
+
+
+def test_a_tensor_and_a_window_of_one_column_are_surely_meant():
+    assert maxpool.max_pool2d(torch.zeros(20, 20, 3), 2).shape == (20, 10, 1)
+    assert maxpool.max_pool2d(np.zeros((4, 100, 50, 1)), (50, 1)).shape == (4, 100, 1, 1)
+
+
+@pytest.mark.parametrize("package", ["polars", "pyarrow"])
+def test_other_libraries_tables_are_pooled_down_their_columns(package):
+    members = {"__module__": package, "columns": (), "to_numpy": lambda _: GRID, "__array__": lambda *_, **__: GRID}
+    table = advice(r"use (\S+), and a 1d function with axes=0", pool, type("Table", (), members)())
+    assert maxpool.max_pool1d(table, 2, axes=0).tolist() == [[3, 5, 9, 8]]

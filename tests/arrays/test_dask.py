@@ -207,10 +207,10 @@ def test_threaded_scheduler():
     assert_same_bits(result.compute(scheduler="threads"), reference.max_pool2d(array, 3, 2, 1))
 
 
-def test_a_photo_gets_the_warning_once():
-    with pytest.warns(UserWarning, match="channel_axis=-1") as caught:
-        maxpool.max_pool2d(da.zeros((32, 32, 3), chunks=16), 2).compute()
-    assert [warning.filename for warning in caught] == [__file__]
+def test_a_photo_is_refused_but_a_chunk_that_looks_like_one_is_not():
+    with pytest.raises(PoolingError, match="channel_axis=-1"):
+        maxpool.max_pool2d(da.zeros((32, 32, 3), chunks=16), 2)
+    assert maxpool.max_pool2d(da.zeros((2, 32, 8), chunks=(2, 32, 4)), 2).compute().shape == (2, 16, 4)
 
 
 def test_an_error_about_a_photo_suggests_channel_axis():

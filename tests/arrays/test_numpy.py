@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import tracemalloc
-import warnings
 from itertools import permutations
 
 import numpy as np
@@ -262,26 +261,25 @@ def test_a_bad_out_is_refused_and_nothing_is_written(make, error, message):
 
 
 @pytest.mark.parametrize("shape", [(16, 16, 3), (2, 16, 4), (2, 20, 30, 3)])
-def test_a_photo_gets_a_warning_at_the_caller_s_line_every_time(shape):
-    photo = np.zeros(shape, "uint8")
-    for _ in range(2):
-        with pytest.warns(UserWarning, match="channel_axis=-1") as caught:
-            result = maxpool.max_pool2d(photo, 2)
-        assert [warning.filename for warning in caught] == [__file__]
-        assert result.shape == maxpool.output_shape(shape, 2)
+def test_a_photo_is_refused_every_time_but_its_shape_and_its_twin_are_not(shape):
+    photo, pooled_shape = np.zeros(shape, "uint8"), maxpool.output_shape(shape, 2)
+    for input, out in ((photo, None), (photo, None), (photo, np.empty(1, "uint8")), (np.ma.array(photo), None)):
+        with pytest.raises(PoolingError, match="channel_axis=-1.*axes="):
+            maxpool.max_pool2d(input, 2, out=out)
+    assert reference.max_pool2d(photo, 2).shape == pooled_shape
 
 
 @pytest.mark.parametrize(
     ("shape", "channel_axis"),
     [((16, 16, 3), -1), ((16, 16, 3), 0), ((16, 15, 3), None), ((16, 16, 5), None), ((16, 3), None)],
 )
-def test_other_arrays_get_no_warning(shape, channel_axis):
-    with warnings.catch_warnings(action="error"):
-        maxpool.max_pool2d(np.zeros(shape, "uint8"), 2, channel_axis=channel_axis)
+def test_other_arrays_are_pooled(shape, channel_axis):
+    result = maxpool.max_pool2d(np.zeros(shape, "uint8"), 2, channel_axis=channel_axis)
+    assert result.shape == maxpool.output_shape(shape, 2, channel_axis=channel_axis)
 
 
 def test_an_error_about_a_photo_suggests_channel_axis():
-    with pytest.raises(PoolingError, match="does not fit.*channel_axis=-1"):
+    with pytest.raises(PoolingError, match="does not fit; pass channel_axis=-1"):
         maxpool.max_pool2d(np.zeros((32, 32, 3), "uint8"), 5)
     with pytest.raises(PoolingError, match="out has the shape.*channel_axis=-1"):
         maxpool.max_pool2d(np.zeros((32, 32, 3)), 2, out=np.zeros((16, 16, 3)))

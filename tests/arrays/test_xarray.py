@@ -1,5 +1,3 @@
-import warnings
-
 import dask
 import numpy as np
 import pandas as pd
@@ -200,14 +198,6 @@ def test_a_round_trip(write, engine, rng, tmp_path):
             assert_same_bits(saved.cover.values, maxpool.max_pool2d(original.values, 3, nodata=255))
             assert saved.rio.transform() == Affine(30, 0, 500_000, 0, -30, 4_000_000)
             assert saved.rio.crs == original.rio.crs
-
-
-def test_a_photo_gets_the_warning_unless_a_dimension_is_named():
-    photo = xr.DataArray(np.zeros((20, 20, 3)), dims=("y", "x", "colour"))
-    with pytest.warns(UserWarning, match="channel_axis=-1"):
-        maxpool.max_pool2d(photo, 2)
-    with warnings.catch_warnings(action="error"):
-        assert maxpool.max_pool2d(photo, 2, channel_axis="colour").shape == (10, 10, 3)
 
 
 def test_xarray_is_imported_only_when_it_is_met():

@@ -166,7 +166,7 @@ def test_shape_shows_both_modes(maxpool, shape):
     assert "(1, 64, 56, 56)" in outcome.out
 
 
-def test_shape_warns_of_a_photo_as_apply_does(maxpool):
+def test_shape_refuses_a_photo_as_apply_does(maxpool):
     assert "--channel-axis -1" in maxpool("shape 224x224x3 -k 2").err
-    assert "如果是，请指定 --channel-axis -1。" in maxpool("shape 224x224x3 -k 2 --lang zh").err
+    assert "如果是，请指定 --channel-axis -1；" in maxpool("shape 224x224x3 -k 2 --lang zh").err
     assert maxpool("shape 224x224x3 -k 2 --channel-axis -1").err == ""

@@ -162,9 +162,11 @@ def test_a_second_array_in_the_file_is_told(maxpool):
 
 def test_an_array_that_looks_like_a_photo_names_the_flag(maxpool):
     np.save("in.npy", np.zeros((20, 20, 3), np.uint8))
-    [warning] = maxpool("apply in.npy -k 2 -o out.npy").err.splitlines()
-    assert warning.startswith("maxpool: warning: ")
-    assert "--channel-axis -1" in warning
+    error = maxpool("apply in.npy -k 2 -o out.npy").error
+    for flag, shape in (("--channel-axis -1", (10, 10, 3)), ("--axes 1,2", (20, 10, 1))):
+        assert flag in error
+        assert maxpool(f"apply in.npy -k 2 -o out.npy {flag}").status == 0
+        assert np.load("out.npy").shape == shape
     assert "--channel-axis -1" in maxpool("apply in.npy -k 5 -o out.npy").err
 
 

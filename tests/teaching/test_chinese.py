@@ -37,6 +37,7 @@ def test_each_argument_is_named_in_words_too():
         ({"channel_axis": 2}, "请在 -2 到 1 之间选择"),
         ({"plane": "a"}, "不能是 'a'"),
         ({"input": np.zeros((2, 3, 4, 4)), "plane": 6}, "0 到 5 之间的编号，或 (0, 0) 到 (1, 2) 之间的下标"),
+        ({"input": np.zeros((16, 16, 1))}, "窗口在该轴上放不下；请指定 channel_axis=-1"),
         ({"input": [1, 2]}, "形状是 (2,)"),
         ({"input": [[]]}, "第 1 轴"),
         ({"input": [[1, 2], [3]]}, "参差不齐"),

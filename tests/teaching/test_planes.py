@@ -29,10 +29,14 @@ def test_a_channel_of_a_photo():
     assert "The input (4, 4, 3) gives the output (2, 2, 3)." in str(explanation)
 
 
-def test_a_photo_without_channel_axis_warns_at_the_call():
-    with pytest.warns(UserWarning, match="channel_axis") as caught:
-        explain(np.zeros((2, 16, 3)), 2)
-    assert caught[0].filename == __file__
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_a_photo_is_refused_with_arguments_that_explain_takes(lang):
+    photo = np.zeros((2, 16, 4))
+    with pytest.raises(PoolingError, match="channel_axis=-1.*channel_axis=-3$") as caught:
+        explain(photo, 2, lang=lang)
+    assert str(caught.value).isascii() == (lang == "en")
+    assert "(1, 8, 4)" in str(explain(photo, 2, channel_axis=-1, lang=lang))
+    assert "(2, 8, 2)" in str(explain(photo, 2, channel_axis=-3, lang=lang))
 
 
 def test_one_plane_needs_no_note():

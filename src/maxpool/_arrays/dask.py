@@ -20,7 +20,7 @@ from .._core.errors import PoolingError
 from .._core.geometry import Placed, Spreading, Window
 from .._core.request import Request
 from . import masked, numpy
-from .hints import warn_if_photo, with_photo_hint
+from .hints import check_default_axes
 from .intake import check_element, is_masked
 from .parts import Part, Piece, pool_part, pooled_parts, unpooled_parts
 
@@ -51,11 +51,8 @@ def pool(input: Any, request: Request, out: Any) -> Any:
             "call input.compute_chunk_sizes() first"
         )
     shape = tuple(map(int, input.shape))
-    try:
-        dims = request.fit(shape).dims
-    except PoolingError as error:
-        raise with_photo_hint(error, shape, request) from None
-    warn_if_photo(shape, request)
+    check_default_axes(shape, request)
+    dims = request.fit(shape).dims
     axes = {dim: window.axis(axis, shape[dim]) for axis, dim in enumerate(dims)}
     request = request.for_element(input.dtype.name)._replace(
         window=Placed(tuple(axes.values())), channel_axis=None, axes=dims

@@ -1,10 +1,6 @@
-"""Notices an array whose last axes are probably not the ones that its owner means to pool."""
+"""Refuses an array whose last axes are probably not the ones that its owner means to pool."""
 
 from __future__ import annotations
-
-import sys
-import warnings
-from pathlib import Path
 
 from .._core.errors import PoolingError
 from .._core.geometry import Bins, Shape, Window
@@ -13,73 +9,45 @@ from .._core.request import Request
 LEAST_SIDE = 16
 
 
+def check_default_axes(shape: Shape, request: Request, is_table: bool = False, takes_axes: bool = True) -> None:
+    """Without `takes_axes` the caller has no `axes=`, and says with `channel_axis=` that an array is planar."""
+    window, rank = request.window, request.window.rank
+    if request.channel_axis is not None or request.axes is not None:
+        return
+    if len(shape) == 2 and isinstance(window, Window) and rank <= 1 + is_table:
+        _check_other_axis(shape, window)
+    if not looks_like_photo(shape, request):
+        return
+    doubt = f"input {shape} seems to have its channels last"
+    # Padding would make the window fit, and then pool the channels.
+    if isinstance(window, Window) and window.size(rank - 1, shape[-1]) < 1:
+        raise PoolingError(f"{doubt}, where the window does not fit; pass channel_axis=-1")
+    last = request.dims(shape)
+    planar = f"axes={last if rank > 1 else last[0]}" if takes_axes else f"channel_axis={-1 - rank}"
+    raise PoolingError(f"{doubt}; if it has, pass channel_axis=-1, and if it is planar, pass {planar}")
+
+
 def looks_like_photo(shape: Shape, request: Request) -> bool:
     """Or like anything else with a few channels last, such as a mask, a video or stereo sound."""
-    is_told = request.channel_axis is not None or request.axes is not None
-    if is_told or len(shape) <= request.window.rank or shape[-2] < LEAST_SIDE:
+    window = request.window
+    if len(shape) <= window.rank or shape[-2] < LEAST_SIDE or not 1 <= shape[-1] <= 4:
         return False
-    return _has_colours(shape, request) or (1 <= shape[-1] <= 4 and _pools_last_axis(shape, request))
-
-
-def with_photo_hint(error: PoolingError, shape: Shape, request: Request) -> PoolingError:
-    if not looks_like_photo(shape, request):
-        return error
-    # More padding would make the window fit, and then pool the channels.
-    return PoolingError(f"{str(error).partition('; use padding=')[0]}. The {_hint(shape, request)}")
-
-
-def check_default_axes(shape: Shape, request: Request, is_table: bool = False) -> None:
-    """Refuse a request that names no axes, where the last ones are probably not meant."""
-    window = request.window
-    is_told = request.channel_axis is not None or request.axes is not None
-    if is_table and not is_told and len(shape) == 2 and isinstance(window, Window) and window.rank <= 2:
-        _check_other_axis(shape, window)
-    warn_if_photo(shape, request)
-
-
-def _check_other_axis(shape: Shape, window: Window) -> None:
-    """Padding would make the window fit too, but would shift every window along an axis that was not meant."""
-    dims = range(2 - window.rank, 2)
-    misfits = [(axis, 1 - dim) for axis, dim in enumerate(dims) if window.size(axis, shape[dim]) < 1]
-    if len(misfits) == 1 and window.size(misfits[0][0], shape[misfits[0][1]]) >= 1:
-        [(axis, other)] = misfits
-        size = f"kernel_size={window.kernel[axis]} with " * (window.rank > 1)
-        raise PoolingError(
-            f"a window of {window.kernel[axis]} does not fit axis {1 - other} of "
-            f"input {shape}; to pool {('down each column', 'along each row')[other]}, use {size}axes={other}"
-        )
-
-
-def warn_if_photo(shape: Shape, request: Request) -> None:
-    if looks_like_photo(shape, request):
-        rank = request.window.rank
-        last = ("axis", "two axes", "three axes")[rank - 1]
-        message = (
-            f"{_hint(shape, request)}. To pool its last {last} without this warning, pass channel_axis={-1 - rank}"
-        )
-        warnings.warn(message, stacklevel=_callers_level())
-
-
-def _has_colours(shape: Shape, request: Request) -> bool:
-    return request.window.rank == 2 and shape[-1] in (3, 4)
-
-
-def _pools_last_axis(shape: Shape, request: Request) -> bool:
-    """A window of one cell along it, as text models have, is surely meant."""
-    window = request.window
+    if window.rank == 2 and shape[-1] >= 3:
+        return True
+    # A window of one cell along the last axis, as text models have, is surely meant.
     if isinstance(window, Bins):
         return window.sizes[-1] not in (None, shape[-1])
     return isinstance(window, Window) and window.kernel[-1] > 1
 
 
-def _hint(shape: Shape, request: Request) -> str:
-    kind = "a photo with its colours last" if _has_colours(shape, request) else "an array with its channels last"
-    return f"input {shape} looks like {kind}; if it is, pass channel_axis=-1"
-
-
-def _callers_level() -> int:
-    """The `stacklevel` of the first frame outside this package."""
-    package, frame, level = str(Path(__file__).parents[1]), sys._getframe(1), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    return level
+def _check_other_axis(shape: Shape, window: Window) -> None:
+    """Padding would make the window fit too, but along an axis that was not meant."""
+    misfits = [(axis, dim) for axis, dim in enumerate(range(2 - window.rank, 2)) if window.size(axis, shape[dim]) < 1]
+    if len(misfits) != 1:
+        return
+    [(axis, dim)] = misfits
+    if window.size(axis, shape[1 - dim]) >= 1:
+        size = window.kernel[axis]
+        way = "to pool down each column, use" if dim else "to pool along each row, use"
+        arguments = f"axes={1 - dim}" if window.rank == 1 else f"kernel_size={size} with axes={1 - dim}"
+        raise PoolingError(f"a window of {size} does not fit axis {dim} of input {shape}; {way} {arguments}")

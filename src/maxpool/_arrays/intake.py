@@ -15,7 +15,7 @@ from .._cpu import ELEMENTS
 DEEPEST_NESTING = 32
 _SCALARS = int | float | complex | str | bytes | np.generic | None
 
-_DOWN_THE_ROWS = "and a 1d function with axes=0 to pool down its rows"
+_DOWN_THE_COLUMNS = "and a 1d function with axes=0 to pool down its columns, with nodata=numpy.nan to skip gaps"
 _ONE_OF_THEM = '{name}["an array\'s name"]'
 # How to turn another library's object into an array, by the package that defines it and perhaps a class.
 _CONVERSIONS = {
@@ -26,7 +26,8 @@ _CONVERSIONS = {
     "jax.Tracer": "jax.lax.reduce_window inside jit, grad and vmap, which have no values to read",
     "netCDF4": "{name}[...], which masks its missing cells",
     "netCDF4.Dataset": f"{_ONE_OF_THEM}[...]",
-    "pandas": f"{{name}}.to_numpy(), {_DOWN_THE_ROWS}",
+    "pandas": f"{{name}}.to_numpy(), {_DOWN_THE_COLUMNS}",
+    "polars": f"{{name}}.to_numpy(), {_DOWN_THE_COLUMNS}",
     "rasterio": "{name}.read(masked=True)",
     "scipy": "{name}.toarray()",
     "scipy.netcdf_variable": "{name}[...], with its _FillValue as nodata=",
@@ -88,9 +89,10 @@ def _conversion(array: Any, package: str) -> str:
     if package == "PIL" and getattr(array, "mode", None) in ("P", "PA"):
         return 'numpy.asarray({name}.convert("RGB")) with channel_axis=-1, as its own numbers only name its colours'
     if package == "pandas" and hasattr(array, "iloc") and _needs_floats(array):
-        return f"{{name}}.to_numpy(float, na_value=numpy.nan), {_DOWN_THE_ROWS}"
+        return f"{{name}}.to_numpy(float, na_value=numpy.nan), {_DOWN_THE_COLUMNS}"
     keys = [*(f"{package}.{kind.__name__}" for kind in type(array).__mro__), package]
-    return next((_CONVERSIONS[key] for key in keys if key in _CONVERSIONS), "numpy.asarray({name})")
+    other = "numpy.asarray({name})" + f", {_DOWN_THE_COLUMNS}" * hasattr(type(array), "columns")
+    return next((_CONVERSIONS[key] for key in keys if key in _CONVERSIONS), other)
 
 
 def _needs_floats(table: Any) -> bool:

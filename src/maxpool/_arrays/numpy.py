@@ -19,7 +19,7 @@ from .._core.errors import PoolingError
 from .._core.geometry import Order, Shape, Spreading, dense_strides
 from .._core.request import Request, Winners
 from .._cpu import OUR_THREADS, THIS_THREAD, CpuPlanner, can_compile
-from .hints import looks_like_photo, warn_if_photo, with_photo_hint
+from .hints import check_default_axes
 from .intake import accept as accept
 from .intake import check_element
 from .overlap import check_apart
@@ -54,13 +54,8 @@ UNTHREADED = dataclasses.replace(THREADED, planner=CpuPlanner(THIS_THREAD))
 
 def pool(input: Any, request: Request, out: Any = None, backend: Backend = THREADED) -> Any:
     array = input if type(input) is np.ndarray else accept(input, "input")
-    try:
-        out_strides = None if out is None else _checked_out_strides(out, array, request)
-        call, warns = _bind(backend, request, array.dtype, array.shape, array.strides, out_strides)
-    except PoolingError as error:
-        raise with_photo_hint(error, array.shape, request) from None
-    if warns:
-        warn_if_photo(array.shape, request)
+    out_strides = None if out is None else _checked_out_strides(out, array, request)
+    call = _bind(backend, request, array.dtype, array.shape, array.strides, out_strides)
     if out is None or out_strides is not None:
         return call(array, out)
     out[...] = call(array, None)
@@ -70,22 +65,22 @@ def pool(input: Any, request: Request, out: Any = None, backend: Backend = THREA
 @lru_cache(KEPT_CALLS)
 def _bind(
     backend: Backend, request: Request, dtype: np.dtype[Any], shape: Shape, strides: Shape, out: Shape | None
-) -> tuple[Callable[[Array, Array | None], Any], bool]:
-    """What to call with the array and `out`, and whether the array calls for a warning."""
+) -> Callable[[Array, Array | None], Any]:
+    """What to call with the array and `out`."""
     check_element(dtype, "input")
+    check_default_axes(shape, request)
     request.fit(shape)
-    warns = looks_like_photo(shape, request)
     if not can_compile():
-        return lambda array, _: _pool_slowly(array, request), warns
+        return lambda array, _: _pool_slowly(array, request)
     if not _is_addressable(dtype, shape, strides):
 
         def pool_a_copy(array: Array, given: Array | None) -> Any:
             copy = _addressable_copy(array)
-            return _bind(backend, request, copy.dtype, shape, copy.strides, out)[0](copy, given)
+            return _bind(backend, request, copy.dtype, shape, copy.strides, out)(copy, given)
 
-        return pool_a_copy, warns
+        return pool_a_copy
     input = ArraySpec(dtype.name, shape, _steps(strides, dtype))
-    return BoundPooling(backend, request, input, _axis_order(shape, strides), out).run, warns
+    return BoundPooling(backend, request, input, _axis_order(shape, strides), out).run
 
 
 def spread(values: Array, indices: Array, spreading: Spreading) -> Array:
@@ -143,6 +138,7 @@ def _steps(strides: Shape, dtype: np.dtype[Any]) -> Shape:
 def _checked_out_strides(out: Any, array: Array, request: Request) -> Shape | None:
     """None if kernels cannot write to it."""
     check_element(array.dtype, "input")
+    check_default_axes(array.shape, request)
     shape = request.fit(array.shape).output_shape
     if type(out) not in (np.ndarray, np.memmap):
         raise TypeError(f"out is of type {type(out).__name__}, but the result is a NumPy array; make out one too")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import warnings
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -78,9 +77,8 @@ def _walk(
     # A plane too large to draw is refused here, before any of it is read.
     _, chosen = take_plane(excerpt.blank, window, channel_axis, plane, say)
     cells = excerpt.repeating(chosen.subscript)
-    with warnings.catch_warnings(action="ignore"):  # Choosing the plane has given them once.
-        sizes = window.kernel, window.stride, window.padding, window.dilation
-        return explain(cells, *sizes, window.ceil_mode, channel_axis=channel_axis, lang=say.lang, plane=plane)
+    sizes = window.kernel, window.stride, window.padding, window.dilation
+    return explain(cells, *sizes, window.ceil_mode, channel_axis=channel_axis, lang=say.lang, plane=plane)
 
 
 def _preview(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from .._arrays.hints import warn_if_photo
+from .._arrays.hints import check_default_axes
 from .._core.arguments import parse_shape
 from .._core.request import Request
 from .._teaching import size_working
@@ -24,5 +24,5 @@ def run(arguments: argparse.Namespace) -> None:
         window = window_of(arguments)
         with in_flag_words():
             shape = parse_shape("SHAPE", arguments.shape)
-            warn_if_photo(shape, Request(window, channel_axis=arguments.channel_axis))
+            check_default_axes(shape, Request(window, channel_axis=arguments.channel_axis), takes_axes=False)
             print("\n".join(size_working(window, shape, arguments.channel_axis, arguments.lang)))

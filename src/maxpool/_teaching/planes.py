@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays.hints import warn_if_photo
+from .._arrays.hints import check_default_axes
 from .._core.errors import PoolingError, brief, by
 from .._core.geometry import Shape, Window, pooled_dims
 from .._core.request import Request
@@ -66,7 +66,7 @@ def take_plane(
     source = Source(tuple(array.shape), channel_axis)
     request = Request(window, channel_axis=channel_axis)
     if not is_tensor(array):
-        warn_if_photo(source.shape, request)
+        check_default_axes(source.shape, request, takes_axes=False)
     request.fit(source.shape)
     source = source._replace(place=_place(source, choice, say))
     _check_size(source, window, say)

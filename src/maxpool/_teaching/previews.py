@@ -56,7 +56,7 @@ def preview(
 
     Raises:
         TypeError: An argument has the wrong type, or the images are a Dask array.
-        PoolingError: `max_pool2d` would refuse the call, or there is no picture.
+        PoolingError: `max_pool2d` would refuse the call as the caption gives it, or there is no picture.
     """
     say = Words(lang)
     with refusing_in(say):
@@ -71,7 +71,7 @@ def preview_of(shape: Shape, read: Reader, window: Window, channel_axis: int | N
     except ModuleNotFoundError as error:
         raise missing_extra("a preview", "pillow", "image") from error
 
-    if looks_like_photo(shape, Request(window, channel_axis=channel_axis)):
+    if channel_axis is None and looks_like_photo(shape, Request(window)):
         channel_axis = -1
     pooling = Request(window, channel_axis=channel_axis).fit(shape)
     _check_size(pooling, say)

@@ -109,15 +109,13 @@ REFUSALS: dict[str, tuple[str, str]] = {
         "pass a plain one, as from .dequantize() or .to_dense()",
         "元张量、嵌套张量、量化张量和稀疏张量没有可直接显示的数值；请用 .dequantize() 或 .to_dense() 转成普通张量",
     ),
-    "like_a_photo": (
-        "input {shape} looks like a photo with its colours last; if it is, pass {last}. "
-        "To pool its last two axes without this warning, pass {first}",
-        "输入 {shape} 像是颜色在最后一轴的照片；如果是，请指定 {last}。若确实要池化最后两个轴，指定 {first} 即不再提示",
+    "channels_last": (
+        "input {shape} seems to have its channels last; if it has, pass {last}, and if it is planar, pass {planar}",
+        "输入 {shape} 的通道像是在最后一轴；如果是，请指定 {last}；若确实要池化最后两个轴，请指定 {planar}",
     ),
-    "like_channels": (
-        "input {shape} looks like an array with its channels last; if it is, pass {last}. "
-        "To pool its last two axes without this warning, pass {first}",
-        "输入 {shape} 像是通道在最后一轴的数组；如果是，请指定 {last}。若确实要池化最后两个轴，指定 {first} 即不再提示",
+    "does_not_fit_channels": (
+        "input {shape} seems to have its channels last, where the window does not fit; pass {last}",
+        "输入 {shape} 的通道像是在最后一轴，窗口在该轴上放不下；请指定 {last}",
     ),
     # The plane
     "no_plane": (
@@ -208,11 +206,27 @@ REFUSALS: dict[str, tuple[str, str]] = {
     "line_reads": ("{reason}; line {line} reads {text}", "{reason}；第 {line} 行是 {text}"),
     "at_column": ("line {line}, column {column}: {reason}", "第 {line} 行第 {column} 列：{reason}"),
     "at_character": ("line {line}, character {place}: {reason}", "第 {line} 行第 {place} 个字符：{reason}"),
+    "text_column": (
+        "{text} is not a number; if that column holds labels or remarks, use {flag}",
+        "{text} 不是数；如果这一列是标签或备注，请使用 {flag}",
+    ),
     "cell_not_number": ("{text} is not a number; {advice}", "{text} 不是数；请改正或跳过它，没有数值就写 nan"),
     "cell_empty": ("the cell is empty; {advice}", "这一格是空的；请填入一个数，没有数值就写 nan"),
     "uneven_lines": (
         "line {line} has {count} {cells}, but line {usual} has {width}; {advice}",
         "第 {line} 行有 {count} 格，而第 {usual} 行有 {width} 格；请让每行的格数相同",
+    ),
+    "maybe_header": (
+        "line {line}: {text} may only name the columns; use {header} if it is a header, or {data} if it is data",
+        "第 {line} 行：{text} 可能只是列名；如果是表头，请使用 {header}；如果是数据，请使用 {data}",
+    ),
+    "maybe_labels": (
+        "this column {detail}, so it may only label them; use {labels} if it does, or {data} if it is data",
+        "这一列可能只是行的标签；如果是，请使用 {labels}；如果是数据，请使用 {data}",
+    ),
+    "not_decoded": (
+        "line {line}: {text} cannot be decoded; {advice}",
+        "第 {line} 行：{text} 无法解码；请指定文件的编码，例如 --encoding gbk",
     ),
     "uneven_lists": (
         "this list has {count} {cells}, but those before it have {width}",
