@@ -65,7 +65,8 @@ def test_indices(maxpool, suffix):
 @pytest.mark.parametrize("name", ["out.tif", "out.asc"])
 def test_a_raster_and_its_side_files(maxpool, options, name):
     write_raster("in.tif", np.load("grey.npy"), mask=np.load("grey.npy") > 99, **options)
-    Path("out.tfw").write_text("old")
+    Path(name).write_text("old")
+    Path("out.tfw" if name == "out.tif" else "out.asc.aux.xml").write_text("old")
     check_one_byte_short(maxpool, f"apply in.tif -k 2 -o {name}", name)
 
 

@@ -250,3 +250,8 @@ def test_without_pillow_the_error_says_how_to_get_it(maxpool, without):
     assert "pip install pillow" in maxpool("apply - -k 2", Path("in.png").read_bytes()).error
     assert "pip install pillow" in maxpool("apply - -k 2", b"P2\n2 2\n9\n1 2\n3 4\n").error
     assert maxpool("apply - -k 2", b"1 2\n3 4\n").rows == [["4"]]
+
+
+def test_a_transparent_16_bit_grey(maxpool):
+    assert maxpool("apply - -k 1 -o out.npy", png(2, 16, 0, b"\1\0\2\0", b"tRNS\2\0")).status == 0
+    assert np.load("out.npy").tolist() == [[[256, 65535], [512, 0]]]

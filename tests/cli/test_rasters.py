@@ -128,10 +128,90 @@ def test_a_mask_stays_a_mask(maxpool, monkeypatch, is_inside, most_cells):
     assert_same_bits(np.load("out.npy"), expected.filled(0))
 
 
-def test_alpha_is_a_band_and_no_mask(maxpool):
-    write_raster("in.tif", np.stack([G, G, G, np.zeros_like(G)]), photometric="rgb", alpha="yes")
+@pytest.mark.parametrize(("driver", "name"), [("GTiff", "in.tif"), ("PNG", "in.png")])
+@pytest.mark.parametrize("output", ["out.tif", "out.png"])
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize(("flag", "value"), [("--min", 60), ("", 80)])
+def test_transparent_cells_never_win(maxpool, driver, name, output, count, flag, value):
+    grey, alpha = np.uint8([[80, 0, 9, 9], [60, 70, 9, 9]]), np.uint8([[255, 0, 0, 0], [255, 255, 0, 0]])
+    grey[0, 1] = 0 if flag else 200
+    write_raster(name, np.stack([*[grey] * count, alpha]), driver=driver, **{"alpha": "yes"} if "tif" in name else {})
+    assert maxpool(f"apply {name} -k 2 {flag} -o {output}") == (0, "", "")
+    assert read(output, masked=True).tolist() == [*[[[value, None]]] * count, [[255, 0]]]
+
+
+@pytest.mark.parametrize("output", ["out.tif", "out.png"])
+def test_each_band_may_have_a_mask_of_its_own(maxpool, output):
+    write_raster("in.tif", cells := np.stack([G, G, G]), photometric="rgb")
+    missing = np.stack([G < 2, G > 0, G % 3 == 0])
+    flags = {f"INTERNAL_MASK_FLAGS_{band}": 0 for band in (1, 2, 3)}
+    write_raster("in.tif.msk", ~missing * np.uint8(255), then=lambda masks: masks.update_tags(**flags))
+    assert maxpool(f"apply in.tif -k 2 --min -o {output}") == (0, "", "")
+    expected = np.ma.MaskedArray(cells, missing).reshape(3, 1, 2, 2, 2).min((2, 4))
+    assert read(output, masked=True).tolist() == expected.tolist()
+    assert maxpool(f"apply {output} -k 1x2 -o again.tif") == (0, "", "")
+    assert read("again.tif", masked=True).tolist() == expected.max(2, keepdims=True).tolist()
+
+
+def test_each_band_may_have_a_nodata_value_of_its_own(maxpool):
+    write_raster("in.tif", np.stack([G, G]))
+    bands = (f'<PAMRasterBand band="{at}"><NoDataValue>{at * 4 + 1}</NoDataValue></PAMRasterBand>' for at in (1, 2))
+    Path("in.tif.aux.xml").write_text(f"<PAMDataset>{''.join(bands)}</PAMDataset>")
     assert maxpool("apply in.tif -k 2 -o out.tif") == (0, "", "")
-    assert tifffile.imread("out.tif").tolist() == [[[5, 5, 5, 0], [9, 9, 9, 0]]]
+    assert read("out.tif", masked=True).tolist() == [[[4, 9]], [[5, 8]]]
+
+
+@pytest.mark.parametrize("mask", [None, np.array([[False, False, True, False, False, False]])])
+def test_nan_on_a_map_is_missing(maxpool, mask):
+    write_raster("in.tif", np.float32([[[np.nan, 3, 4, 5, np.nan, np.nan]], [[1, 2, 4, np.nan, 6, 7]]]), mask)
+    assert maxpool("apply in.tif -k 1x2 -o out.tif") == (0, "", "")
+    expected = np.float32([[[3, 5, np.nan]], [[2, 4 if mask is None else np.nan, 7]]])
+    assert_same_bits(read("out.tif", masked=True).filled(np.nan), expected)
+    assert maxpool("apply in.tif -k 1x2 --nodata none").out.count("nan") == 3
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("output", ["out.tif", "out.png", "in.png"])
+def test_a_png_on_a_map_has_its_nodata_value(maxpool, count, output):
+    write_raster("in.png", np.stack([HOLES] * count), driver="PNG", nodata=255)
+    assert maxpool(f"apply in.png -k 2 -o {output}").status == 0
+    assert read(output, masked=True).tolist() == [[[8, None]]] * count
+
+
+@pytest.mark.parametrize("flag", ["", "--min"])
+@pytest.mark.parametrize("scales", [(-0.5,), (-0.5, -2), (-0.5, 2), (1, -1, 3)])
+def test_the_real_values_are_compared(maxpool, scales, flag):
+    def describe(dataset):
+        dataset.scales, dataset.offsets = scales, [100] * len(scales)
+
+    write_raster(
+        "in.tif", cells := np.stack([HOLES] * len(scales)), then=describe, nodata=255, photometric="minisblack"
+    )
+    assert maxpool(f"apply in.tif -k 2 {flag} -o out.tif --indices where.npy") == (0, "", "")
+    real = np.where(cells == 255, np.nan, cells * np.reshape(scales, (-1, 1, 1)) + 100)
+    pool = reference.min_pool2d if flag else reference.max_pool2d
+    expected, indices = pool(real, 2, nodata=np.nan, return_indices=True)
+    with rasterio.open("out.tif") as result:
+        values = result.read(masked=True) * np.reshape(result.scales, (-1, 1, 1)) + result.offsets[0]
+    assert_same_bits(values.filled(np.nan), expected)
+    assert_same_bits(np.load("where.npy").reshape(indices.shape), indices)
+
+
+def test_64_bit_integers_with_a_predictor(maxpool):
+    write_raster("in.tif", G.astype(np.int64) + 2**60, compress="deflate", predictor=2)
+    assert maxpool("apply in.tif -k 2 -o out.tif") == (0, "", "")
+    assert (read("out.tif") - 2**60).tolist() == [[[5, 9]]]
+
+
+@pytest.mark.parametrize(("count", "kind"), [(3, "Point"), (3, "Area"), (12_000, "Area")])
+def test_control_points_stay_where_they_were(maxpool, count, kind):
+    points = [GroundControlPoint(at % 2, at % 4, at, at * at % 7) for at in range(count)]
+    write_raster("in.tif", G, transform=None, gcps=points, then=lambda new: new.update_tags(AREA_OR_POINT=kind))
+    assert maxpool("apply in.tif -k 1 -o out.tif") == (0, "", "")
+    with rasterio.open("in.tif") as source, rasterio.open("out.tif") as result:
+        before, after = ([(at.row, at.col, at.x, at.y) for at in each.gcps[0]] for each in (source, result))
+        assert (after, len(after), result.gcps[1]) == (before, count, CRS)
+        assert result.tags().items() >= source.tags().items()
 
 
 def test_an_overhanging_window_keeps_the_corner(maxpool):
@@ -193,7 +273,9 @@ def test_what_describes_the_bands_is_kept(maxpool):
         assert {name: getattr(result, name) for name in told} == told
         assert (result.tags()["SENSOR"], result.tags(1)) == ("ours", {})
     assert "band descriptions, scales and offsets" in maxpool("apply in.tif -k 2 -o out.npy").err
-    assert "bands differ in scale" in maxpool("apply in.tif -k 2x2x2 -o out.tif").err
+    for flags in ("-k 2x2x2", "-k 2 -s 1 -p same --axes B"):
+        assert "bands differ in scale" in maxpool(f"apply in.tif {flags} -o out.tif").error
+    assert maxpool("apply in.tif -k 2 --axes Y,X").out.split() == ["[[[5", "9]]", "[[5", "9]]]"]
 
 
 def test_a_crs_that_no_tag_can_hold_goes_into_a_side_file(maxpool):
@@ -245,17 +327,6 @@ def test_a_damaged_tile_gets_one_line(maxpool):
     assert os.listdir() == ["in.tif"]
 
 
-def test_a_world_file_is_read_and_kept_true(maxpool):
-    write_raster("map.png", G, driver="PNG", crs=None, worldfile="yes")
-    os.rename("map.wld", "map.pgw")
-    assert "out.png: it cannot hold the input's georeferencing" in maxpool("apply map.png -k 2 -o out.png").err
-    assert maxpool("apply map.png -k 2 -o map.png").status == 0
-    with rasterio.open("map.png") as result:
-        assert result.transform == TWENTY_METRES
-    Path("map.pgw").write_text("")
-    assert "map.pgw is not a world file" in maxpool("apply map.png -k 1").err
-
-
 @pytest.fixture
 def _old_side_files():
     with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False):
@@ -285,15 +356,18 @@ def test_side_files_stay_as_they_were_if_the_raster_cannot_be_renamed(maxpool, m
     assert folder() == before
 
 
-def test_without_rasterio_a_raster_opens_with_a_note(maxpool, without):
-    write_raster("in.tif", HOLES, nodata=255, compress="lzw")
-    write_raster("masked.tif", HOLES, mask=HOLES == 255)
+def test_without_rasterio_a_raster_on_a_map_is_refused(maxpool, without):
+    write_raster("in.tif", HOLES, nodata=255)
+    write_raster("in.png", HOLES, driver="PNG")
+    tifffile.imwrite("plain.tif", HOLES, extratags=[(42113, "s", 0, "255")])
+    Path("plain.tif.aux.xml").write_text('<PAMDataset><MDI key="STATISTICS_MEAN">3</MDI></PAMDataset>')
+    before = folder()
     without("rasterio")
-    outcome = maxpool("apply in.tif -k 2 -o out.tif")
-    assert (outcome.status, tifffile.imread("out.tif").tolist()) == (0, [[8, 255]])
-    assert "pip install rasterio" in outcome.err
-    assert "pip install rasterio" in maxpool("apply masked.tif -k 2").error
-    assert "pip install rasterio" in maxpool("apply - -k 2 -o out.tif", f"{HEADER}1 5 2 8 3 4 9 0".encode()).err
+    for name in ("in.tif", "in.png"):
+        assert "pip install rasterio" in maxpool(f"apply {name} -k 2 -o {name}").error
+    assert "pip install rasterio" in maxpool("apply - -k 2 -o out.tif", f"{HEADER}1 5 2 8 3 4 9 0".encode()).error
+    assert maxpool("apply plain.tif -k 2").rows == [["8", "255"]]
+    assert folder() == before
 
 
 @pytest.mark.parametrize(
@@ -305,8 +379,13 @@ def test_without_rasterio_a_raster_opens_with_a_note(maxpool, without):
         (f"{HEADER}NODATA_value 99,5\n1 5,5 2 99,5\n3 4 7 0\n", ["5.5", "7.0"]),
         (f"{HEADER}NODATA_value 3.4028234663852886e+38\n1 5 2 3.4028235e38\n3 4 7 0\n", ["5.0", "7.0"]),
         (f"{HEADER}NODATA_value 0.5\n1 5 2 8\n3 4 9 0\n", ["5", "9"]),
+        (f"{HEADER}-9999 -10000 2 8\n-10000 -10000 9 0\n", ["-10000", "9"]),
+        *(
+            (f"{HEADER}NODATA_value {word}\n{cell} 5 2 {cell}\n3 4 7 0\n", ["5.0", "7.0"])
+            for word, cell in (("null", "null"), ("*", "*"), ("-1.#INF", "-1.#INF00"), ("1.#QNAN", "1.#QNAN"))
+        ),
     ],
-    ids=["no data", "line breaks", "Windows", "commas", "float32", "unheld"],
+    ids=["no data", "line breaks", "Windows", "commas", "float32", "unheld", "default", "null", "*", "inf", "nan"],
 )
 def test_an_esri_grid(maxpool, text, row):
     assert maxpool("apply - -k 2", text.encode()).rows == [row]
@@ -346,6 +425,33 @@ def test_a_raster_keeps_its_place_on_the_way_through_an_esri_grid(maxpool, missi
         with rasterio.open(name) as result:
             assert (result.transform, result.crs.to_epsg()) == (transform, CRS.to_epsg())
             assert result.read(1, masked=True).tolist()[-1] == [8, None]
+
+
+@pytest.mark.parametrize(
+    ("cells", "nodata"),
+    [
+        (np.uint32([[2**24 + 1, 2**32 - 1]]), 2**32 - 1),
+        (np.int16([[-9999, 3]]), None),
+        (np.float32([[np.inf, 2.5]]), np.inf),
+        (np.float32([[np.nan, -9999]]), None),
+        (np.float64([[-1e300, 0.1]]), -1e300),
+        (np.uint8([[0, 1]]), 0),
+    ],
+)
+def test_an_esri_grid_is_read_back_as_it_was_written(maxpool, cells, nodata):
+    write_raster("in.tif", cells, nodata=nodata)
+    assert maxpool("apply in.tif -k 1 -o out.asc").status == 0
+    assert maxpool("apply out.asc -k 1 -o out.tif").status == 0
+    expected = np.ma.masked_invalid(read("in.tif", masked=True)).tolist()
+    assert read("out.asc", masked=True).tolist() == read("out.tif", masked=True).tolist() == expected
+
+
+@pytest.mark.parametrize("cell", [np.uint32(4e9), np.int64(-(2**40)), np.float64(1e300), np.float32(np.inf)])
+def test_a_cell_that_gdal_would_not_read_back_from_a_grid(maxpool, cell):
+    write_raster("in.tif", cells := np.array([[cell]]))
+    assert "save to .tif" in maxpool("apply in.tif -k 1 -o out.asc").error
+    assert maxpool("apply in.tif -k 1 -o out.tif").status == 0
+    assert_same_bits(read("out.tif")[0], cells)
 
 
 def test_an_esri_grid_cannot_be_turned(maxpool):

@@ -65,10 +65,10 @@ def test_the_compression_is_kept_unless_it_is_lossy(maxpool, compression, kept):
         ((5, 18, 20), {"metadata": None, "tile": (16, 16)}),
         ((4, 16, 16), {"volumetric": True, **GREY}),
         ((5, 18, 20), {"volumetric": True, "tile": (2, 16, 16), "compression": "zlib"}),
-        ((5, 4, 4), {"imagej": True, "truncate": True, "byteorder": ">"}),
+        ((5, 4, 4), {"imagej": True, "truncate": True, "byteorder": ">", "metadata": {"axes": "TYX"}}),
         ((5, 4, 4), {"truncate": True, **GREY}),
-        ((2, 3, 2, 6, 8), {"imagej": True}),
-        ((2, 5, 6, 8), {"ome": True}),
+        ((2, 3, 6, 8), {"imagej": True, "metadata": {"axes": "TZYX"}}),
+        ((2, 5, 6, 8), {"ome": True, "metadata": {"axes": "CZYX"}}),
         ((2, 6, 8), {"planarconfig": "separate", "byteorder": ">", **GREY}),
         ((2, 6, 6, 8), {"planarconfig": "separate", "compression": "lzw", **GREY}),
     ],
@@ -288,3 +288,27 @@ def test_without_the_extra_the_error_says_how_to_get_it(maxpool, without, librar
     without(library)
     assert "pip install tifffile imagecodecs" in maxpool("apply in.tif -k 2").error
     assert "pip install tifffile imagecodecs" in maxpool("apply - -k 1 -o out.tif", b"1").error
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("uint16", 65535), ("int16", -1), ("float32", -0.0)])
+def test_deep_grey_in_which_zero_is_white_is_pooled_as_it_is_shown(maxpool, dtype, white):
+    tifffile.imwrite("in.tif", cells := noise((6, 8), dtype), photometric="miniswhite")
+    assert_same_bits(read(maxpool), np.array(white, dtype) - cells)
+
+
+def test_alpha_is_not_inverted_with_its_grey(maxpool):
+    tifffile.imwrite("in.tif", np.uint8([[[5, 9], [6, 8]]]), photometric="miniswhite", extrasamples=["unassalpha"])
+    assert read(maxpool).tolist() == [[[250, 9], [249, 8]]]
+
+
+def test_a_colour_map_of_8_bit_entries(maxpool):
+    tifffile.imwrite("in.tif", cells := noise((6, 8)), colormap=(colours := noise((3, 256))).astype(np.uint16))
+    assert_same_bits(read(maxpool), colours.T[cells])
+
+
+def test_missing_cells_are_not_pooled_as_colours(maxpool):
+    colours, nodata = np.full((3, 256), 65535, np.uint16), [(42113, "s", 0, "9")]
+    tifffile.imwrite("in.tif", np.uint8([[1, 9]]), colormap=colours, extratags=nodata)
+    assert "--classes, or use --nodata none" in maxpool("apply in.tif -k 1x2").error
+    assert maxpool("apply in.tif -k 1x2 --classes").rows == [["1"]]
+    assert maxpool("apply in.tif -k 1x2 --nodata none").out == "[[[255 255 255]]]\n"

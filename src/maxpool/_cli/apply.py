@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import argparse
+import math
 import os
+from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
 from .._arrays.hints import check_default_axes
-from .._arrays.slabs import Cells, Target, plan_slabs, pool_slab
+from .._arrays.slabs import Slab, Target, plan_slabs, pool_slab
 from .._core.errors import PoolingError
+from .._core.geometry import check_filled, pooled_dims
 from .._core.nodata import NoData
 from .._core.request import Request
+from .axes import axis_names, pooled_axes
+from .batch import is_folder, pool_into_folder
 from .console import note, progress
 from .flags import (
     NO_NODATA,
     add_table_flags,
     add_window_flags,
-    axis_numbers,
     dialect_of,
     in_flag_words,
     nodata_value,
@@ -27,7 +32,7 @@ from .flags import (
 )
 from .formats.drafts import replacing_together
 from .formats.inputs import IMAGE_FORMATS, opened, shown_name
-from .formats.metadata import Fact
+from .formats.metadata import BANDS, COLOURS, Fact
 from .formats.outputs import filling, suffix_of
 from .formats.result import Result
 from .formats.source import Choices, Source
@@ -35,11 +40,11 @@ from .formats.source import Choices, Source
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", metavar="IN", help="an array, a raster, a stack, an image or a table; - is standard input")
-    add("-o", "--output", default="-", metavar="OUT", help="save the result here instead of printing it")
+    add("inputs", nargs="+", metavar="IN", help="arrays, rasters, stacks, images or tables; - is standard input")
+    add("-o", "--output", default="-", metavar="OUT", help="a file for the result, or a folder/ (default: print it)")
     add("--indices", metavar="FILE", help="also save each winner's row * width + column")
     add("--min", action="store_true", help="take each window's minimum")
-    add("--axes", type=axis_numbers, metavar="A,B", help="the one, two or three axes to pool (default: the last)")
+    add("--axes", type=axis_names, metavar="A,B", help="up to three axes to pool, as 0,1 or a file's letters, as Z,Y,X")
     add(
         "--nodata",
         type=nodata_value,
@@ -52,30 +57,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    names = _output_names(arguments.output, arguments.indices)
     if arguments.axes and arguments.channel_axis is not None:
         raise PoolingError("--axes and --channel-axis both say which axes are pooled; leave one of them out")
+    if not is_folder(arguments.output, arguments.inputs):
+        _pool_file(arguments, arguments.inputs[0], arguments.output)
+    elif arguments.indices is not None and len(arguments.inputs) > 1:
+        raise PoolingError("--indices names one file, and there are several inputs; leave it out, or pool one of them")
+    else:
+        pool_into_folder(arguments.inputs, arguments.output, partial(_pool_file, arguments))
+
+
+def _pool_file(arguments: argparse.Namespace, input: str, output: str) -> None:
+    names = _output_names(output, arguments.indices)
     nodata = None if arguments.nodata == NO_NODATA else arguments.nodata
     choices = Choices(dialect_of(arguments, nodata), arguments.classes, marks_missing=arguments.nodata is None)
     # The input closes first: it may be the file that is replaced, and Windows renames nothing that is open.
     with (
         replacing_together([name for name in names if name != "-"]) as drafts,
-        opened(arguments.input, choices) as source,
+        opened(input, choices) as source,
         ExitStack() as outputs,
     ):
-        notes: list[str] = []
         with in_flag_words():
             source = source if arguments.nodata is None else _with_nodata(source, nodata)
             request = _request(arguments, source)
-            values = Result.of(source, request.fit(source.cells.shape), request.channel_axis, notes)
+            values = Result.of(source, request.fit(source.cells.shape), request.channel_axis)
         if arguments.nodata is not None:  # Whoever gave the value needs no note of it.
             values = values._replace(facts=[fact for fact in values.facts if fact is not Fact.NODATA])
         if arguments.classes and source.metadata.palette is None:
-            notes.append("it has no palette, so --classes changes nothing")
-        for remark in notes:
-            note(f"{shown_name(arguments.input)}: {remark}")
+            note(shown_name(input), "it has no palette, so --classes changes nothing")
         results = zip(names, (values, values.of_indices()), strict=False)
-        _pool(source.cells, request, [outputs.enter_context(filling(name, drafts, result)) for name, result in results])
+        _pool(source, request, [outputs.enter_context(filling(name, drafts, result)) for name, result in results])
 
 
 def _output_names(values: str, indices: str | None) -> list[str]:
@@ -92,30 +103,44 @@ def _output_names(values: str, indices: str | None) -> list[str]:
 def _with_nodata(source: Source, nodata: float | None) -> Source:
     """This value in place of whatever the file says of missing cells."""
     held = None if nodata is None else NoData(nodata).held_by(source.cells.dtype.name)
-    return source._replace(metadata=source.metadata._replace(nodata=held.value if held else None, has_mask=False))
+    return source._replace(metadata=source.metadata._replace(nodata=held.value if held else None, mask=None))
 
 
 def _request(arguments: argparse.Namespace, source: Source) -> Request:
     shape, metadata = source.cells.shape, source.metadata
+    rank = rank_of(arguments, len(shape))
+    channel_axis, axes = pooled_axes(source, rank, arguments.channel_axis, arguments.axes)
+    check_filled(shape, dims := pooled_dims(shape, rank, channel_axis, axes))
+    nodata = None if metadata.mask else metadata.nodata  # Where there is a mask, GDAL heeds it alone.
+    if nodata is None and metadata.georeferencing and arguments.nodata is None:
+        nodata = math.nan
     request = Request(
-        window_of(arguments, rank_of(arguments, len(shape))),
-        channel_axis=None if arguments.axes else source.channel_axis(arguments.channel_axis),
-        axes=arguments.axes,
-        # Where there is a mask, GDAL heeds it alone.
-        nodata=None if metadata.nodata is None or metadata.has_mask else NoData(metadata.nodata),
+        window_of(arguments, rank, tuple(shape[dim] for dim in dims)),
+        channel_axis=channel_axis,
+        axes=axes,
+        nodata=None if nodata is None else NoData(nodata),
         is_minimum=arguments.min,
     )
     if source.axes is None:
         check_default_axes(shape, request, source.is_table)
-    elif request.window.rank > len(shape) - (request.channel_axis is not None) and not arguments.axes:
-        colours = ", or pool the colours too with --axes 0,1,2" if len(shape) == 3 else ""
-        raise PoolingError(f"the image {shape} has one plane, so only two axes to pool; give two sizes{colours}")
     return request
 
 
-def _pool(source: Cells, request: Request, targets: list[Target]) -> None:
-    slabs = plan_slabs(source, request)
-    with progress("Pooling", len(slabs), shown=not isinstance(source, np.ndarray)) as advance:
+def _pool(source: Source, request: Request, targets: list[Target]) -> None:
+    slabs = plan_slabs(source.cells, request)
+    with progress("Pooling", len(slabs), shown=not isinstance(source.cells, np.ndarray)) as advance:
         for slab in slabs:
-            pool_slab(source, request, slab, *targets)
+            for part, is_reversed in _by_direction(slab, source):
+                pool_slab(source.cells, request._replace(is_minimum=request.is_minimum != is_reversed), part, *targets)
             advance(1)
+
+
+def _by_direction(slab: Slab, source: Source) -> Iterator[tuple[Slab, bool]]:
+    """The slab, or else each of its bands, and whether a larger stored number is a smaller value there."""
+    reversals = source.metadata.reversals
+    if len(set(reversals)) == 1:
+        yield slab, reversals[0]
+        return
+    [dim] = [dim for dim, letter in enumerate(source.axes or "") if letter in (BANDS, COLOURS)]
+    for band in range(slab.box[dim].start, slab.box[dim].stop):
+        yield slab._replace(box=(*slab.box[:dim], slice(band, band + 1), *slab.box[dim + 1 :])), reversals[band]

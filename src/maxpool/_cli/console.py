@@ -5,10 +5,30 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from .._core.errors import PoolingError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 LONGEST_WORD = 120
 LONGEST_MESSAGE = 400
+FAILURES = (PoolingError, ImportError, MemoryError, OSError)
+"""What ends in one line, and not in a traceback."""
+
+_grouped_notes: ContextVar[dict[str, list[str]] | None] = ContextVar("grouped_notes", default=None)
+_bars: ContextVar[Progress | None] = ContextVar("bars", default=None)
+
+
+def complaint(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; a .npy file pooled into a .npy file needs the least"
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+    return str(error)
 
 
 def say(kind: str, message: object) -> None:
@@ -25,8 +45,25 @@ def _shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest // 3]}...{text[-longest // 2 :]}"
 
 
-def note(message: object) -> None:
-    say("note", message)
+def note(name: str, *remarks: str) -> None:
+    """Tell what was done with the file `name`."""
+    for remark in remarks:
+        if (grouped := _grouped_notes.get()) is None:
+            say("note", f"{name}: {remark}")
+        else:
+            grouped.setdefault(remark, []).append(name)
+
+
+@contextmanager
+def grouping_notes() -> Iterator[None]:
+    """Tell the block's notes at its end, and each only once, however many files it is about."""
+    token = _grouped_notes.set(grouped := dict[str, list[str]]())
+    try:
+        yield
+    finally:
+        _grouped_notes.reset(token)
+        for remark, (first, *others) in grouped.items():
+            note(f"{first} and {len(others):,} more" if others else first, remark)
 
 
 def print_in_colour(renderable: object) -> None:
@@ -48,6 +85,11 @@ def progress(work: str, steps: int, *, shown: bool = True) -> Iterator[Callable[
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(work, total=steps)
-        yield lambda taken: bar.advance(task, taken)
+    with ExitStack() as cleanup:
+        if (bars := _bars.get()) is None:  # A terminal has room for one display, so an inner bar joins the outer.
+            bars = cleanup.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+            cleanup.callback(_bars.reset, _bars.set(bars))
+            task = bars.add_task(work, total=steps)
+        else:
+            cleanup.callback(bars.remove_task, task := bars.add_task(work, total=steps))
+        yield lambda taken: bars.advance(task, taken)

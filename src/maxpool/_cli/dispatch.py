@@ -11,10 +11,10 @@ from typing import NoReturn
 
 from .._atomic import naming
 from .._bench import command as bench
-from .._core.errors import PoolingError
 from . import apply, explain, run, shape, stdout
-from .console import say
+from .console import FAILURES, complaint, say
 from .flags import flag_words
+from .formats.sidefiles import forget_folders
 from .parser import Parser
 from .signals import exiting_cleanly
 
@@ -31,6 +31,8 @@ _COMMANDS = {
 _EXAMPLES = """examples:
   maxpool explain -k 3 --ceil-mode
   maxpool apply photo.jpg -k 2 -o small.png
+  maxpool apply *.jpg -k 2 -o small/
+  maxpool apply cells.tif -k all --axes Z -o projection.tif
   maxpool apply table.csv -k 3x2 --stride 1
   maxpool shape 1x64x112x112 -k 3 --stride 2"""
 
@@ -42,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The program's output, warnings, signals and errors must be Python's own, and not those set up below.
         return run.run_program(words[1:])
     stdout.prepare()
+    forget_folders()
     try:
         with warnings.catch_warnings(), exiting_cleanly():
             warnings.showwarning = lambda message, *_, **__: say("warning", flag_words(str(message)))
@@ -52,15 +55,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("error", "interrupted")
         return INTERRUPTED
-    except (PoolingError, ImportError) as error:
-        say("error", error)
-    except MemoryError:
-        say("error", "there is not enough memory; a .npy file pooled into a .npy file needs the least")
-    except OSError as error:
-        stdout.drop_unwritable()
-        if _is_closed_pipe(error):
-            return PIPE_CLOSED
-        say("error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+    except FAILURES as error:
+        if isinstance(error, OSError):
+            stdout.drop_unwritable()
+            if _is_closed_pipe(error):
+                return PIPE_CLOSED
+        say("error", complaint(error))
     return REFUSED
 
 

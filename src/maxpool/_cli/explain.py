@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from .._arrays.hints import looks_like_photo
 from .._atomic import naming
 from .._core.errors import PoolingError
 from .._core.geometry import Window
+from .._core.request import Request
 from .._teaching import Explanation, Preview, explain
 from .._teaching.planes import take_plane
 from .._teaching.previews import preview_of
@@ -56,10 +58,14 @@ def run(arguments: argparse.Namespace) -> None:
         is_preview = Path(arguments.output).suffix.lower() in IMAGE_FORMATS
         example = nullcontext(Source(np.array(TUTORIAL)))
         with example if arguments.input is None else opened(arguments.input, Choices(dialect_of(arguments))) as source:
-            if source.metadata.nodata is not None or source.metadata.has_mask:
-                note(f"{shown_name(arguments.input)}: its missing cells take part here; apply skips them")
+            if source.metadata.nodata is not None or source.metadata.mask:
+                note(shown_name(arguments.input), "its missing cells take part here; apply skips them")
+            if any(source.metadata.reversals):
+                note(shown_name(arguments.input), "its stored numbers are compared here, and its real values by apply")
             excerpt = Excerpt(source.cells, arguments.slice)
             channel_axis = excerpt.axis_of(source.channel_axis(arguments.channel_axis))
+            if source.axes and looks_like_photo(excerpt.blank.shape, Request(window, channel_axis=channel_axis)):
+                channel_axis = -3  # The file says that it is a narrow stack.
             with in_flag_words():
                 view = (_preview if is_preview else _walk)(arguments, excerpt, window, channel_axis, say)
         if arguments.output == "-":

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import cycle
+from typing import Any
 
 from .._core.arguments import Padding, parse_window
 from .._core.errors import PoolingError
@@ -17,6 +19,7 @@ from .formats.tables import DELIMITERS, Dialect
 
 MOST_AXES = 64  # As in NumPy.
 NO_NODATA = "none"
+WHOLE_AXIS = "all"
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 _ARGUMENT = re.compile(
@@ -26,10 +29,13 @@ _ARGUMENT = re.compile(
 
 
 def add_window_flags(parser: argparse.ArgumentParser, most_axes: int = 2) -> None:
-    sizes = "A size is one number, or rows x columns: 3 or 3x2." + " 2x2x2 pools three axes." * (most_axes > 2)
+    sizes = "A size is one number, or rows x columns: 3 or 3x2."
+    if most_axes > 2:
+        sizes += " 2x2x2 pools three axes. In -k and -s, all is the whole axis."
     add, size = parser.add_argument_group("the window", sizes).add_argument, partial(_size, most_axes)
-    add("-k", "--kernel-size", type=size, required=True, metavar="SIZE", help="the window's size")
-    add("-s", "--stride", type=size, metavar="SIZE", help="the step between windows (default: the window's size)")
+    extent = _extent if most_axes > 2 else size
+    add("-k", "--kernel-size", type=extent, required=True, metavar="SIZE", help="the window's size")
+    add("-s", "--stride", type=extent, metavar="SIZE", help="the step between windows (default: the window's size)")
     add(
         "-p",
         "--padding",
@@ -62,14 +68,20 @@ def rank_of(arguments: argparse.Namespace, input_rank: int) -> int:
     return max((len(each) for each in sizes if isinstance(each, tuple)), default=1 if input_rank == 1 else 2)
 
 
-def window_of(arguments: argparse.Namespace, rank: int = 2) -> Window:
+def window_of(arguments: argparse.Namespace, rank: int = 2, plane: Shape = ()) -> Window:
+    """`plane` has the lengths of the pooled axes, if a size may be `all`."""
+    kernel, stride = (_fitted(size, plane) for size in (arguments.kernel_size, arguments.stride))
     padding = arguments.padding
     if rank == 1 and isinstance(padding, tuple) and isinstance(padding[0], int) and len(padding) == 2:
         padding = (padding,)  # Before and after the one axis.
     with in_flag_words():
-        return parse_window(
-            rank, arguments.kernel_size, arguments.stride, padding, arguments.dilation, arguments.ceil_mode
-        )
+        return parse_window(rank, kernel, stride, padding, arguments.dilation, arguments.ceil_mode)
+
+
+def _fitted(size: Any, plane: Shape) -> Any:
+    if isinstance(size, tuple) and WHOLE_AXIS in size:
+        return tuple(length if each == WHOLE_AXIS else each for each, length in zip(size, cycle(plane)))
+    return plane if size == WHOLE_AXIS else size
 
 
 def dialect_of(arguments: argparse.Namespace, gap_value: float | None = None) -> Dialect:
@@ -122,12 +134,6 @@ def integers(text: str) -> Shape:
     return numbers
 
 
-def axis_numbers(text: str) -> Shape:
-    if len(axes := integers(text)) > 3:
-        raise argparse.ArgumentTypeError(f"{text!r} names {len(axes)} axes; at most three are pooled")
-    return axes
-
-
 def nodata_value(text: str) -> float | str:
     """An integer stays one, however it is spelled, as a float could round it."""
     if text.lower() == NO_NODATA:
@@ -146,6 +152,14 @@ def _size(most_axes: int, text: str) -> int | Shape:
         way_out = "rows x columns as in 3x2" if most_axes == 2 else "one for each axis as in 3x2 or 2x2x2"
         raise argparse.ArgumentTypeError(f"{text!r} has {len(sizes)} numbers; give one, or {way_out}")
     return sizes if len(sizes) > 1 else sizes[0]
+
+
+def _extent(text: str) -> int | str | tuple[int | str, ...]:
+    """A size in which any number may be `all`."""
+    entries = re.findall(rf"{WHOLE_AXIS}|\d+", text.lower())
+    if WHOLE_AXIS not in entries or not re.fullmatch(r"(all|\d{1,20})([x×*,](all|\d{1,20})){0,2}", text.lower()):
+        return _size(3, text)
+    return tuple(each if each == WHOLE_AXIS else int(each) for each in entries) if entries[1:] else WHOLE_AXIS
 
 
 def _padding(most_axes: int, text: str) -> Padding:

@@ -9,15 +9,23 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 _TERMINATIONS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
+_deferred: list[int] = []
 
 
 def exiting_cleanly() -> AbstractContextManager[None]:
     """By default these signals end the process on the spot, and would leave a draft as large as the result."""
+    _deferred.clear()
     return _handling(_exit, *_TERMINATIONS)
 
 
 def uninterrupted() -> AbstractContextManager[None]:
-    return _handling(_carry_on, signal.SIGINT, *_TERMINATIONS)
+    return _handling(lambda number, _: _deferred.append(number), signal.SIGINT, *_TERMINATIONS)
+
+
+def raise_deferred() -> None:
+    """Heed a signal that came during an uninterrupted block, as there is more work to stop."""
+    if _deferred:
+        signal.raise_signal(_deferred.pop())
 
 
 def _exit(number: int, _: object) -> None:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ..._atomic import naming, replacing
-from ..console import note
+from ..console import say
 from ..signals import uninterrupted
 
 
@@ -41,7 +41,7 @@ def replacing_together(names: Sequence[str]) -> Iterator[Drafts]:
         for name in outdated:
             os.unlink(name)
     for name in outdated:
-        note(f"removed {name}, which described the file that was replaced")
+        say("note", f"removed {name}, which described the file that was replaced")
 
 
 @contextmanager

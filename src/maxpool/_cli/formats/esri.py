@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from itertools import chain
+import sys
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.errors import PoolingError
-from .drafts import Drafts
 from .metadata import COLUMNS, ROWS, Georeferencing, Metadata
-from .sidefiles import existing
+from .narrowing import holds
+from .sidefiles import PROJECTION, needs_gdal
 from .source import Reading, Source, usable_nodata
 from .tables import read_numbers, text_of
 
@@ -22,6 +23,8 @@ USUAL_NODATA = -9999
 
 _KEY = "ncols|nrows|[xy]llcorner|[xy]llcenter|cellsize|d[xy]|nodata_value"
 _FIELD = re.compile(rf"\s*+({_KEY})[ \t]++([-+]?(?:[0-9.,]++(?:e[-+]?[0-9]++)?|nan|inf))(?=\s|$)", re.IGNORECASE)
+# GRASS writes null or *, and programs for Windows -1.#INF or 1.#QNAN.
+_NODATA_WORD = re.compile(r"nodata_value[ \t]++([-+]?1\.#[a-z]++|(?!nan|inf)[a-z*]\S*+)", re.IGNORECASE)
 
 
 def is_grid(text: str) -> bool:
@@ -29,6 +32,8 @@ def is_grid(text: str) -> bool:
 
 
 def read_grid(text: str, reading: Reading) -> Source:
+    if word := _NODATA_WORD.search(text, 0, 1024):
+        text = re.sub(rf"(?<!\S){re.escape(word[1])}0*(?!\S)", "nan", text)
     header, end = _header(text)
     sizes = header["nrows"], header["ncols"]
     if not all(size >= 1 and size.is_integer() for size in sizes):
@@ -40,11 +45,18 @@ def read_grid(text: str, reading: Reading) -> Source:
             f"the Esri grid's header promises {height}x{width} cells, but {cells.size:,} follow; "
             "save or copy it again, or correct nrows and ncols"
         )
-    nodata = usable_nodata(header.get("nodata_value"), cells.dtype, reading)
+    nodata = usable_nodata(header.get("nodata_value", USUAL_NODATA), cells.dtype, reading)
     if nodata is not None and reading.choices.marks_missing and cells.dtype.kind == "f":
         _respell(cells, nodata)
-    metadata = Metadata(nodata, georeferencing=_georeferencing(header, reading.path))
-    return Source(cells.reshape(height, width), ROWS + COLUMNS, metadata)
+    place, metadata = _georeferencing(header, reading.path), Metadata()
+    cells = cells.reshape(height, width)
+    if needs_gdal(reading.path):
+        from . import gdal
+
+        metadata = gdal.metadata_of(dataset := gdal.opened(reading), cells.dtype, reading)
+        place = place if place.crs else metadata.georeferencing or place
+        cells = gdal.masked(cells, dataset, metadata, reading)
+    return Source(cells, ROWS + COLUMNS, metadata._replace(nodata=nodata, georeferencing=place))
 
 
 def _header(text: str) -> tuple[dict[str, float], int]:
@@ -75,7 +87,8 @@ def _georeferencing(header: dict[str, float], path: Path | None) -> Georeferenci
         return header[f"{axis}llcorner"] if f"{axis}llcorner" in header else header[f"{axis}llcenter"] - step / 2, step
 
     (left, across), (bottom, down) = edge_and_step("x"), edge_and_step("y")
-    projection = path and existing(path, ".prj")
+    spellings = map(path.with_suffix, (PROJECTION, PROJECTION.upper())) if path else ()
+    projection = next(filter(Path.is_file, spellings), None)
     crs = projection.read_bytes().decode(errors="surrogateescape") if projection else None
     return Georeferencing((left, across, 0.0, bottom + header["nrows"] * down, 0.0, -down), crs, is_crs_esri=True)
 
@@ -88,7 +101,19 @@ def can_hold(place: Georeferencing | None) -> bool:
     return shear_x == shear_y == 0 and across > 0 > down
 
 
-def write_grid(name: str, drafts: Drafts, cells: NDArray[Any], metadata: Metadata, notes: list[str]) -> None:
+def projection_of(place: Georeferencing | None, notes: list[str]) -> bytes:
+    crs = place.crs if place and can_hold(place) else None
+    if place and crs and not place.is_crs_esri:
+        from .gdal import esri_wkt  # Only GDAL gives a CRS of another kind.
+
+        if not (crs := esri_wkt(crs)):
+            notes.append("a .prj file cannot hold its CRS; .tif can")
+    return (crs or "").encode(errors="surrogateescape")
+
+
+def write_grid(
+    path: Path, cells: NDArray[Any], mask: NDArray[Any] | None, metadata: Metadata, notes: list[str]
+) -> None:
     (height, width), place = cells.shape, metadata.georeferencing
     place = place if can_hold(place) else None
     left, across, _, top, _, down = (place and place.transform) or (0, 1, 0, height, 0, -1)
@@ -97,31 +122,29 @@ def write_grid(name: str, drafts: Drafts, cells: NDArray[Any], metadata: Metadat
         notes.append("its cells are not square, so the header has dx and dy, which GDAL reads and ArcGIS does not")
     fields = {"ncols": width, "nrows": height, "xllcorner": left, "yllcorner": top + height * down} | sizes
     header = [f"{key} {value:.15g}\n" for key, value in fields.items()]
-    cells, nodata = _with_nodata(cells.astype(np.uint8) if cells.dtype == bool else cells, metadata.nodata, notes)
+    cells, nodata = _marked(cells, mask, metadata.nodata)
     if nodata is not None:
         header.append(f"NODATA_value {np.array(nodata, cells.dtype).astype(str)}\n")
-    with drafts[name].open("w", encoding="ascii", newline="\n") as file:
+    if nodata != metadata.nodata:
+        notes.append(f"its no-data value is {nodata}")
+    with path.open("w", encoding="ascii", newline="\n") as file:
         file.writelines(chain(header, text_of(cells, " ")))
-    if projection := _projection(place, notes):
-        drafts.side_files[str(Path(name).with_suffix(".prj"))] = projection.encode(errors="surrogateescape")
-    elif old := existing(Path(name), ".prj"):
-        notes.append(f"{old} is left as it was, though the input names no CRS")
 
 
-def _with_nodata(cells: NDArray[Any], nodata: float | None, notes: list[str]) -> tuple[NDArray[Any], float | None]:
-    """A grid has no mask, so masked cells need a value that no other cell has."""
-    if not isinstance(cells, np.ma.MaskedArray):
-        return cells, nodata
-    cells = cells.astype(np.promote_types(cells.dtype, np.int16))
-    if (cells == USUAL_NODATA).any():
-        raise PoolingError(f"an Esri grid would mark masked cells as {USUAL_NODATA}, which others hold; save to .tif")
-    notes.append(f"masked cells are marked with the no-data value {USUAL_NODATA}")
-    return np.ma.filled(cells, USUAL_NODATA), USUAL_NODATA
-
-
-def _projection(place: Georeferencing | None, notes: list[str]) -> str | None:
-    if not (place and place.crs) or place.is_crs_esri:
-        return place.crs if place else None
-    from .gdal import esri_wkt  # Only GDAL gives a CRS of another kind.
-
-    return esri_wkt(place.crs, notes)
+def _marked(cells: NDArray[Any], mask: NDArray[Any] | None, nodata: float | None) -> tuple[NDArray[Any], float | None]:
+    """As GDAL can read them back: within 32 bits, and with a number for missing cells that no other cell has."""
+    is_missing = np.isnan(cells) | (cells == nodata if mask is None else mask)
+    present, is_float = cells[~is_missing], cells.dtype.kind == "f"
+    with np.errstate(over="ignore"):
+        if not (np.isfinite(present.astype(np.float32)).all() if is_float else holds("int32", present)):
+            raise PoolingError(
+                f"GDAL reads a grid in 32 bits, too few for {present.min()} to {present.max()}; save to .tif"
+            )
+    if nodata is None or mask is not None or not abs(nodata) <= (sys.float_info.max if is_float else 2**31):
+        markers = (1 - 10**digits for digits in count(4))
+        is_needed = nodata is not None or is_missing.any() or USUAL_NODATA in present
+        nodata = next(marker for marker in markers if marker not in present) if is_needed else None
+    if not is_float or nodata is not None:
+        cells = cells.astype(np.promote_types(cells.dtype, np.float32) if is_float else np.int32)
+        cells[is_missing] = nodata or 0
+    return cells, nodata

@@ -6,14 +6,15 @@ GDAL only ever reads the user's files. It reports a failed write late or never, 
 from __future__ import annotations
 
 import math
+import re
 import shutil
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
-from xml.sax.saxutils import escape
+from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +23,16 @@ from ..._arrays.slabs import SLAB_CELLS, Box
 from ..._core.errors import PoolingError, missing_extra
 from ..._core.geometry import dense_strides
 from ..._cpu import get_num_threads
+from .faults import damaged
 from .lazy import LazyArray
-from .metadata import Band, Georeferencing, Metadata
-from .sidefiles import world_files
-from .source import Reading, damaged
+from .metadata import Band, Georeferencing, Mask, Metadata
+from .sidefiles import GDAL_NOTES, world_files
+from .source import Reading, usable_nodata
 
 try:
     import rasterio
+    import rasterio.shutil
+    from rasterio import DatasetReader, MemoryFile
     from rasterio.control import GroundControlPoint
     from rasterio.crs import CRS
     from rasterio.enums import ColorInterp, Interleaving, MaskFlags
@@ -36,13 +40,14 @@ try:
     from rasterio.rpc import RPC
     from rasterio.windows import Window
 except ModuleNotFoundError as error:
-    raise missing_extra("georeferencing", "rasterio", "geo") from error
+    raise missing_extra("a raster's georeferencing, mask or side files", "rasterio", "geo") from error
 
 LEAST_CACHE_BYTES = 2**26
 """Left to itself, GDAL would fill a twentieth of the machine's memory."""
+_DRIVERS = ["GTiff", "PNG", "JPEG", "BMP", "GIF", "WEBP", "PNM", "AAIGrid"]
 
 
-def opened(reading: Reading, driver: str) -> Any:
+def opened(reading: Reading) -> Any:
     """The dataset, which stays open as long as the reading."""
     path = reading.path
     if path is None:
@@ -51,39 +56,68 @@ def opened(reading: Reading, driver: str) -> Any:
         with path.open("wb") as copy:
             shutil.copyfileobj(reading.file, copy)
     reading.cleanup.enter_context(rasterio.Env(GDAL_NUM_THREADS=get_num_threads()))
-    with _quietly():
-        # An absolute path is never taken for a URL.
-        return reading.cleanup.enter_context(rasterio.open(path.absolute(), driver=driver))
+    with _quietly():  # An absolute path is never taken for a URL.
+        return reading.cleanup.enter_context(DatasetReader(str(path.absolute()), driver=_DRIVERS))
 
 
-def georeferencing_of(dataset: Any, reading: Reading) -> Georeferencing | None:
+def files_of(raster: Path) -> set[str]:
+    with rasterio.Env(), _quietly(), DatasetReader(str(raster.absolute()), driver=_DRIVERS) as dataset:
+        return {Path(file).name for file in dataset.files}
+
+
+def metadata_of(dataset: Any, dtype: np.dtype[Any], reading: Reading, stated_nodata: float | None = None) -> Metadata:
+    with _quietly(), MemoryFile(ext="vrt") as memory:  # It has what rasterio has no attribute for.
+        rasterio.shutil.copy(dataset, memory.name, driver="VRT")
+        vrt = ElementTree.fromstring(memory.read().decode(errors="replace"))
     points, points_crs = dataset.gcps
-    crs = dataset.crs or points_crs
     place = Georeferencing(
-        None if dataset.transform.is_identity and not dataset.crs else dataset.transform.to_gdal(),
-        crs.to_wkt() if crs else None,
+        None if vrt.find("GeoTransform") is None else dataset.transform.to_gdal(),
+        crs.to_wkt() if (crs := dataset.crs or points_crs) else None,
         points=tuple((point.row, point.col, point.x, point.y, point.z or 0) for point in points),
         rpcs=dataset.rpcs and dataset.rpcs.to_dict(),
     )
-    if not place.transform and reading.path and (unread := world_files(reading.path)):
-        reading.notes.append(
-            f"its georeferencing is not carried over, as {unread[0]} is not a world file's six numbers"
-        )
-    return place if any(place) else None
-
-
-def metadata_of(dataset: Any, reading: Reading) -> Metadata:
-    if len(set(map(repr, dataset.nodatavals))) > 1 and reading.choices.marks_missing:
-        raise PoolingError(f"its bands have the no-data values {dataset.nodatavals}; choose one with --nodata")
-    flags = dataset.mask_flag_enums[0]
-    bands = dataset.descriptions, dataset.scales, dataset.offsets, dataset.units, map(int, dataset.colorinterp)
+    if not any(place) and reading.path and (unread := world_files(reading.path)):
+        raise PoolingError(f"{unread[0]} is not a world file that GDAL can place it by; correct or remove that")
+    # A side file's value goes before the tag's. But rasterio rounds a large integer, and hides one that does not fit.
+    is_stated = dataset.nodata is None or (stated_nodata is not None and float(str(stated_nodata)) == dataset.nodata)
+    has_colours_aside = any(b"<ColorTable" in Path(f).read_bytes() for f in dataset.files if f.endswith(GDAL_NOTES))
+    kept = ("CategoryNames", "GDALRasterAttributeTable", *["ColorTable"] * has_colours_aside)
+    classes = [
+        "".join(ElementTree.tostring(part, "unicode") for part in band if part.tag in kept)
+        for band in vrt.iterfind("VRTRasterBand")
+    ]
+    bands = dataset.descriptions, dataset.scales, dataset.offsets, dataset.units, map(int, dataset.colorinterp), classes
+    tags = {key: value for key, value in dataset.tags().items() if not key.startswith(("TIFFTAG_", "EXIF_", "NODATA_"))}
     return Metadata(
-        dataset.nodata,
-        MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags,
-        georeferencing_of(dataset, reading),
+        usable_nodata(stated_nodata if is_stated else dataset.nodata, dtype, reading),
+        _mask(dataset, is_on_a_map=any(place)),
+        place if any(place) else None,
         tuple(map(Band, *bands)),
-        tuple((key, value) for key, value in dataset.tags().items() if not key.startswith("TIFFTAG_")),
+        tuple(tag for tag in tags.items() if tag != ("AREA_OR_POINT", "Area")),
     )
+
+
+def _mask(dataset: Any, is_on_a_map: bool) -> Mask | None:
+    flags = dataset.mask_flag_enums
+    if MaskFlags.alpha in flags[0]:
+        return Mask.ALPHA if is_on_a_map else None
+    if MaskFlags.per_dataset in flags[0]:  # NaN is missing too, and in one band alone.
+        return Mask.BANDS if dataset.count > 1 and "float" in dataset.dtypes[0] else Mask.SHARED
+    return Mask.BANDS if not all(flags) or len(set(map(repr, dataset.nodatavals))) > 1 else None
+
+
+def masked(cells: NDArray[Any], dataset: Any, metadata: Metadata, reading: Reading) -> NDArray[Any]:
+    """The dataset's cells, which another library has read with their colours last, under its mask."""
+    if not (metadata.mask and reading.choices.marks_missing):
+        return cells
+    is_missing = _missing(dataset, metadata.mask, list(dataset.indexes))
+    return np.ma.MaskedArray(cells, np.moveaxis(is_missing, 0, -1).reshape(cells.shape))
+
+
+def _missing(dataset: Any, mask: Mask | None, bands: list[int], window: Any = None) -> NDArray[np.bool_]:
+    """To GDAL no cell of alpha is missing, but it must not make a pixel that has a value transparent."""
+    with _quietly():
+        return np.asarray(dataset.read_masks([1] * len(bands) if mask is Mask.ALPHA else bands, window=window) == 0)
 
 
 def cells_of(dataset: Any, dtype: np.dtype[Any], metadata: Metadata, reading: Reading) -> LazyArray:
@@ -95,76 +129,90 @@ def cells_of(dataset: Any, dtype: np.dtype[Any], metadata: Metadata, reading: Re
     reading.cleanup.enter_context(rasterio.Env(GDAL_CACHEMAX=cache_bytes))
     # GDAL takes floats that are a few bits off the no-data value for it too.
     is_inexact = dtype.kind == "f" and metadata.nodata is not None and math.isfinite(metadata.nodata)
-    needs_mask = reading.choices.marks_missing and (metadata.has_mask or is_inexact)
 
     def read(box: Box) -> NDArray[Any]:
         bands, window = list(range(box[0].start + 1, box[0].stop + 1)), Window.from_slices(*box[1:])
         with _quietly():
             cells: NDArray[Any] = dataset.read(bands, window=window).astype(dtype, copy=False)
-            if not needs_mask:
-                return cells
-            is_missing = dataset.read_masks(bands, window=window) == 0
-        if metadata.has_mask:
-            return np.ma.MaskedArray(cells, is_missing)
-        cells[is_missing] = metadata.nodata
+        if reading.choices.marks_missing and metadata.mask:
+            return np.ma.MaskedArray(cells, _missing(dataset, metadata.mask, bands, window))
+        if reading.choices.marks_missing and is_inexact:
+            cells[_missing(dataset, None, bands, window)] = metadata.nodata
         return cells
 
     shape = (dataset.count, dataset.height, dataset.width)
     return LazyArray(shape, dtype, read, dense_strides(shape, (1, 2, 0) if is_interleaved else (0, 1, 2)))
 
 
-class Sample(NamedTuple):
-    """A GeoTIFF of one pixel, whose tags say what a result's must."""
+def geotiff_of(metadata: Metadata, count: int, photometric: str) -> tuple[bytes, bytes]:
+    """A GeoTIFF of one pixel, whose tags say what a result's must, and its .aux.xml file, which is mostly empty."""
+    with _sample(metadata, count) as sample, MemoryFile() as tiff:
+        folder, name = Path(tiff.name).parts[-2:]
+        with MemoryFile(dirname=folder, filename=name + GDAL_NOTES) as notes:
+            # Only in a copy does GDAL shift control points the right way for PixelIsPoint.
+            rasterio.shutil.copy(sample, tiff.name, driver="GTiff", photometric=photometric)
+            return tiff.read(), notes.read()
 
-    tiff: bytes
-    side_file: bytes | None
-    """An .aux.xml file, for a CRS that the tags cannot hold."""
+
+def notes_of(metadata: Metadata, count: int) -> bytes:
+    """An .aux.xml file that says it all. GDAL spells one as it spells a VRT, but for the names of two elements."""
+    with _sample(metadata, count) as sample:
+        return re.sub(r"<(/?)VRT", r"<\1PAM", sample.tags(ns="xml:VRT")["xml:VRT"]).encode()
 
 
-def sample_of(metadata: Metadata, count: int, photometric: str, notes: list[str]) -> Sample:
+@contextmanager
+def _sample(metadata: Metadata, count: int) -> Iterator[Any]:
     place = metadata.georeferencing or Georeferencing(None)
-    crs = _parsed(place.crs, notes)
-    shape = {"width": 1, "height": 1, "count": count, "dtype": "uint8", "photometric": photometric}
-    with _quietly(), rasterio.Env(), rasterio.MemoryFile() as memory:
-        with memory.open(driver="GTiff", **shape) as dataset:
-            if place.transform:
-                dataset.transform = rasterio.Affine.from_gdal(*place.transform)
-            if place.points and not place.transform:
-                dataset.gcps = [GroundControlPoint(*point) for point in place.points], crs or CRS()
-            elif crs:
-                dataset.crs = crs
-            if place.rpcs:
-                dataset.rpcs = RPC(**place.rpcs)
-            for key, value in metadata.tags:
-                if key not in ("bidx", "ns"):  # rasterio's own arguments.
-                    dataset.update_tags(**{key: value})
-            if len(metadata.bands) == count:
-                descriptions, dataset.scales, dataset.offsets, units, colours = zip(*metadata.bands, strict=True)
-                dataset.descriptions, dataset.units = ([text or "" for text in each] for each in (descriptions, units))
-                if count > 1 and photometric != "rgb":
-                    dataset.colorinterp = list(map(ColorInterp, colours))
-        with memory.open() as written:
-            is_aside = crs and len(written.files) > 1
-        side_file = f"<PAMDataset><SRS>{escape(crs.to_wkt())}</SRS></PAMDataset>\n".encode() if is_aside else None
-        return Sample(memory.read(), side_file)
+    bands = metadata.bands if len(metadata.bands) == count else (Band(),) * count
+    vrt = "".join(f'<VRTRasterBand dataType="Float64">{band.classes}</VRTRasterBand>' for band in bands)
+    with _quietly(), rasterio.open(f'<VRTDataset rasterXSize="1" rasterYSize="1">{vrt}</VRTDataset>', "r+") as dataset:
+        crs = place.crs and (_esri_crs(place.crs) if place.is_crs_esri else CRS.from_wkt(place.crs))
+        if place.transform:
+            dataset.transform = rasterio.Affine.from_gdal(*place.transform)
+        if place.points and not place.transform:
+            dataset.gcps = [GroundControlPoint(*point) for point in place.points], crs or CRS()
+        elif crs:
+            dataset.crs = crs
+        if place.rpcs:
+            dataset.rpcs = RPC(**place.rpcs)
+        dataset.update_tags(**{key: value for key, value in metadata.tags if key not in ("bidx", "ns")})  # rasterio's.
+        descriptions, dataset.scales, dataset.offsets, units, colours, _ = zip(*bands, strict=True)
+        dataset.descriptions, dataset.units = ([text or "" for text in each] for each in (descriptions, units))
+        dataset.nodata = metadata.nodata
+        if count > 1:
+            dataset.colorinterp = list(map(ColorInterp, colours))
+        yield dataset
 
 
-def esri_wkt(crs: str, notes: list[str]) -> str | None:
-    try:
-        with rasterio.Env():
-            return str(CRS.from_wkt(crs).to_wkt(version="WKT1_ESRI"))
-    except CRSError:
-        notes.append("a .prj file cannot hold its CRS; .tif can")
-        return None
+def mask_file(is_missing: NDArray[np.bool_]) -> bytes:
+    """A .msk file for bands, rows and columns."""
+    shape = dict(zip(("count", "height", "width"), is_missing.shape, strict=True))
+    with _quietly(), MemoryFile() as memory:
+        with memory.open(driver="GTiff", dtype="uint8", compress="deflate", **shape) as masks:
+            masks.write(~is_missing * np.uint8(255))
+            masks.update_tags(**{f"INTERNAL_MASK_FLAGS_{band}": 0 for band in masks.indexes})
+        return bytes(memory.read())
 
 
-def _parsed(crs: str | None, notes: list[str]) -> Any:
-    try:
-        with rasterio.Env():
-            return crs and CRS.from_wkt(crs.lstrip("\N{BYTE ORDER MARK}"))
-    except (CRSError, UnicodeError):
-        notes.append("the input's .prj file is not WKT, so its CRS is not carried over")
-        return None
+def esri_wkt(crs: str) -> str | None:
+    """None if a .prj file cannot hold it."""
+    with suppress(CRSError), rasterio.Env():
+        return str(CRS.from_wkt(crs).to_wkt(version="WKT1_ESRI"))
+    return None
+
+
+def _esri_crs(projection: str) -> Any:
+    """GDAL reads the older, ArcInfo form of a .prj file only beside a grid."""
+    grid = b"ncols 1\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n0\n"
+    content = projection.lstrip("\N{BYTE ORDER MARK}").encode(errors="replace")
+    with (
+        MemoryFile(grid, filename="grid.asc") as memory,
+        MemoryFile(content, dirname=Path(memory.name).parent.name, filename="grid.prj"),
+        memory.open() as dataset,
+    ):
+        if not dataset.crs:
+            raise PoolingError("the input's .prj file names no CRS that GDAL knows; correct or remove it")
+        return dataset.crs
 
 
 @contextmanager

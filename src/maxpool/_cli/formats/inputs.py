@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import IO
 
 from ..._core.errors import PoolingError
-from ..console import note
+from ..console import note, say
 from .esri import is_grid, read_grid
+from .faults import damaged, state_of, unchanged
 from .npy import MAGIC, ZIP_MAGIC, read_npy, read_npz
-from .source import Choices, Reading, Source, damaged
+from .sidefiles import side_files
+from .source import Choices, Reading, Source
 from .tables import MOST_BYTES, decode, read_table
-from .watch import Watch
 
 IMAGE_FORMATS = {
     ".png": "PNG",
@@ -34,10 +35,25 @@ IMAGE_FORMATS = {
 }
 
 _TIFF_MAGIC = (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+")
+_IMAGE_START = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a.*\0|BM.{13}\0\0\0|RIFF....WEBP|P[1-6f]\s+(#|[1-9]\d*\s+[1-9]\d*\s+-?\d)",
+    re.DOTALL,
+)
+_WITH_XARRAY = (
+    "pool it in Python, by its own names for the axes: data = xarray.open_dataset('in.nc'); "
+    "maxpool.max_pool2d(data, 2, axes=('lat', 'lon')).to_netcdf('out.nc')"
+)
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an Office file; save one sheet as .csv",
-    b"\x89HDF": "an HDF5 file; save one array as .npy",
-    b"\x1f\x8b": "compressed with gzip; unpack it first",
+    rb"CDF[\1\2\5]": f"a netCDF file; {_WITH_XARRAY}",
+    rb"\x89HDF": f"a netCDF-4 or HDF5 file; save one array as .npy, or {_WITH_XARRAY}",
+    rb"(.{4}|.{344})n[+i][12]\0": "a NIfTI file; read it with nibabel, and save the array as .npy",
+    rb"ZISRAWFILE": "a CZI file; save it as OME-TIFF, with Fiji or ZEN",
+    rb".{128}DICM": "a DICOM file; read it with pydicom, and save the array as .npy",
+    rb"....ftyp.{0,24}avi[fs]": "an AVIF image; save it as .png",
+    rb"\0...ftyp": "a HEIF image or a video; save a picture as .png",
+    rb"(RIF[FX]|RF64)....WAVE": "a WAV file; read it with scipy.io.wavfile, and save the array as .npy",
+    rb"\xd0\xcf\x11\xe0": "an Office file; save one sheet as .csv",
+    rb"\x1f\x8b": "compressed with gzip; unpack it first, or read a NIfTI file with nibabel",
 }
 
 
@@ -50,37 +66,39 @@ def opened(name: str, choices: Choices) -> Iterator[Source]:
     """The file `name`, or standard input for `-`. A .npy file or a TIFF stays open until the block ends."""
     shown = shown_name(name)
     path = Path(name) if name != "-" and Path(name).is_file() else None
+    if path and path.is_symlink() and not side_files(path):
+        path = path.resolve()
     with ExitStack() as cleanup:
         try:
             file = _standard_input() if name == "-" else cleanup.enter_context(open(name, "rb"))
-            with Watch(file):
+            with unchanged(file, state_of(file)):
                 reading = Reading(_pasted(file) if file.isatty() else file, shown, path, choices, [], cleanup)
                 source = _read(reading)
         except PoolingError as error:
             raise PoolingError(f"{shown}: {error}") from None
-        for text in reading.notes:
-            note(f"{shown}: {text}")
-        yield source
+        note(shown, *reading.notes)
+        yield source._replace(path=path)
 
 
 def _read(reading: Reading) -> Source:
-    head = reading.file.read(16)
+    head, suffix = reading.file.read(1024), Path(reading.name).suffix.lower()
     if head.startswith(MAGIC):
-        return Source(read_npy(_rewound(reading, head).file, reading.name, reading.notes))
+        return read_npy(_rewound(reading, head))
     if head.startswith(ZIP_MAGIC):
-        return Source(read_npz(_rewound(reading, head)))
+        return read_npz(_rewound(reading, head))
     if head.startswith(_TIFF_MAGIC):
         from .tiff import read_tiff
 
         return read_tiff(_rewound(reading, head))
-    for start, what in _OTHER_FORMATS.items():
-        if head.startswith(start):
-            raise PoolingError(f"it is {what}")
-    start, suffix = head + reading.file.read(MOST_BYTES), Path(reading.name).suffix.lower()
-    if _is_image(start, suffix):
+    # A column that is named P1, P2 or P3 can be a sound image too.
+    if _IMAGE_START.match(head) and not (suffix in (".csv", ".tsv") and head.startswith((b"P1", b"P2", b"P3"))):
         from .images import read_image
 
-        return read_image(_rewound(reading, start))
+        return read_image(_rewound(reading, head))
+    for signature, what in _OTHER_FORMATS.items():
+        if re.match(signature, head, re.DOTALL):
+            raise PoolingError(f"it is {what}")
+    start = head + reading.file.read(MOST_BYTES)
     try:
         return _read_text(reading, start)
     except PoolingError:
@@ -91,21 +109,6 @@ def _read(reading: Reading) -> Source:
             cause = "it is truncated, or NumPy did not write it"
             raise PoolingError(f"it does not start as a {suffix} file does: {cause}") from None
         raise
-
-
-def _is_image(start: bytes, suffix: str) -> bool:
-    if suffix in (".csv", ".tsv") and start.startswith((b"P1", b"P2", b"P3")):
-        return False  # A column of that name can be a sound image too.
-    try:
-        from .images import is_image
-
-        if (verdict := is_image(start)) is not None:
-            return verdict
-    except ImportError:
-        pass
-    # Pillow is missing, or in doubt. Reading an image will say which, so only a table must be kept from it.
-    is_binary = b"\0" in start[:512] and json.detect_encoding(start) == "utf-8"
-    return suffix in IMAGE_FORMATS or is_binary or re.match(rb"P[1-6]\s+(#|[0-9]+ [0-9])", start) is not None
 
 
 def _read_text(reading: Reading, start: bytes) -> Source:
@@ -125,7 +128,7 @@ def _standard_input() -> IO[bytes]:
 
 
 def _pasted(terminal: IO[bytes]) -> IO[bytes]:
-    note(f"paste a table, then press {'Ctrl-Z and Enter' if sys.platform == 'win32' else 'Ctrl-D'} on a new line")
+    say("note", f"paste a table, then press {'Ctrl-Z, Enter' if sys.platform == 'win32' else 'Ctrl-D'} on a new line")
     return io.BytesIO(terminal.read())  # A terminal would want the key again at each later read.
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..._core.geometry import Axis, Shape
 from ..._core.georeferencing import pooled_geotransform
 
-ROWS, COLUMNS, COLOURS, BANDS, SLICES, OTHER = "YXSBZQ"
+ROWS, COLUMNS, COLOURS, BANDS, CHANNELS, SLICES, FRAMES, OTHER = "YXSBCZTQ"
 """The letters that name a raster's axes. They are tifffile's, which has no letter of its own for bands."""
 PAGE_AXES = BANDS + ROWS + COLUMNS + COLOURS
 
@@ -36,7 +36,14 @@ class Fact(StrEnum):
     NODATA = "no-data value"
     MASK = "mask"
     BANDS = "band descriptions, scales and offsets"
-    SPACING = "spacing"
+    CLASSES = "class names"
+    SPACING = "spacing or calibration"
+
+
+class Mask(Enum):
+    ALPHA = auto()
+    SHARED = auto()
+    BANDS = auto()
 
 
 class Georeferencing(NamedTuple):
@@ -63,37 +70,43 @@ class Georeferencing(NamedTuple):
             rpcs=rpcs or None,
         )
 
+    def world_file(self) -> bytes:
+        """GDAL would round to ten decimals, which is too few for degrees."""
+        x, across, shear_x, y, shear_y, down = self.transform or UNIT_GRID
+        terms = across, shear_y, shear_x, down, x + (across + shear_x) / 2, y + (shear_y + down) / 2
+        return "".join(f"{term!r}\n" for term in terms).encode()
+
 
 class Band(NamedTuple):
-    description: str | None
-    scale: float
-    offset: float
-    unit: str | None
-    colour: int
+    description: str | None = None
+    scale: float = 1
+    offset: float = 0
+    unit: str | None = None
+    colour: int = 0
     """GDAL's number for what the band shows."""
-
-    @property
-    def is_plain(self) -> bool:
-        return not (self.description or self.unit or self.offset) and self.scale == 1
+    classes: str = ""
+    """Their names and attributes, in GDAL's XML."""
 
 
-class Spacing(NamedTuple):
-    """How far apart pixels, slices and frames are."""
+class Description(NamedTuple):
+    """A stack's spacing, calibration and display."""
 
-    fields: Mapping[str, Any]
+    fields: Mapping[str, Any] = {}
     """As the file's flavour names them."""
-    resolution: tuple[float, float] | None
+    resolution: tuple[float, float] | None = None
     """Pixels in a unit, across and down."""
-    resolution_unit: int
+    resolution_unit: int = 1
+    is_reversed: bool = False
 
-    def pooled(self, moves: Moves) -> Spacing:
+    def pooled(self, moves: Moves) -> Description:
         def stride(letter: str) -> int:
             return moves[letter].stride if letter in moves else 1
 
         steps = {name: self.fields[name] * stride(axis) for name, axis in _STEP_FIELDS.items() if name in self.fields}
-        fields = {name: value for name, value in self.fields.items() if name != "Channel" or "C" not in moves}
+        merged = ("Channel", "LUTs", "Ranges") if CHANNELS in moves else ()
+        fields = {name: value for name, value in self.fields.items() if name not in merged}
         resolution = self.resolution and (self.resolution[0] / stride(COLUMNS), self.resolution[1] / stride(ROWS))
-        return Spacing(fields | steps, resolution, self.resolution_unit)
+        return self._replace(fields=fields | steps, resolution=resolution)
 
 
 class TiffStyle(NamedTuple):
@@ -106,46 +119,54 @@ class TiffStyle(NamedTuple):
     is_tiled: bool = False
     is_big: bool = False
     is_premultiplied: bool = False
+    is_zero_white: bool = False
 
 
 class Metadata(NamedTuple):
     nodata: float | None = None
-    has_mask: bool = False
+    mask: Mask | None = None
     georeferencing: Georeferencing | None = None
     bands: tuple[Band, ...] = ()
     tags: tuple[tuple[str, str], ...] = ()
     """GDAL's, for the whole raster."""
-    spacing: Spacing | None = None
+    description: Description = Description()
     palette: NDArray[np.uint16] | None = None
     """The red, green, blue and alpha of each class, where the cells are class numbers."""
     colour_profile: bytes | None = None
     style: TiffStyle | None = None
 
+    @property
+    def reversals(self) -> list[bool]:
+        """For each band, or for all, whether a larger stored number is a smaller value."""
+        return [band.scale < 0 for band in self.bands or [Band()]] if not self.description.is_reversed else [True]
+
+    @property
+    def is_for_gdal(self) -> bool:
+        """Whether its stored numbers count, and not how a viewer shows them."""
+        return not {Fact.GEOREFERENCING, Fact.BANDS, Fact.CLASSES}.isdisjoint(self.facts())
+
     def facts(self) -> list[Fact]:
         known = {
             Fact.GEOREFERENCING: self.georeferencing,
             Fact.NODATA: self.nodata is not None,
-            Fact.MASK: self.has_mask,
-            Fact.BANDS: not all(band.is_plain for band in self.bands),
-            Fact.SPACING: self.spacing and self.spacing.fields,
+            Fact.MASK: self.mask in (Mask.SHARED, Mask.BANDS),
+            Fact.BANDS: any(band.description or band.unit or band.offset or band.scale != 1 for band in self.bands),
+            Fact.CLASSES: any(band.classes for band in self.bands),
+            Fact.SPACING: self.description.fields.keys() & {*_STEP_FIELDS, "unit", "cf"},
         }
         return [fact for fact, is_known in known.items() if is_known]
 
-    def pooled(self, moves: Moves, notes: list[str]) -> Metadata:
-        bands = self.bands
-        if any(band.scale < 0 for band in bands):
-            notes.append("its scale is negative, so the largest stored number stands for the smallest value")
+    def pooled(self, moves: Moves) -> Metadata:
+        bands, mask = self.bands, self.mask
         if across := moves.get(BANDS) or moves.get(COLOURS):
             merged = {band._replace(description=None, colour=0) for band in bands}
-            if len(merged) > 1:
-                notes.append("its bands differ in scale, offset or unit; their stored numbers are compared")
-            bands = tuple(merged) * across.size if len(merged) == 1 else ()
+            bands, mask = tuple(merged) * across.size if len(merged) == 1 else (), mask and Mask.BANDS
         return self._replace(
+            mask=mask,
             georeferencing=self.georeferencing and self.georeferencing.pooled(moves),
             bands=bands,
-            spacing=self.spacing and self.spacing.pooled(moves),
+            description=self.description.pooled(moves),
         )
 
     def of_indices(self) -> Metadata:
-        has_empty_windows = self.has_mask or self.nodata is not None
-        return Metadata(-1 if has_empty_windows and self.georeferencing else None, georeferencing=self.georeferencing)
+        return Metadata(-1 if self.georeferencing else None, georeferencing=self.georeferencing)

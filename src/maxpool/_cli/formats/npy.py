@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import bz2
+import copy
+import errno
+import lzma
 import os
-import shutil
 import tempfile
 import tokenize
 import zipfile
@@ -18,15 +21,16 @@ from numpy.lib import format as npy_format
 
 from ..._core.errors import PoolingError
 from ..._core.geometry import Shape
-from .naming import about
-from .source import Reading
+from .faults import about
+from .source import Reading, Source
 from .stored import StoredArray, check_room
 
 MAGIC = b"\x93NUMPY"
 ZIP_MAGIC = b"PK\x03\x04"
+MOST_UNPACKED_BYTES = 2**36
 
 
-def read_npz(reading: Reading) -> StoredArray:
+def read_npz(reading: Reading) -> Source:
     """Its one array is unpacked into a temporary file, as a compressed one can be read only from start to end."""
     unpacked = reading.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     try:
@@ -39,23 +43,36 @@ def read_npz(reading: Reading) -> StoredArray:
             if len(names) != 1:
                 keys = ", ".join(name.removesuffix(".npy") for name in names)
                 raise PoolingError(f"it holds {len(names)} arrays ({keys}); save the one to be pooled with numpy.save")
-            with archive.open(names[0]) as member:
-                shutil.copyfileobj(member, unpacked)
+            _unpack(archive, archive.infolist()[0], unpacked)
     except PoolingError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         raise PoolingError(f"the zip archive is truncated or damaged ({error}); save or copy it again") from None
     unpacked.seek(0)
-    return read_npy(unpacked, reading.name, reading.notes)
+    return read_npy(reading._replace(file=unpacked))
 
 
-def read_npy(file: IO[bytes], name: str, notes: list[str]) -> StoredArray:
+def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, unpacked: IO[bytes]) -> None:
+    """zipfile unpacks all the LZMA or bzip2 that it reads at once, and a few bytes of bzip2 can be gigabytes."""
+    if entry.file_size > MOST_UNPACKED_BYTES:
+        raise PoolingError(f"an .npz file may unpack to at most {MOST_UNPACKED_BYTES >> 30} GiB; use numpy.save")
+    check_room(entry.file_size, Path(tempfile.gettempdir()))
+    packed = copy.copy(entry)
+    packed.compress_type, packed.file_size, packed.CRC = zipfile.ZIP_STORED, entry.compress_size, None  # type: ignore[assignment]
+    with bz2.open(archive.open(packed)) if entry.compress_type == zipfile.ZIP_BZIP2 else archive.open(entry) as member:
+        _read_header(member)
+        member.seek(0)
+        step = 2**12 if entry.compress_type == zipfile.ZIP_LZMA else 2**20
+        while unpacked.tell() <= entry.file_size and (piece := member.read(step)):
+            unpacked.write(piece)
+
+
+def read_npy(reading: Reading) -> Source:
+    file = reading.file
     shape, fortran_order, dtype = _read_header(file)
-    if dtype.hasobject:
-        raise PoolingError("it holds pickled objects, which are never loaded; save an array of numbers")
-    if dtype.kind not in "biuf" or dtype.itemsize > 8:
-        raise PoolingError(f"its elements are {dtype}; save the array as bool, integers, or floats of up to 64 bits")
-    array = StoredArray(file, name, shape, dtype, fortran_order)
+    array = StoredArray(file, reading.name, shape, dtype, fortran_order)
     size = os.fstat(file.fileno()).st_size
     if size < array.end:
         raise PoolingError(
@@ -63,8 +80,8 @@ def read_npy(file: IO[bytes], name: str, notes: list[str]) -> StoredArray:
             "save or copy it again"
         )
     if size > array.end:
-        notes.append(f"skipped {size - array.end} bytes that follow the array")
-    return array
+        reading.notes.append(f"skipped {size - array.end} bytes that follow the array")
+    return Source(array, is_partial=size > array.end)
 
 
 def _read_header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:
@@ -73,11 +90,15 @@ def _read_header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:
         # Version 3 differs from 2 only in how it spells the names of fields.
         read = {1: npy_format.read_array_header_1_0, **dict.fromkeys((2, 3), npy_format.read_array_header_2_0)}[major]
         shape, fortran_order, dtype = read(file)
-        if min(shape, default=0) >= 0:
-            return shape, fortran_order, dtype
     except (ValueError, TypeError, KeyError, SyntaxError, RecursionError, tokenize.TokenError):
-        pass
-    raise PoolingError("its .npy header is truncated or damaged; save or copy the file again")
+        shape = (-1,)
+    if min(shape, default=0) < 0:
+        raise PoolingError("its .npy header is truncated or damaged; save or copy the file again")
+    if dtype.hasobject:
+        raise PoolingError("it holds pickled objects, which are never loaded; save an array of numbers")
+    if dtype.kind not in "biuf" or dtype.itemsize > 8:
+        raise PoolingError(f"its elements are {dtype}; save the array as bool, integers, or floats of up to 64 bits")
+    return shape, fortran_order, dtype
 
 
 @contextmanager

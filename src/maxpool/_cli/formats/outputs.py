@@ -18,18 +18,19 @@ from ..._core.geometry import Shape
 from ..console import note
 from ..stdout import STANDARD_OUTPUT
 from .drafts import Drafts
-from .esri import can_hold, write_grid
+from .esri import can_hold, projection_of, write_grid
+from .faults import about
 from .inputs import IMAGE_FORMATS
 from .lazy import arranged
-from .metadata import COLOURS, COLUMNS, ROWS, Fact, image_order
-from .naming import about
+from .metadata import BANDS, COLOURS, COLUMNS, ROWS, Fact, Metadata, image_order
 from .npy import new_npy
 from .result import Result
-from .sidefiles import update_side_files
+from .sidefiles import GDAL_MASK, GDAL_NOTES, PROJECTION, WORLD, claim_side_files, is_same_file, side_files
 from .stored import scratch_array
 from .tables import SEPARATORS, text_of
 
 SUFFIXES = (".npy", *SEPARATORS, ".asc", *IMAGE_FORMATS)
+_PLACED_BY_SIDE_FILES = ("PNG", "JPEG", "BMP")
 
 # These formats are made in memory.
 MOST_CELLS_AS_TEXT = 50_000_000
@@ -49,74 +50,121 @@ def filling(name: str, drafts: Drafts, result: Result) -> Iterator[Target]:
 
     A shape that the format cannot hold is refused before the block runs.
     """
-    suffix, notes = suffix_of(name), list[str]()
-    lost = result.facts
+    suffix, shown, notes = suffix_of(name), STANDARD_OUTPUT if name == "-" else name, list[str]()
+    lost, input = _lost(suffix, result), result.source.path
+    with about(shown):
+        if is_same_file(Path(name), input) and (lost or result.source.is_partial):
+            raise PoolingError(
+                f"pooling it in place would lose its {', '.join(lost) or 'other data'}; choose another name"
+            )
+        if input and any(is_same_file(Path(name), side) for side in side_files(input)):
+            raise PoolingError(f"it is a side file of {input}; choose another name")
     if suffix == ".npy":
         with new_npy(drafts[name], name, result.shape, result.dtype, result.fortran_order) as array:
-            yield _unmasking(array, None, result)
+            yield _Unmasking(array, None, _blank(result))
     elif IMAGE_FORMATS.get(suffix) == "TIFF":
-        lost = []
         yield from _filling_tiff(name, drafts, result, notes)
     else:
-        if suffix == ".asc":
-            held = [Fact.NODATA, Fact.MASK] + [Fact.GEOREFERENCING] * can_hold(result.metadata.georeferencing)
-            lost = [fact for fact in lost if fact not in held]
-        yield from _filling_in_memory(name, drafts, result, notes)
-    if suffix == ".asc" or suffix in IMAGE_FORMATS:
-        update_side_files(name, result.metadata.georeferencing, drafts, notes)
+        yield from _filling_in_memory(name, shown, drafts, result, notes)
     if lost:
         blank = f", so masked cells are {_blank(result)}" if Fact.MASK in lost else ""
         notes.append(f"it cannot hold the input's {', '.join(lost)}{blank}; a .tif file can")
-    for remark in notes:
-        note(f"{STANDARD_OUTPUT if name == '-' else name}: {remark}")
+    note(shown, *notes)
+
+
+def _lost(suffix: str, result: Result) -> list[Fact]:
+    if IMAGE_FORMATS.get(suffix) == "TIFF":
+        return []
+    if suffix != ".asc" and not _is_placed_image(suffix, result.metadata):
+        return list(result.facts)
+    is_unplaced = suffix == ".asc" and not can_hold(result.metadata.georeferencing)
+    return [fact for fact in result.facts if fact is Fact.SPACING or (fact is Fact.GEOREFERENCING and is_unplaced)]
+
+
+def _is_placed_image(suffix: str, metadata: Metadata) -> bool:
+    return IMAGE_FORMATS.get(suffix) in _PLACED_BY_SIDE_FILES and (metadata.is_for_gdal or metadata.mask is not None)
+
+
+def _claim(name: str, contents: dict[str, bytes], drafts: Drafts, result: Result) -> None:
+    place = result.metadata.georeferencing
+    if place and place.transform and Fact.GEOREFERENCING not in _lost(suffix_of(name), result):
+        contents[WORLD] = place.world_file()
+    filled = {suffix: content for suffix, content in contents.items() if content}
+    claim_side_files(Path(name), filled, result.source.path, drafts)
 
 
 def _filling_tiff(name: str, drafts: Drafts, result: Result, notes: list[str]) -> Iterator[Target]:
     """Slabs come in the input's order and tiles go in their own, so the result waits in a scratch file."""
-    from .tiff import write_tiff
+    from .tiff import gdal_tags, write_tiff
 
-    if COLUMNS not in result.axes or 0 in result.shape:
-        raise PoolingError(
-            f"{name}: an image needs rows and columns, and the result is {by(result.shape)}; save to .npy"
-        )
     dims = image_order(result.shape, result.axes)
+    axes = "".join(result.axes[dim] for dim in dims)
+    with about(name):
+        if COLUMNS not in axes or 0 in result.shape:
+            raise PoolingError(f"an image needs rows and columns, and the result is {by(result.shape)}; save to .npy")
+        tags, gdal_notes = gdal_tags(result.metadata, _band_count(result), is_colour=COLOURS in axes)
+        _claim(name, {GDAL_NOTES: gdal_notes}, drafts, result)
     with ExitStack() as scratch:
         values, *mask = (
             scratch.enter_context(scratch_array(drafts[name], name, result.shape, dtype, result.fortran_order))
-            for dtype in [result.dtype] + [np.dtype(bool)] * result.metadata.has_mask
+            for dtype in [result.dtype] + [np.dtype(bool)] * (Fact.MASK in result.metadata.facts())
         )
-        yield _unmasking(values, mask[0] if mask else None, result)
+        yield _Unmasking(values, mask[0] if mask else None, _blank(result))
         for array in (values, *mask):
             array.finish()
-        cells, axes = arranged(values, dims), "".join(result.axes[dim] for dim in dims)
+        cells = arranged(values, dims)
         notes += _stored_shape(result.shape, cells.shape)
         with about(name):
-            write_tiff(name, drafts, cells, arranged(mask[0], dims) if mask else None, axes, result.metadata, notes)
+            write_tiff(
+                drafts[name], cells, arranged(mask[0], dims) if mask else None, axes, result.metadata, tags, notes
+            )
 
 
-def _filling_in_memory(name: str, drafts: Drafts, result: Result, notes: list[str]) -> Iterator[Target]:
-    suffix, shown = suffix_of(name), STANDARD_OUTPUT if name == "-" else name
+def _filling_in_memory(name: str, shown: str, drafts: Drafts, result: Result, notes: list[str]) -> Iterator[Target]:
+    suffix, metadata = suffix_of(name), result.metadata
     with about(shown):
         _check_size(result.shape, MOST_CELLS_AS_IMAGE if suffix in IMAGE_FORMATS else MOST_CELLS_AS_TEXT)
-        keeps_mask = suffix == ".asc" and result.metadata.has_mask
         cells = np.empty(result.shape, result.dtype)
-        cells = np.ma.MaskedArray(cells, np.ones(cells.shape, bool)) if keeps_mask else cells
         stored = cells if suffix == ".txt" else _as_plane(cells, result, suffix)
-    yield cells if keeps_mask else _unmasking(cells, None, result)
+        mask = np.empty(result.shape, bool) if Fact.MASK in {*metadata.facts()} - {*_lost(suffix, result)} else None
+        if suffix == ".asc" or suffix in IMAGE_FORMATS:
+            _claim(name, contents := _side_contents(suffix, result, notes), drafts, result)
+    yield _Unmasking(cells, mask, _blank(result))
     notes += _stored_shape(cells.shape, stored.shape)
     with about(shown):
+        mask = None if mask is None else _as_plane(mask, result, suffix)
         if name == "-":
             sys.stdout.writelines(text_of(stored))
             sys.stdout.flush()
         elif suffix in IMAGE_FORMATS:
             from .images import write_image
 
-            write_image(drafts[name], IMAGE_FORMATS[suffix], stored, result.metadata, notes)
+            write_image(drafts[name], IMAGE_FORMATS[suffix], stored, metadata, notes)
+            if mask is not None:
+                from .gdal import mask_file
+
+                _claim(name, contents | {GDAL_MASK: mask_file(np.atleast_3d(mask).transpose(2, 0, 1))}, drafts, result)
         elif suffix == ".asc":
-            write_grid(name, drafts, stored, result.metadata, notes)
+            write_grid(drafts[name], stored, mask, metadata, notes)
         else:
             with drafts[name].open("w", encoding="ascii", newline="\n") as text:
                 text.writelines(text_of(stored, SEPARATORS[suffix]))
+
+
+def _side_contents(suffix: str, result: Result, notes: list[str]) -> dict[str, bytes]:
+    contents, metadata = {}, result.metadata
+    if suffix == ".asc":
+        contents[PROJECTION] = projection_of(metadata.georeferencing, notes)
+        metadata = Metadata(bands=metadata.bands, tags=metadata.tags)
+    if _is_placed_image(suffix, metadata) or (suffix == ".asc" and (metadata.is_for_gdal or metadata.tags)):
+        from .gdal import notes_of
+
+        contents[GDAL_NOTES] = notes_of(metadata, _band_count(result))
+    return contents
+
+
+def _band_count(result: Result) -> int:
+    return math.prod(size for size, letter in zip(result.shape, result.axes, strict=True) if letter in (BANDS, COLOURS))
 
 
 class _Unmasking(NamedTuple):
@@ -130,10 +178,6 @@ class _Unmasking(NamedTuple):
         self.values[box] = np.ma.filled(cells, self.blank)
         if self.mask is not None:
             self.mask[box] = np.ma.getmaskarray(cells)
-
-
-def _unmasking(values: Target, mask: Target | None, result: Result) -> Target:
-    return _Unmasking(values, mask, _blank(result)) if result.metadata.has_mask else values
 
 
 def _blank(result: Result) -> float:

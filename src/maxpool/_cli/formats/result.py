@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._core.errors import PoolingError
 from ..._core.geometry import Axis, Pooling, Shape
 from .metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, Fact, Metadata
 from .source import Source
@@ -21,21 +22,24 @@ class Result(NamedTuple):
     metadata: Metadata
     facts: Sequence[Fact]
     """Those that came from the input, and get a note if the output cannot hold them."""
+    source: Source
 
     @staticmethod
-    def of(source: Source, pooling: Pooling, channel_axis: int | None, notes: list[str]) -> Result:
+    def of(source: Source, pooling: Pooling, channel_axis: int | None) -> Result:
         shape, cells = pooling.output_shape, source.cells
         axes = source.axes or _array_axes(pooling, channel_axis)
-        moves = {
-            axes[dim]: axis
-            for dim, axis in zip(pooling.dims, pooling.axes, strict=True)
-            if isinstance(axis, Axis) and not axis.keeps_cells
-        }
+        pooled = list(zip(pooling.dims, pooling.axes, strict=True))
+        moves = {axes[dim]: axis for dim, axis in pooled if isinstance(axis, Axis) and not axis.keeps_cells}
+        merges_bands = any(axes[dim] in (BANDS, COLOURS) and axis.kernel > 1 for dim, axis in pooled)
+        if merges_bands and len({(band.scale, band.offset, band.unit) for band in source.metadata.bands}) > 1:
+            raise PoolingError("the bands differ in scale, offset or unit, so cannot be merged; pool with --axes Y,X")
         if COLOURS in axes and (shape[axes.index(COLOURS)] > 4 or COLOURS in moves):
             axes = axes.replace(COLOURS, BANDS)
-        metadata = source.metadata.pooled(moves, notes)
+        metadata = source.metadata.pooled(moves)
         fortran_order = isinstance(cells, StoredArray) and cells.fortran_order
-        return Result(shape, cells.dtype.newbyteorder("="), axes, fortran_order, metadata, source.metadata.facts())
+        return Result(
+            shape, cells.dtype.newbyteorder("="), axes, fortran_order, metadata, source.metadata.facts(), source
+        )
 
     def of_indices(self) -> Result:
         return self._replace(dtype=np.dtype(np.int64), metadata=self.metadata.of_indices(), facts=())

@@ -1,43 +1,152 @@
-"""The files that lie beside a raster and say more about it."""
+"""The files that lie beside a raster and say more about it, and which of them a run may change.
+
+Names find them, as that needs no GDAL, and finds those that GDAL does not list: overruled, or left without a raster.
+"""
 
 from __future__ import annotations
 
+import os
+import re
+from bisect import bisect_left, insort
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+from ..._core.errors import PoolingError
 from .drafts import Drafts
-from .metadata import Georeferencing
 
-GDAL_NOTES, GDAL_MASK = ".aux.xml", ".msk"
-_GDAL_SUFFIXES = (GDAL_NOTES, GDAL_MASK, ".ovr", ".msk.ovr")
+GDAL_NOTES, GDAL_MASK, PROJECTION, WORLD = ".aux.xml", ".msk", ".prj", ".wld"
+
+_AFTER_NAME = r"(\.(aux\.xml|aux|msk|ovr|rrd|vat\.dbf|vat\.cpg))+"
+_WITHOUT_RPCS = (".asc", ".png", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
+_SIGNATURES = {".tab": b'"RASTER"', ".aux": b"EHFA_HEADER_TAG"}  # Tables and LaTeX have these suffixes too.
+_BEYOND_STATISTICS = re.compile(
+    rb'<(SRS|GeoTransform|GCP|NoData|Scale|Offset|Descr|Unit|Categ|Color|GDALRaster|MDI key="(?!STATISTICS_))'
+)
+
+
+def side_files(raster: Path) -> list[Path]:
+    sides = [side for side in _namesakes(raster) if _is_side_file(side, raster)]
+    return [side for side in sides if _SIGNATURES.get(side.suffix.lower(), b"") in _head(side)]
 
 
 def world_files(raster: Path) -> list[Path]:
-    """For map.png they are map.pgw, map.pngw and map.wld."""
-    own = raster.suffix.lower()
-    suffixes = (f".{own[1]}{own[-1]}w", f"{own}w", ".wld") if own else ()
-    return [path for suffix in suffixes if (path := existing(raster, suffix))]
+    return [side for side in side_files(raster) if side.suffix.lower() in _world_suffixes(raster)]
 
 
-def existing(raster: Path, suffix: str) -> Path | None:
-    return next(filter(Path.is_file, map(raster.with_suffix, (suffix, suffix.upper()))), None)
+def needs_gdal(raster: Path | None) -> bool:
+    """Whether its side files hold more than overviews, statistics and an Esri grid's CRS."""
+    return raster is not None and any(
+        _BEYOND_STATISTICS.search(side.read_bytes()) if side.suffix.lower() == ".xml" else True
+        for side in side_files(raster)
+        if side.suffix.lower() not in (".ovr", ".rrd", ".dbf", ".cpg", PROJECTION)
+    )
 
 
-def has_side_files(raster: Path | None) -> bool:
-    if raster is None:
-        return False
-    return bool(world_files(raster)) or any(Path(f"{raster}{suffix}").is_file() for suffix in (GDAL_NOTES, GDAL_MASK))
+def is_same_file(one: Path, other: Path | None) -> bool:
+    return other is not None and one.exists() and one.samefile(other)
 
 
-def update_side_files(name: str, place: Georeferencing | None, drafts: Drafts, notes: list[str]) -> None:
-    """Those of the raster that is replaced would put its place, its mask and its overviews on the new one."""
-    for side in (name + suffix for suffix in _GDAL_SUFFIXES):
-        if Path(side).is_file():
-            drafts.side_files.setdefault(side, None)
-    for world in world_files(Path(name)):
-        # A .wld file may belong to an image of another format.
-        if place and place.transform and world.suffix.lower() != ".wld":
-            x, across, shear_x, y, shear_y, down = place.transform
-            terms = across, shear_y, shear_x, down, x + (across + shear_x) / 2, y + (shear_y + down) / 2
-            drafts.side_files[str(world)] = "".join(f"{term!r}\n" for term in terms).encode()
+def claim_side_files(output: Path, contents: Mapping[str, bytes], input: Path | None, drafts: Drafts) -> None:
+    """Give the result these side files, by their suffixes, and no stale one; or refuse, if one is not its own."""
+    is_in_place = is_same_file(output, input)
+    input_files = (
+        [] if input is None or is_in_place else [input, *(side for each in _names(input) for side in side_files(each))]
+    )
+    for raster in _names(output):
+        known, listed = side_files(raster), _listed_by_gdal(raster)
+        new = _placed(raster, contents, known)
+        for side in sorted({*known, *listed, *new}):
+            content = new.get(side)
+            if content is not None and side.is_file() and side.read_bytes() == content:
+                continue
+            reader = input if any(is_same_file(side, file) for file in input_files) else _other_reader(side, raster)
+            is_replaceable = raster.exists() and side in known and not (is_in_place and ".vat." in side.name.lower())
+            is_overruled = WORLD in contents and side.suffix.lower() in (*_world_suffixes(raster), ".tab")
+            is_unread = side.suffix.lower() == ".aux" and side not in listed  # It names the raster that it is for.
+            if reader is None and (is_replaceable or not side.exists()):
+                drafts.side_files[str(side)] = content
+            elif reader is None:
+                raise PoolingError(f"{side} would describe the result wrongly; remove it, or choose another name")
+            elif content is not None or not (is_overruled or is_unread):
+                raise PoolingError(f"it would share {side} with {reader}, and it cannot suit both; choose another name")
+        for path in (raster, *new):
+            insort(_listing(raster.parent), (path.name.lower(), path.name))
+
+
+def _names(raster: Path) -> list[Path]:
+    return [raster, raster.resolve()] if raster.is_symlink() else [raster]
+
+
+def _placed(raster: Path, contents: Mapping[str, bytes], known: list[Path]) -> dict[Path, bytes]:
+    """The contents by their paths, which are spelled as the files that are there."""
+    spelled = {side.name.lower(): side for side in known}
+    new: dict[Path, bytes] = {}
+    for suffix, content in contents.items():
+        if suffix == WORLD:
+            own = [side for side in world_files(raster) if not _other_reader(side, raster)]
+            usual = [] if raster.suffix.lower() in (".tif", ".tiff") else _world_suffixes(raster)[:1]
+            names = [side.name for side in own] or [raster.stem + suffix for suffix in usual]
         else:
-            notes.append(f"{world} is left as it was, and does not describe this result")
+            names = [(raster.stem if suffix == PROJECTION else raster.name) + suffix]
+        new |= {spelled.get(name.lower(), raster.with_name(name)): content for name in names}
+    return new
+
+
+def _other_reader(side: Path, raster: Path) -> Path | None:
+    """Another dataset that the side file does or would describe."""
+    if side.is_symlink() and side.resolve() not in side_files(raster.resolve()):
+        return side.resolve()
+    for other in _namesakes(raster):
+        is_dataset = other.stem.lower() == raster.stem.lower() and not _is_side_file(other, raster)
+        if is_dataset and other.suffix.lower() not in (".npy", ".npz", ".csv") and not is_same_file(raster, other):
+            # Many programs read a .prj file where GDAL does not, and some formats expect one.
+            reads_projection = side.exists() or other.suffix.lower() in (".shp", ".asc", ".bil", ".bsq", ".flt")
+            if reads_projection if side.suffix.lower() == PROJECTION else _is_side_file(side, other):
+                return other
+    return None
+
+
+def _is_side_file(side: Path, raster: Path) -> bool:
+    own, ending = raster.suffix.lower(), side.name[len(raster.stem) :].lower()
+    endings = [*_world_suffixes(raster), ".aux", ".rrd"]
+    endings += [".tab", ".rpb", "_rpc.txt"] * (own not in _WITHOUT_RPCS) + [PROJECTION] * (own == ".asc")
+    return ending != own and (ending in endings or re.fullmatch(re.escape(own) + _AFTER_NAME, ending) is not None)
+
+
+def _world_suffixes(raster: Path) -> list[str]:
+    """For map.png they are .pgw, .pngw and .wld."""
+    own = raster.suffix.lower()
+    return [] if own in ("", ".asc") else [f"{own[:2]}{own[-1]}w", f"{own}w", WORLD, *[".jpw"] * (own == ".jpg")]
+
+
+def _listed_by_gdal(raster: Path) -> list[Path]:
+    """Only its namesakes: GDAL also lists what is about a whole scene, such as Landsat's _MTL.txt."""
+    if raster.is_file() and (others := [other for other in _namesakes(raster) if not raster.samefile(other)]):
+        with suppress(ImportError, PoolingError):
+            from .gdal import files_of
+
+            return [other for other in others if other.name in files_of(raster)]
+    return []
+
+
+def _namesakes(raster: Path) -> list[Path]:
+    """The files whose names begin with its stem, in any case, as GDAL finds them."""
+    listing, stem = _listing(raster.parent), raster.stem.lower()
+    runs = (slice(*(bisect_left(listing, (stem + end,)) for end in ends)) for ends in ("./", ("_rpc", "_rpd")))
+    return sorted(filter(Path.is_file, {raster.with_name(name) for run in runs for _, name in listing[run]}))
+
+
+@cache
+def _listing(folder: Path) -> list[tuple[str, str]]:
+    """It is read once, or a folder of photos would take the square of their number."""
+    return sorted((name.lower(), name) for name in os.listdir(folder))
+
+
+forget_folders = _listing.cache_clear
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(1024)

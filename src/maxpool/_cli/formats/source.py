@@ -42,18 +42,21 @@ class Source(NamedTuple):
     """A letter for each axis of a raster. An array's or a table's mean nothing in particular."""
     metadata: Metadata = Metadata()
     is_table: bool = False
+    path: Path | None = None
+    is_partial: bool = False
+    """Whether the file holds more data than the cells, which pooling it in place would lose."""
+
+    @property
+    def is_grey_stack(self) -> bool:
+        return self.axes is not None and len(self.axes) > 2 and COLOURS not in self.axes
 
     def channel_axis(self, asked: int | None) -> int | None:
         """An image knows where its colours are, or that it has none."""
-        if self.axes is None or (len(self.axes) > 2 and COLOURS not in self.axes):
+        if self.axes is None or self.is_grey_stack:
             return asked
         if asked not in (None, -1, max(len(self.axes) - 1, 2)):
             raise PoolingError(f"an image has its channels last, not at --channel-axis {asked}; leave the flag out")
         return -1 if COLOURS in self.axes else None
-
-
-def damaged(cause: object) -> PoolingError:
-    return PoolingError(f"the image is truncated or damaged ({cause}); save or copy it again")
 
 
 def usable_nodata(value: float | None, dtype: np.dtype[Any], reading: Reading) -> float | None:

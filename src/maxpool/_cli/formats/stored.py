@@ -18,8 +18,7 @@ from numpy.typing import NDArray
 
 from ..._arrays.slabs import Box
 from ..._core.geometry import Shape
-from .naming import about
-from .watch import Watch, cut_short
+from .faults import about, cut_short, state_of, unchanged
 
 SPARE_BYTES = 2**24
 """A box is read with this much of the gaps between its rows, rather than a row at a time."""
@@ -31,7 +30,7 @@ class StoredArray:
     def __init__(self, file: IO[bytes], name: str, shape: Shape, dtype: np.dtype[Any], fortran_order: bool) -> None:
         """`file` stands at the first cell, and `name` is what errors call it."""
         self._file, self._name, self._start = file, name, file.tell()
-        self._watch = Watch(file)
+        self._state = state_of(file)
         self.shape, self.dtype, self.fortran_order = shape, dtype, fortran_order
         self.strides = tuple(
             dtype.itemsize * math.prod(shape[:dim] if fortran_order else shape[dim + 1 :]) for dim in range(len(shape))
@@ -46,7 +45,7 @@ class StoredArray:
         shape = tuple(map(len, places))
         runs = _runs(places, self.dtype.itemsize, SPARE_BYTES)
         memory = np.empty((len(runs.starts), runs.length), np.uint8)
-        with about(self._name), self._watch:
+        with about(self._name), unchanged(self._file, self._state):
             for start, run in zip(runs.starts, memory, strict=True):
                 self._file.seek(self._start + start)
                 if self._file.readinto(run) < runs.length:  # type: ignore[attr-defined]
@@ -66,7 +65,7 @@ class StoredArray:
         """The writing is done, and reading may begin."""
         with about(self._name):
             self._file.flush()
-        self._watch = Watch(self._file)
+        self._state = state_of(self._file)
 
     def _places(self, box: Box) -> list[range]:
         """The box's offsets in bytes along each axis, from the outermost to the innermost."""

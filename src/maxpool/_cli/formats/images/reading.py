@@ -11,51 +11,31 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from ...._core.errors import PoolingError
-from ..metadata import COLOURS, COLUMNS, ROWS, Georeferencing, Metadata
-from ..sidefiles import has_side_files, world_files
-from ..source import Reading, Source, damaged
-from .streams import without_descriptor
+from ..faults import damaged
+from ..metadata import COLOURS, COLUMNS, ROWS, Metadata
+from ..sidefiles import GDAL_MASK, needs_gdal
+from ..source import Reading, Source
 
 MOST_PIXELS = 170_000_000
 
-_GDAL_DRIVERS = {"PNG": "PNG", "JPEG": "JPEG", "MPO": "JPEG", "BMP": "BMP", "GIF": "GIF", "WEBP": "WEBP", "PPM": "PNM"}
+_MOST_PIXELS_IN_A_BYTE = {"PNG": 8 * 1032, "JPEG": 1024, "PPM": 8}
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM")
 _MODES = {"1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "F"}
 _FAULTS = (OSError, ValueError, TypeError, SyntaxError, EOFError, LookupError)
 _USE_TIFF = "read it with another library, such as OpenCV, and save it as .tif or .npy"
 
 
-def is_image(start: bytes) -> bool | None:
-    """None if it starts as one and then goes astray, as a damaged image does, and a table under the heading BMI."""
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(start), formats=_FORMATS):
-            return True
-    except Image.DecompressionBombError:
-        return True
-    except UnidentifiedImageError:
-        return False
-    except _FAULTS:
-        return None
-
-
 def read_image(reading: Reading, formats: tuple[str, ...] = _FORMATS) -> Source:
+    size = reading.file.seek(0, io.SEEK_END)
     try:
         # Pillow remarks on metadata, and on a size that is checked here.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(without_descriptor(reading.file), formats=formats) as image,
-        ):
+        with warnings.catch_warnings(action="ignore"), Image.open(reading.file, formats=formats) as image:
             top = _largest_value(image)
-            _check(image, top, reading.notes)
-            metadata = Metadata(
-                georeferencing=_georeferencing(image, reading), colour_profile=image.info.get("icc_profile")
-            )
-            is_on_a_map = bool(metadata.georeferencing or (reading.path and world_files(reading.path)))
-            shown = image if is_on_a_map else _upright(image, reading.notes)
-            if image.mode == "P" and (is_on_a_map or reading.choices.wants_classes):
-                cells, metadata = np.asarray(shown), metadata._replace(palette=_palette(shown))
-            else:
-                cells = _colours(shown, top, reading.notes)
+            _check(image, size, top, reading.notes)
+            if image.format == "TIFF":  # Given a descriptor, libtiff maps the file, and dies if that shrinks.
+                reading.file.seek(0)
+                image.fp = io.BytesIO(reading.file.read())
+            cells, metadata = _cells(image, top, reading)
     except PoolingError:
         raise
     except Image.DecompressionBombError:
@@ -65,6 +45,28 @@ def read_image(reading: Reading, formats: tuple[str, ...] = _FORMATS) -> Source:
     except _FAULTS as error:
         raise damaged(error) from None
     return Source(cells, (ROWS + COLUMNS + COLOURS)[: cells.ndim], metadata)
+
+
+def _cells(image: Image.Image, top: int, reading: Reading) -> tuple[NDArray[Any], Metadata]:
+    """A raster's stored numbers, or a picture as a viewer shows it."""
+    profile, full = image.info.get("icc_profile"), 255 if top <= 255 else 65535
+    if needs_gdal(reading.path):
+        from .. import gdal
+
+        cells = _array(image)
+        metadata = gdal.metadata_of(dataset := gdal.opened(reading), cells.dtype, reading)
+        if metadata.is_for_gdal or any(side.lower().endswith(GDAL_MASK) for side in dataset.files):
+            cells = cells if top == full else np.rint(cells * (top / full)).astype(cells.dtype)
+            metadata = metadata._replace(palette=_palette(image), colour_profile=profile)
+            return gdal.masked(cells, dataset, metadata, reading), metadata
+    if top != full:
+        reading.notes.append(f"its values, 0 to {top} in the file, are stretched to {full}")
+    if image.getexif().get(ExifTags.Base.Orientation, 1) in range(2, 9):
+        reading.notes.append("turned upright, as its EXIF orientation says")
+        image = ImageOps.exif_transpose(image)
+    if image.mode == "P" and reading.choices.wants_classes:
+        return _array(image), Metadata(palette=_palette(image), colour_profile=profile)
+    return _colours(image, top, reading.notes), Metadata(colour_profile=profile)
 
 
 def _largest_value(image: ImageFile.ImageFile) -> int:
@@ -77,15 +79,15 @@ def _largest_value(image: ImageFile.ImageFile) -> int:
     return next(((1 << bits) - 1 for bits in (16, 4, 2) if f";{bits}" in str(layout)), 255)
 
 
-def _check(image: Image.Image, top: int, notes: list[str]) -> None:
+def _check(image: Image.Image, size: int, top: int, notes: list[str]) -> None:
     if image.width * image.height > MOST_PIXELS:
         raise _too_large()
+    if image.width * image.height > size * _MOST_PIXELS_IN_A_BYTE.get(image.format or "", MOST_PIXELS):
+        raise damaged(f"{size:,} bytes cannot hold {image.width}x{image.height} pixels")
     if image.mode not in _MODES:
         raise PoolingError(f"its colours are {image.mode}, which no output could keep; convert it to RGB first")
     if top > 255 and len(image.getbands()) > 1:
         raise PoolingError(f"it has {top.bit_length()}-bit colour, which Pillow would cut to 8 bits; {_USE_TIFF}")
-    if top not in (255, 65535):
-        notes.append(f"its values, 0 to {top} in the file, are stretched to {255 if top < 255 else 65535}")
     if (frames := getattr(image, "n_frames", 1)) > 1:
         if image.format != "MPO":
             raise PoolingError(f"it has {frames} pages or frames, and all but the first would be lost; {_USE_TIFF}")
@@ -96,40 +98,26 @@ def _too_large() -> PoolingError:
     return PoolingError(f"such an image may have at most {MOST_PIXELS:,} pixels, and a TIFF any number; {_USE_TIFF}")
 
 
-def _georeferencing(image: Image.Image, reading: Reading) -> Georeferencing | None:
-    if not has_side_files(reading.path):
+def _palette(image: Image.Image) -> NDArray[np.uint16] | None:
+    if image.mode != "P":
         return None
-    try:
-        from .. import gdal
-    except ImportError as error:
-        reading.notes.append(f"its georeferencing is not carried over: {error}")
-        return None
-    return gdal.georeferencing_of(gdal.opened(reading, _GDAL_DRIVERS.get(image.format or "", "GTiff")), reading)
-
-
-def _upright(image: Image.Image, notes: list[str]) -> Image.Image:
-    if image.getexif().get(ExifTags.Base.Orientation, 1) not in range(2, 9):
-        return image
-    notes.append("turned upright, as its EXIF orientation says")
-    return ImageOps.exif_transpose(image)
-
-
-def _palette(image: Image.Image) -> NDArray[np.uint16]:
     image.apply_transparency()
     return np.array(image.getpalette("RGBA"), np.uint16).reshape(-1, 4) * np.uint16(257)
 
 
 def _colours(image: Image.Image, top: int, notes: list[str]) -> NDArray[Any]:
-    transparent = image.info.get("transparency")
     if image.mode == "P":
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
         notes.append("it has a palette: its colours are pooled; --classes pools their numbers in the palette")
-    elif transparent is not None and image.mode in ("L", "RGB"):
-        if image.mode == "L" and transparent <= top:  # Pillow stretches the cells, but not this value.
-            image.info["transparency"] = transparent * 255 // top
-        image = image.convert(image.mode + "A")
-        notes.append("its transparent colour has become an alpha channel")
-    elif transparent is not None and image.mode != "RGBA":
-        notes.append("its transparent value is pooled like any other, and not marked in the result")
+        return _array(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+    if (transparent := image.info.get("transparency")) is None or image.mode in ("LA", "RGBA"):
+        return _array(image)
+    notes.append("its transparent colour has become an alpha channel")
+    if image.mode == "L" and transparent <= top:  # Pillow stretches the cells, but not this value.
+        transparent = transparent * 255 // top
+    cells = np.atleast_3d(_array(image.convert("L") if image.mode == "1" else image))
+    return np.dstack([cells, (cells != transparent).any(-1) * ~cells.dtype.type(0)])
+
+
+def _array(image: Image.Image) -> NDArray[Any]:
     cells = np.asarray(image)
     return cells.astype(np.uint16 if image.mode == "I" else cells.dtype.newbyteorder("="), copy=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,6 @@ from PIL import Image
 from ...._core.errors import PoolingError
 from ..metadata import Metadata
 from ..narrowing import holds, stored_as
-from .streams import without_descriptor
 
 
 class _Format(NamedTuple):
@@ -68,8 +68,9 @@ def write_image(path: Path, name: str, cells: NDArray[Any], metadata: Metadata, 
             options["transparency"] = palette[:, 3].astype(np.uint8).tobytes()
     elif metadata.palette is not None:
         notes.append(f"{name} cannot hold the palette of these classes, so their numbers are stored as grey")
-    with path.open("wb") as file:
-        image.save(without_descriptor(file), name, **options)
+    # Given a file, Pillow's encoders would ignore a short write.
+    image.save(encoded := io.BytesIO(), name, **options)
+    path.write_bytes(encoded.getbuffer())
 
 
 def _exactly(cells: NDArray[Any], dtypes: tuple[str, ...], name: str) -> NDArray[Any]:

@@ -8,11 +8,11 @@ try:
     import imagecodecs  # noqa: F401  Without it, tifffile would fail only on meeting LZW or JPEG.
 
     from .reading import read_tiff
-    from .writing import write_tiff
+    from .writing import gdal_tags, write_tiff
 except ModuleNotFoundError as error:
     raise missing_extra("reading or writing a TIFF", "tifffile imagecodecs", "image") from error
 
 # It logs the damage that it steps over. Where that would lose cells, `pages` refuses the file.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
-__all__ = ["read_tiff", "write_tiff"]
+__all__ = ["gdal_tags", "read_tiff", "write_tiff"]

@@ -3,15 +3,37 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...._core.errors import PoolingError, by
 from ...._core.geometry import Shape
+from ..faults import damaged
 from ..metadata import OTHER, SLICES
-from ..source import damaged
+from .descriptions import declared_planes
 
+MOST_CELLS = 2**40
+MOST_SEGMENT_BYTES = 2**32
+MOST_EMPTY_SEGMENT_BYTES = 2**28
+# How many bytes one packed byte can become. Other codecs pack a blank tile of any size into a few.
+_MOST_GROWTH = {
+    "NONE": 2,
+    "PACKBITS": 64,
+    "DEFLATE": 1032,
+    "ADOBE_DEFLATE": 1032,
+    "LZW": 2**12,
+    "LZMA": 2**13,
+    "ZSTD": 2**15,
+}
+_HYPERSTACK = re.compile(r'channels=(?!1\b)|slices=\d+\sframes=(?!1\b)|"axes": "\w*(C|TZ|ZT)')
 _SPLIT = "save each part as a file of its own"
+_MISMATCH = (
+    "its pages are not those that its description lists: it is truncated, or one file of a set; "
+    "open it in Fiji, and save one whole stack"
+)
 
 
 class Stack(NamedTuple):
@@ -30,14 +52,23 @@ class Stack(NamedTuple):
 
 def find_stack(tiff: Any, notes: list[str]) -> Stack:
     _check_last_page(tiff)
+    if tiff.is_ome and declared_planes(tiff) > len(tiff.pages) * tiff.pages.first.samplesperpixel + 2**16:
+        raise PoolingError(_MISMATCH)
     series = [each for each in tiff.series if not _is_aside(each.keyframe)] or tiff.series[:1]
+    if len(series) > 1 and series[0].kind == "ome":
+        raise PoolingError(f"it holds {len(series)} series ({', '.join(each.name for each in series)}); {_SPLIT}")
     stacks = [_described(tiff, each) for each in series if each.kind not in ("generic", "uniform")]
-    if not all(_is_whole(tiff, stack) for stack in stacks) or (len(stacks) == 1 and _has_more(tiff, stacks[0])):
-        # As in one file of a set, or a page that was saved from a stack.
+    is_laid_out = tiff.is_ome or _HYPERSTACK.search(tiff.pages.first.description)
+    is_whole = all(_is_whole(tiff, stack) for stack in stacks) and (stacks or not is_laid_out)
+    if not is_whole or (len(stacks) == 1 and _has_more(tiff, stacks[0])):
+        # One page that was saved from a stack is a plane, and slices are slices. Any more would be a guess.
+        if is_laid_out and _listed(tiff, []).shape:
+            raise PoolingError(_MISMATCH)
         notes.append("its description does not match its pages, so those are read as they come")
         stacks = []
     stack = stacks[0] if len(stacks) == 1 else _listed(tiff, stacks)
     _check_end(tiff, stack)
+    _check_size(stack)
     if any(each.keyframe.is_reduced or len(each.levels) > 1 for each in tiff.series) and not stack.first.is_reduced:
         notes.append("read the main picture, and skipped the previews stored with it")
     return stack
@@ -62,10 +93,11 @@ def _described(tiff: Any, series: Any) -> Stack:
     for size, letter in zip(series.shape, series.axes, strict=True):
         if size > 1 and math.prod(shape) < count:
             shape.append(size)
-            axes += letter if letter in "TZC" else SLICES if series.kind == "imagej" else OTHER
+            known = "TZCAPRHE" if series.kind == "ome" else "TZC"
+            axes += letter if letter in known else SLICES if series.kind == "imagej" else OTHER
     if math.prod(shape) != count:
         shape, axes = [count], OTHER
-    if count > len(tiff.pages) and not _is_followed_by_cells(tiff, series.keyframe):
+    if count > len(tiff.pages) and (len(tiff.pages) > 1 or not _is_followed_by_cells(tiff, series.keyframe)):
         return Stack([series.keyframe], tuple(shape), axes, None)
     pages = list(series) if series.dataoffset is None else [series.keyframe]
     return Stack(pages, tuple(shape), axes, series.dataoffset)
@@ -115,3 +147,21 @@ def _check_end(tiff: Any, stack: Stack) -> None:
         end += ((tiff.imagej_metadata or {}).get("images", 1) - 1) * first.nbytes
     if end > size:
         raise PoolingError(f"the image is truncated: it ends at byte {size} of {end}; save or copy it again")
+
+
+def _check_size(stack: Stack) -> None:
+    if stack.data_offset is not None:
+        return
+    for page in stack.pages:
+        model = page.keyframe
+        growth = _MOST_GROWTH.get(getattr(model.compression, "name", ""), MOST_SEGMENT_BYTES)
+        supply = sum(count * growth or MOST_EMPTY_SEGMENT_BYTES for count in page.databytecounts)
+        bits = int(np.min(model.bitspersample))
+        segment_bytes, page_bytes = (math.prod(shape) * bits // 8 for shape in (model.chunks, model.shape))
+        if len(page.dataoffsets) < math.prod(model.chunked) or supply < max(segment_bytes, page_bytes):
+            raise damaged(f"its strips or tiles cannot hold {by(model.shape)} cells")
+        if segment_bytes > MOST_SEGMENT_BYTES or model.size * len(stack.pages) > MOST_CELLS:
+            raise PoolingError(
+                f"a TIFF that is tiled or compressed may have at most {MOST_CELLS:,} cells, and "
+                f"{MOST_SEGMENT_BYTES >> 30} GiB in a strip or tile; {_SPLIT}"
+            )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,21 @@ from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC
 
 from ...._arrays.slabs import Box
+from ...._core.errors import PoolingError
 from ..lazy import LazyArray, arranged, flipped
 from ..metadata import COLOURS, COLUMNS, ROWS
-from ..source import Source
+from ..source import Reading, Source
 
-_ORIENTATION = 274
 # The axes to flip for each orientation. From 5 on, rows and columns are swapped first.
 _FLIPS = {2: COLUMNS, 3: ROWS + COLUMNS, 4: ROWS, 5: "", 6: COLUMNS, 7: ROWS + COLUMNS, 8: ROWS}
 
 
-def with_colours(source: Source, notes: list[str]) -> Source:
+def with_colours(source: Source, reading: Reading) -> Source:
     """A palette's colours in place of its class numbers."""
-    cells, axes, metadata = source.cells, source.axes, source.metadata
-    assert axes is not None
+    cells, axes, metadata = source.cells, source.axes or "", source.metadata
     assert metadata.palette is not None
+    if reading.choices.marks_missing and (metadata.nodata is not None or metadata.mask):
+        raise PoolingError("it has a palette and missing cells; pool its classes with --classes, or use --nodata none")
     colours, has_alpha = (metadata.palette[:, :3] >> 8).astype(np.uint8), COLOURS in axes
     rank = len(axes) - has_alpha
 
@@ -32,47 +32,49 @@ def with_colours(source: Source, notes: list[str]) -> Source:
         shown = np.concatenate([colours[stored[..., 0]], stored[..., 1:]], -1) if has_alpha else colours[stored]
         return shown[..., box[-1]]
 
-    notes.append("it has a palette: its colours are pooled; --classes pools their numbers in the palette")
-    if metadata.nodata is not None or metadata.has_mask:
-        notes.append("its missing cells are pooled as colours too")
+    reading.notes.append("it has a palette: its colours are pooled; --classes pools their numbers in the palette")
     shown = LazyArray((*cells.shape[:rank], 3 + has_alpha), colours.dtype, read, (*cells.strides[:rank], 0))
-    return Source(shown, axes[:rank] + COLOURS, metadata._replace(palette=None, nodata=None, has_mask=False, bands=()))
+    return Source(shown, axes[:rank] + COLOURS, metadata._replace(palette=None, nodata=None, mask=None, bands=()))
 
 
 def with_shown_greys(source: Source, page: Any, notes: list[str]) -> Source:
-    """Grey of up to 8 bits, with white at the top of its type."""
-    bits, is_inverted = page.bitspersample, page.photometric == PHOTOMETRIC.MINISWHITE
-    if len(page.shape) > 2 + (page.imagedepth > 1) or page.dtype.kind not in "ub" or bits > 8:
-        return source
+    """Grey with white at the top of its type."""
+    cells, axes, metadata = source.cells, source.axes or "", source.metadata
+    bits, dtype = page.bitspersample, cells.dtype
     # tifffile saves a mask as scanners save a page, but with its shape.
-    if is_inverted and not (bits == 1 and page.parent.is_shaped):
+    is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not (bits == 1 and page.parent.is_shaped)
+    is_stretched = dtype == np.uint8 and bits in range(2, 8)
+    if not (is_inverted or is_stretched):
+        return source
+    if is_inverted:
         notes.append("0 is white in the file, so its values are inverted, and the brightest cell is the largest")
-        source = _mapped(source, lambda cells: ~cells if bits == 1 else (2**bits - 1) - cells)
-    if 1 < bits < 8:
+    if is_stretched:
         notes.append(f"its values, 0 to {2**bits - 1} in the file, are stretched to 255")
-        source = _mapped(source, lambda cells: (cells.astype(np.uint16) * 255 // (2**bits - 1)).astype(np.uint8))
-    return source
+
+    def shown(stored: NDArray[Any], channels: slice) -> NDArray[Any]:
+        if is_inverted:
+            inverted = (
+                -stored if dtype.kind == "f" else dtype.type(2**bits - 1) - stored if dtype.kind == "u" else ~stored
+            )
+            stored = np.where(np.arange(2)[channels] == 0, inverted, stored) if COLOURS in axes else inverted
+        return (stored.astype(np.uint16) * 255 // (2**bits - 1)).astype(np.uint8) if is_stretched else stored
+
+    if metadata.nodata is not None:
+        metadata = metadata._replace(nodata=shown(np.array([metadata.nodata], dtype), slice(1)).item())
+    return Source(LazyArray(cells.shape, dtype, lambda box: shown(cells[box], box[-1]), cells.strides), axes, metadata)
 
 
 def upright(source: Source, page: Any, notes: list[str]) -> Source:
-    cells, axes, metadata = source.cells, source.axes, source.metadata
-    assert axes is not None
-    if (orientation := page.tags.valueof(_ORIENTATION)) not in _FLIPS:
+    cells, axes, metadata = source.cells, source.axes or "", source.metadata
+    if (orientation := page.tags.valueof("Orientation")) not in _FLIPS:
         return source
     notes.append("turned upright, as its orientation tag says")
     if orientation >= 5:
         rows, order = axes.index(ROWS), list(range(len(axes)))
         order[rows : rows + 2] = rows + 1, rows
         cells = arranged(cells, order)
-        if (spacing := metadata.spacing) and spacing.resolution:
-            metadata = metadata._replace(spacing=spacing._replace(resolution=spacing.resolution[::-1]))
+        if resolution := metadata.description.resolution:
+            metadata = metadata._replace(description=metadata.description._replace(resolution=resolution[::-1]))
     for letter in _FLIPS[orientation]:
         cells = flipped(cells, axes.index(letter))
     return Source(cells, axes, metadata)
-
-
-def _mapped(source: Source, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Source:
-    cells, axes, metadata = source.cells, source.axes, source.metadata
-    if metadata.nodata is not None:
-        metadata = metadata._replace(nodata=change(np.array([metadata.nodata], cells.dtype)).item())
-    return Source(LazyArray(cells.shape, cells.dtype, lambda box: change(cells[box]), cells.strides), axes, metadata)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,20 +14,19 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 
 from ...._arrays.slabs import Box, Cells
-from ...._core.errors import PoolingError, missing_extra
+from ...._core.errors import PoolingError
 from ...._cpu import get_num_threads
+from ..faults import about, damaged, state_of, unchanged
 from ..lazy import LazyArray, arranged
-from ..metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, SLICES, Metadata, TiffStyle, image_order
-from ..naming import about
-from ..sidefiles import has_side_files, world_files
-from ..source import Reading, Source, damaged, usable_nodata
+from ..metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, SLICES, Fact, Metadata, TiffStyle, image_order
+from ..sidefiles import needs_gdal
+from ..source import Reading, Source, usable_nodata
 from ..stored import StoredArray
-from ..watch import Watch
+from .descriptions import description_of, named_axes
 from .pages import Stack, find_stack
 from .pictures import upright, with_colours, with_shown_greys
 from .segments import Segments
-from .spacing import spacing_of
-from .tags import GDAL_METADATA, GDAL_NODATA, GEOREFERENCING, ICC_PROFILE
+from .writing import GDAL_METADATA, GDAL_NODATA, GEOREFERENCING
 
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.PALETTE, PHOTOMETRIC.MASK)
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
@@ -34,21 +35,24 @@ _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSIO
 
 def read_tiff(reading: Reading) -> Source:
     with _refusing_damage():
-        tiff = TiffFile(reading.file, name="input.tif", _multifile=False)  # A pipe's copy has no name.
+        tiff = TiffFile(reading.file, name=Path(reading.name).name, _multifile=False)
         stack = find_stack(tiff, reading.notes)
         page = stack.first
-        if _needs_pillow(page) and not _is_on_a_map(page, reading):
+        is_geotiff = any(code in page.tags for code in GEOREFERENCING)
+        if _needs_pillow(page) and not (is_geotiff or needs_gdal(reading.path)):
             from ..images import read_image
 
             return read_image(reading, ("TIFF",))
         _check(page)
         source = _stored(tiff, stack, reading)
-        if source.metadata.georeferencing or _is_on_a_map(page, reading):
-            return source
-        if source.metadata.palette is None:
+        if is_geotiff or source.metadata.georeferencing or Fact.CLASSES in source.metadata.facts():
+            return _keeping_white(source, page)
+        if tiff.is_ome or tiff.is_imagej or Fact.BANDS in source.metadata.facts() or BANDS in (source.axes or ""):
+            source = _keeping_white(source, page)
+        elif source.metadata.palette is None:
             source = with_shown_greys(source, page, reading.notes)
         elif not reading.choices.wants_classes:
-            source = with_colours(source, reading.notes)
+            source = with_colours(source, reading)
         return upright(source, page, reading.notes)
 
 
@@ -66,8 +70,11 @@ def _check(page: Any) -> None:
         raise PoolingError(f"its samples are {page.dtype or 'of no known type'}; only real numbers can be pooled")
 
 
-def _is_on_a_map(page: Any, reading: Reading) -> bool:
-    return any(code in page.tags for code in GEOREFERENCING) or bool(reading.path and world_files(reading.path))
+def _keeping_white(source: Source, page: Any) -> Source:
+    """Its stored numbers are pooled, and the result is to be shown as it is."""
+    style = source.metadata.style or TiffStyle()
+    style = style._replace(is_zero_white=page.photometric == PHOTOMETRIC.MINISWHITE)
+    return source._replace(metadata=source.metadata._replace(style=style))
 
 
 def _stored(tiff: Any, stack: Stack, reading: Reading) -> Source:
@@ -79,16 +86,16 @@ def _stored(tiff: Any, stack: Stack, reading: Reading) -> Source:
     letters = samples + ROWS + COLUMNS
     if cells is None:
         cells = _through_tifffile(tiff, stack, reading)
-        letters = stack.axes + samples + SLICES + ROWS + COLUMNS + samples
+        letters = named_axes(tiff, cells.shape, stack.axes + samples + SLICES + ROWS + COLUMNS + samples)
     dims = image_order(cells.shape, letters)
     axes = "".join(letters[dim] for dim in dims)
-    spacing = spacing_of(tiff, axes)
-    if "spacing" in spacing.fields and SLICES not in axes:
+    description = description_of(tiff, axes)
+    if "spacing" in description.fields and SLICES not in axes:
         axes = SLICES.join(axes.rsplit(OTHER, 1))
     metadata = metadata._replace(
-        spacing=spacing,
+        description=description,
         palette=_palette(page),
-        colour_profile=page.tags.valueof(ICC_PROFILE),
+        colour_profile=page.iccprofile,
         style=_style(tiff, page),
     )
     return Source(arranged(_guarded(cells, dtype, reading), dims), axes, metadata)
@@ -107,29 +114,18 @@ def _through_gdal(tiff: Any, stack: Stack, dtype: np.dtype[Any], reading: Readin
     """What GDAL knows of a file that is meant for it. It sees only the first plane, so a stack's cells are left."""
     page = stack.first
     has_mask = any(series.keyframe.is_mask for series in tiff.series) and not page.is_mask
-    needs_gdal = any(code in page.tags for code in (*GEOREFERENCING, GDAL_METADATA)) or has_side_files(reading.path)
-    stated = _stated_nodata(page)
-    if not (needs_gdal or has_mask or stated is not None):
-        return None, Metadata()
-    try:
-        from .. import gdal
-    except ImportError as error:
-        if has_mask and reading.choices.marks_missing:
-            raise missing_extra("reading a raster's mask", "rasterio", "geo") from error
-        if needs_gdal:
-            reading.notes.append(f"its georeferencing and side files are not read: {error}")
-        return None, Metadata(usable_nodata(stated, dtype, reading))
+    is_for_gdal = has_mask or any(code in page.tags for code in (*GEOREFERENCING, GDAL_METADATA))
+    nodata = _stated_nodata(page)
+    if not (is_for_gdal or needs_gdal(reading.path) or (nodata is not None and find_spec("rasterio"))):
+        return None, Metadata(usable_nodata(nodata, dtype, reading))
+    from .. import gdal
+
     if page.offset != tiff.pages.first.offset:
         raise PoolingError("a preview comes before the raster, and GDAL would read that; save the raster by itself")
-    dataset = gdal.opened(reading, "GTiff")
-    metadata = gdal.metadata_of(dataset, reading)
-    # A side file's value goes before the tag's. But rasterio rounds a large integer, and hides one that does not fit.
-    if metadata.nodata is not None and not (isinstance(stated, int) and float(str(stated)) == metadata.nodata):
-        stated = metadata.nodata
-    metadata = metadata._replace(nodata=usable_nodata(stated, dtype, reading))
+    metadata = gdal.metadata_of(dataset := gdal.opened(reading), dtype, reading, nodata)
     if not stack.shape and page.imagedepth == 1:
         return gdal.cells_of(dataset, dtype, metadata, reading), metadata
-    if metadata.has_mask and reading.choices.marks_missing:
+    if metadata.mask and reading.choices.marks_missing:
         raise PoolingError("it has several pages and a mask; save each page as a file, or use --nodata none")
     return None, metadata
 
@@ -157,19 +153,21 @@ def _guarded(cells: Cells, dtype: np.dtype[Any], reading: Reading) -> Cells:
     """Whatever goes wrong in a later read is told as it would be now."""
     if isinstance(cells, StoredArray):
         return cells
-    watch = Watch(reading.file)
+    state = state_of(reading.file)
 
     def read(box: Box) -> NDArray[Any]:
-        with about(reading.name), watch, _refusing_damage():
+        with about(reading.name), unchanged(reading.file, state), _refusing_damage():
             return cells[box].astype(dtype, copy=False)
 
     return LazyArray(cells.shape, dtype, read, cells.strides)
 
 
 def _palette(page: Any) -> NDArray[np.uint16] | None:
-    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
+    if page.colormap is None or not (page.photometric == PHOTOMETRIC.PALETTE or page.is_imagej):
         return None
-    return np.pad(page.colormap.T.astype(np.uint16), ((0, 0), (0, 1)), constant_values=65535)
+    colours = page.colormap.T.astype(np.uint16)
+    # Some programs leave out the low byte, and viewers know that.
+    return np.pad(colours * np.uint16(257 if colours.max() < 256 else 1), ((0, 0), (0, 1)), constant_values=65535)
 
 
 def _style(tiff: Any, page: Any) -> TiffStyle:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import io
 import math
 import re
+import sys
 from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +16,16 @@ from numpy.typing import NDArray
 from tifffile import DATATYPE, TiffFile, TiffWriter
 
 from ...._arrays.slabs import Cells
+from ...._core.geometry import ceil_div
 from ...._cpu import get_num_threads
 from ...console import progress
-from ..drafts import Drafts
 from ..lazy import LazyArray, arranged
-from ..metadata import BANDS, COLOURS, COLUMNS, PAGE_AXES, ROWS, Fact, Metadata, TiffStyle
+from ..metadata import BANDS, COLOURS, COLUMNS, PAGE_AXES, ROWS, Mask, Metadata, TiffStyle
 from ..narrowing import holds, stored_as
-from ..sidefiles import GDAL_NOTES
-from .tags import GDAL_METADATA, GDAL_NODATA, GEOREFERENCING, ICC_PROFILE
 
+GDAL_METADATA, GDAL_NODATA = 42112, 42113
+GEOREFERENCING = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+"""The tags for pixel scale, tie points, transformation, the three tables of GeoKeys, and RPCs."""
 TILE = 256
 MOST_UNTILED_CELLS = 2**24
 """A page of strips is packed in one piece, so a larger one gets tiles."""
@@ -32,57 +36,59 @@ BUFFER_BYTES = 2**24
 _VIEWERS_TYPES = ("uint8", "uint16", "int32", "float32", "int8", "int16", "bool")
 _IMAGEJ_TYPES = ("uint8", "uint16", "int16", "float32")
 _NOT_IN_OME = ("int64", "uint64", "float16")
-_AS_GDAL_STORES_A_MASK = {
-    "subfiletype": 4,
-    "photometric": "mask",
-    "tile": (TILE, TILE),
-    "compression": "zlib",
-    "metadata": None,
-}
+_SHARED_MASK = {"subfiletype": 4, "photometric": "mask"}
+# tifffile makes only a single plane a mask, so the tag is set by hand.
+_BAND_MASKS = {"extratags": [(254, DATATYPE.LONG, 1, 4, True)], "photometric": "minisblack", "planarconfig": "separate"}
 
 Tag = tuple[int, int, int, Any, bool]
 
 
 def write_tiff(
-    name: str, drafts: Drafts, cells: Cells, mask: Cells | None, axes: str, metadata: Metadata, notes: list[str]
+    path: Path, cells: Cells, mask: Cells | None, axes: str, metadata: Metadata, tags: list[Tag], notes: list[str]
 ) -> None:
     """`axes` stand in `image_order`."""
     style = metadata.style or TiffStyle()
     dtype = cells.dtype if metadata.style else _viewable_type(cells, axes, metadata.nodata)
     notes += stored_as(cells.dtype, dtype)
     flavour = _flavour(style, axes, cells)
-    options = _colour_options(cells, axes, dtype, metadata, notes) | _spacing_options(metadata, axes, flavour)
-    samples = math.prod(size for size, letter in zip(cells.shape, axes, strict=True) if letter in (BANDS, COLOURS))
-    tags = _gdal_tags(name, drafts, metadata, samples, options["photometric"], notes)
-    if metadata.colour_profile:
-        tags.append((ICC_PROFILE, DATATYPE.UNDEFINED, len(metadata.colour_profile), metadata.colour_profile, True))
+    if flavour != style.flavour:
+        notes.append(
+            f"the input's {style.flavour} format cannot hold {dtype} cells with the axes {axes}, so it is plain TIFF"
+        )
+    options = _colour_options(cells, axes, dtype, flavour, metadata, notes) | _description(metadata, axes, flavour)
 
     # ImageJ reads neither tiles nor BigTIFF. A large stack of its own is unpacked, under one page's tags.
     is_imagej, is_large = flavour == "imagej", math.prod(cells.shape) * dtype.itemsize > MOST_CLASSIC_BYTES
     is_tiled = style.is_tiled or math.prod(cells.shape[_stack_rank(axes) :]) > MOST_UNTILED_CELLS
     options["truncate"] = is_imagej and is_large
-    options["tile"] = (TILE, TILE) if is_tiled and not is_imagej else None
+    options["tile"] = _tile(cells, axes) if is_tiled and not is_imagej else None
     options["compression"] = None if options["truncate"] else style.compression
-    options["predictor"] = bool(options["compression"]) and style.has_predictor and dtype.kind != "b"
+    can_predict = dtype.kind == "f" or (dtype.kind in "iu" and dtype.itemsize < 8)
+    options["predictor"] = bool(options["compression"]) and style.has_predictor and can_predict
     is_big = not is_imagej and (is_large or style.is_big)
-    with (
-        drafts[name].open("wb") as file,
-        TiffWriter(file, bigtiff=is_big, imagej=is_imagej, ome=flavour == "ome") as tiff,
-    ):
-        _write_series(tiff, cells, axes, dtype, options | {"extratags": tags})
+    with path.open("wb") as file, TiffWriter(file, bigtiff=is_big, imagej=is_imagej, ome=flavour == "ome") as tiff:
+        _write_series(tiff, cells, axes, dtype, options | {"extratags": tags, "iccprofile": metadata.colour_profile})
         if mask is not None:
-            plane = arranged(mask, [axes.index(ROWS), axes.index(COLUMNS)])  # All bands share one mask.
-            valid = LazyArray(plane.shape, plane.dtype, lambda box: ~plane[box])
-            _write_series(tiff, valid, ROWS + COLUMNS, plane.dtype, _AS_GDAL_STORES_A_MASK)
+            letters = axes.strip(ROWS + COLUMNS)[:1] * (metadata.mask is Mask.BANDS) + ROWS + COLUMNS
+            planes = arranged(mask, [axes.index(letter) for letter in letters])
+            valid = LazyArray(planes.shape, planes.dtype, lambda box: ~planes[box])
+            options = {"tile": _tile(mask, axes), "compression": "zlib", "metadata": None}
+            _write_series(tiff, valid, letters, valid.dtype, options | (_BAND_MASKS if letters[2:] else _SHARED_MASK))
+
+
+def _tile(cells: Cells, axes: str) -> tuple[int, ...]:
+    """Sides of up to `TILE`, and multiples of 16, that leave little of the last tiles empty."""
+    sides = (cells.shape[axes.index(letter)] for letter in (ROWS, COLUMNS))
+    return tuple(16 * ceil_div(side, 16 * ceil_div(side, TILE)) for side in sides)
 
 
 def _write_series(tiff: Any, cells: Cells, axes: str, dtype: np.dtype[Any], options: dict[str, Any]) -> None:
     is_raw = not (options["tile"] or options["compression"] or dtype.kind == "b")
-    pieces = _tiles if options["tile"] else _strips if is_raw else _pages
+    pieces = _pieces(cells, axes, *options["tile"] or ()) if options["tile"] or is_raw else _pages(cells, axes)
     with progress("Saving", math.prod(cells.shape)) as advance:
 
         def data() -> Iterator[Any]:
-            for piece in pieces(cells, axes):
+            for piece in pieces:
                 advance(piece.size)
                 stored = piece.astype(dtype, copy=False)
                 # Given a raw array, tifffile would let NumPy write it, which does not tell why a write failed.
@@ -97,21 +103,13 @@ def _stack_rank(axes: str) -> int:
     return sum(letter not in PAGE_AXES for letter in axes)
 
 
-def _strips(cells: Cells, axes: str) -> Iterator[NDArray[Any]]:
-    """`TILE` rows at a time, plane after plane."""
+def _pieces(cells: Cells, axes: str, height: int = TILE, width: int = sys.maxsize) -> Iterator[NDArray[Any]]:
+    """Strips or tiles, plane after plane."""
     rows = axes.index(ROWS)
-    for position in np.ndindex(cells.shape[:rows]):
-        for top in range(0, cells.shape[rows], TILE):
-            box = (
-                *(slice(at, at + 1) for at in position),
-                slice(top, top + TILE),
-                *[slice(None)] * (len(axes) - rows - 1),
-            )
-            yield cells[box][(0,) * rows]
-
-
-def _tiles(cells: Cells, axes: str) -> Iterator[NDArray[Any]]:
-    return (strip[:, left : left + TILE] for strip in _strips(cells, axes) for left in range(0, strip.shape[1], TILE))
+    for *position, top in product(*map(range, cells.shape[:rows]), range(0, cells.shape[rows], height)):
+        box = *(slice(at, at + 1) for at in position), slice(top, top + height), *[slice(None)] * len(axes[rows + 1 :])
+        strip = cells[box][(0,) * rows]
+        yield from (strip[:, left : left + width] for left in range(0, strip.shape[1], width))
 
 
 def _pages(cells: Cells, axes: str) -> Iterator[NDArray[Any]]:
@@ -125,7 +123,7 @@ def _viewable_type(cells: Cells, axes: str, nodata: float | None) -> np.dtype[An
     usual = {ROWS + COLUMNS: _VIEWERS_TYPES, ROWS + COLUMNS + COLOURS: ("uint8",)}.get(axes, ())
     marker = np.array([] if nodata is None else [nodata], cells.dtype)
     for dtype in () if cells.dtype.name in usual else usual:
-        if holds(dtype, marker) and all(holds(dtype, strip) for strip in _strips(cells, axes)):
+        if holds(dtype, marker) and all(holds(dtype, strip) for strip in _pieces(cells, axes)):
             return np.dtype(dtype)
     return cells.dtype
 
@@ -136,20 +134,30 @@ def _flavour(style: TiffStyle, axes: str, cells: Cells) -> str | None:
         is_rgb = cells.dtype == np.uint8 and cells.shape[-1] in (3, 4)
         fits = re.fullmatch("T?Z?C?YX" + "S?" * is_rgb, axes) and cells.dtype.name in _IMAGEJ_TYPES
     else:
-        fits = re.fullmatch("[TZC]*YXS?", axes) and len(set(axes)) == len(axes) and cells.dtype.name not in _NOT_IN_OME
+        fits = (
+            re.fullmatch("[TZCAPRHE]*B?YXS?", axes)
+            and len(set(axes)) == len(axes)
+            and cells.dtype.name not in _NOT_IN_OME
+        )
     return style.flavour if fits else None
 
 
 def _colour_options(
-    cells: Cells, axes: str, dtype: np.dtype[Any], metadata: Metadata, notes: list[str]
+    cells: Cells, axes: str, dtype: np.dtype[Any], flavour: str | None, metadata: Metadata, notes: list[str]
 ) -> dict[str, Any]:
-    count = cells.shape[-1] if COLOURS in axes else 1
-    options: dict[str, Any] = {"photometric": "rgb" if count > 2 else "minisblack"}
+    count, style = cells.shape[-1] if COLOURS in axes else 1, metadata.style or TiffStyle()
+    options: dict[str, Any] = {
+        "photometric": "rgb" if count > 2 else "miniswhite" if style.is_zero_white else "minisblack"
+    }
     if COLOURS in axes or BANDS in axes:
         options["planarconfig"] = "contig" if COLOURS in axes else "separate"
     if count in (2, 4):
-        options["extrasamples"] = ["assocalpha" if metadata.style and metadata.style.is_premultiplied else "unassalpha"]
-    if metadata.palette is not None and "planarconfig" not in options and dtype.name in ("uint8", "uint16"):
+        options["extrasamples"] = ["assocalpha" if style.is_premultiplied else "unassalpha"]
+    if metadata.palette is not None and flavour == "imagej":
+        # With a colour map tifffile would leave out the display mode, and each channel's own table says the same.
+        has_table = len(metadata.palette) == 256 and "LUTs" not in metadata.description.fields
+        options["colormap"] = metadata.palette[:, :3].T if has_table else None
+    elif metadata.palette is not None and "planarconfig" not in options and dtype.name in ("uint8", "uint16"):
         colours = np.pad(metadata.palette[:, :3], ((0, 256**dtype.itemsize - len(metadata.palette)), (0, 0)))
         options |= {"photometric": "palette", "colormap": colours.T}
     elif metadata.palette is not None:
@@ -157,37 +165,29 @@ def _colour_options(
     return options
 
 
-def _spacing_options(metadata: Metadata, axes: str, flavour: str | None) -> dict[str, Any]:
-    fields = dict(metadata.spacing.fields) if metadata.spacing else {}
+def _description(metadata: Metadata, axes: str, flavour: str | None) -> dict[str, Any]:
+    fields, resolution, unit, _ = metadata.description
     if flavour == "imagej":
         fields = {name: _as_imagej_spells(value) for name, value in fields.items()}
-    options: dict[str, Any] = {"metadata": None}
-    if flavour or ((fields or _stack_rank(axes)) and not metadata.has_mask):
-        options["metadata"] = fields | {"axes": axes.replace(BANDS, COLOURS)}
-    if metadata.spacing and metadata.spacing.resolution:
-        options |= {"resolution": metadata.spacing.resolution, "resolutionunit": metadata.spacing.resolution_unit}
-    return options
+    else:
+        fields = {name: value for name, value in fields.items() if name != "LUTs"}
+    is_described = flavour or ((fields or _stack_rank(axes)) and not metadata.mask)
+    options = {"metadata": fields | {"axes": axes.replace(BANDS, COLOURS)} if is_described else None}
+    return options | ({"resolution": resolution, "resolutionunit": unit} if resolution else {})
 
 
 def _as_imagej_spells(value: object) -> object:
     return re.sub(r"[^ -~]", lambda sign: f"\\u{ord(sign[0]):04X}", value) if isinstance(value, str) else value
 
 
-def _gdal_tags(
-    name: str, drafts: Drafts, metadata: Metadata, samples: int, photometric: str, notes: list[str]
-) -> list[Tag]:
-    tags: list[Tag] = []
-    if metadata.nodata is not None:
-        tags.append((GDAL_NODATA, DATATYPE.ASCII, 0, repr(metadata.nodata), True))
-    if not (metadata.tags or {Fact.GEOREFERENCING, Fact.BANDS} & set(metadata.facts())):
-        return tags
-    try:
-        from ..gdal import sample_of
-    except ImportError as error:
-        notes.append(f"the georeferencing is not carried over: {error}")
-        return tags
-    sample = sample_of(metadata, samples, "rgb" if photometric == "rgb" else "minisblack", notes)
-    if sample.side_file:
-        drafts.side_files[name + GDAL_NOTES] = sample.side_file
-    with TiffFile(io.BytesIO(sample.tiff)) as tiff:
-        return tags + [tag.astuple() for tag in tiff.pages.first.tags if tag.code in (*GEOREFERENCING, GDAL_METADATA)]
+def gdal_tags(metadata: Metadata, samples: int, is_colour: bool) -> tuple[list[Tag], bytes]:
+    """The tags that GDAL would write, and an .aux.xml file for what they cannot hold."""
+    tags: list[Tag] = [] if metadata.nodata is None else [(GDAL_NODATA, DATATYPE.ASCII, 0, repr(metadata.nodata), True)]
+    if not (metadata.tags or metadata.is_for_gdal):
+        return tags, b""
+    from ..gdal import geotiff_of
+
+    sample, notes = geotiff_of(metadata, samples, "rgb" if is_colour and samples > 2 else "minisblack")
+    with TiffFile(io.BytesIO(sample)) as tiff:
+        tags += [tag.astuple() for tag in tiff.pages.first.tags if tag.code in (*GEOREFERENCING, GDAL_METADATA)]
+    return tags, notes

@@ -1,0 +1,45 @@
+"""What can go wrong with a file of any format, and how that is told."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from ..._atomic import naming
+from ..._core.errors import PoolingError
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Put the name of the user's file into whatever the block raises."""
+    try:
+        with naming(name):
+            yield
+    except PoolingError as error:
+        raise PoolingError(f"{name}: {error}") from None
+
+
+def state_of(file: IO[bytes]) -> tuple[int, int] | None:
+    status = os.fstat(file.fileno())
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+
+
+@contextmanager
+def unchanged(file: IO[bytes], state: tuple[int, int] | None) -> Iterator[None]:
+    """Refuse what the block read, or failed to read, if the file is no longer in this state."""
+    try:
+        yield
+    finally:
+        if state_of(file) != state:
+            raise cut_short()
+
+
+def cut_short() -> PoolingError:
+    return PoolingError("it was cut short or rewritten while it was being read; wait until it is written")
+
+
+def damaged(cause: object) -> PoolingError:
+    return PoolingError(f"the image is truncated or damaged ({cause}); save or copy it again")
