@@ -281,7 +281,7 @@ def test_other_arrays_are_pooled(shape, channel_axis):
 def test_an_error_about_a_photo_suggests_channel_axis():
     with pytest.raises(PoolingError, match="does not fit; pass channel_axis=-1"):
         maxpool.max_pool2d(np.zeros((32, 32, 3), "uint8"), 5)
-    with pytest.raises(PoolingError, match="out has the shape.*channel_axis=-1"):
+    with pytest.raises(PoolingError, match="channels last.*channel_axis=-1"):
         maxpool.max_pool2d(np.zeros((32, 32, 3)), 2, out=np.zeros((16, 16, 3)))
 
 
