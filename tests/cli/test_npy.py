@@ -181,7 +181,7 @@ SQUARE = npy_bytes(np.zeros((4, 4)))
         (npy_bytes(np.zeros((2, 2), complex)), "complex128"),
         (npy_bytes(np.array([["a"]])), "<U1"),
         (npy_bytes(np.zeros(())), "at least 2 axes"),
-        (SQUARE[:-1], "truncated: it ends at byte 255, but (4, 4) float64 cells need 256"),
+        (SQUARE[:-1], "it ends at byte 255, but (4, 4) float64 cells need 256"),
         *((SQUARE[:size], "truncated") for size in (3, 6, 9, 40)),
         (SQUARE.replace(b"(4, 4)", b"(4,-4)"), "damaged"),
         (SQUARE.replace(b"}", b"{"), "damaged"),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -41,5 +43,19 @@ def cut_short() -> PoolingError:
     return PoolingError("it was cut short or rewritten while it was being read; wait until it is written")
 
 
-def damaged(cause: object) -> PoolingError:
-    return PoolingError(f"the image is truncated or damaged ({cause}); save or copy it again")
+def damaged(cause: object, kind: str = "image") -> PoolingError:
+    return PoolingError(f"the {kind} is truncated or damaged ({cause}); save or copy it again")
+
+
+@contextmanager
+def refusing_damage(kind: str = "image") -> Iterator[None]:
+    """A damaged file can raise nearly anything, in a library or in its codecs, whose warnings are about metadata."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (PoolingError, ImportError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # The system's own, such as a full disk.
+        raise damaged(error.__cause__ or error, kind) from None

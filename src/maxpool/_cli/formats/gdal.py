@@ -9,7 +9,6 @@ import math
 import re
 import shutil
 import tempfile
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,7 +22,7 @@ from ..._arrays.slabs import SLAB_CELLS, Box
 from ..._core.errors import PoolingError, missing_extra
 from ..._core.geometry import dense_strides
 from ..._cpu import get_num_threads
-from .faults import damaged
+from .faults import refusing_damage
 from .lazy import LazyArray
 from .metadata import Band, Georeferencing, Mask, Metadata
 from .sidefiles import GDAL_NOTES, world_files
@@ -36,7 +35,7 @@ try:
     from rasterio.control import GroundControlPoint
     from rasterio.crs import CRS
     from rasterio.enums import ColorInterp, Interleaving, MaskFlags
-    from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
+    from rasterio.errors import CRSError
     from rasterio.rpc import RPC
     from rasterio.windows import Window
 except ModuleNotFoundError as error:
@@ -56,17 +55,17 @@ def opened(reading: Reading) -> Any:
         with path.open("wb") as copy:
             shutil.copyfileobj(reading.file, copy)
     reading.cleanup.enter_context(rasterio.Env(GDAL_NUM_THREADS=get_num_threads()))
-    with _quietly():  # An absolute path is never taken for a URL.
+    with refusing_damage():  # An absolute path is never taken for a URL.
         return reading.cleanup.enter_context(DatasetReader(str(path.absolute()), driver=_DRIVERS))
 
 
 def files_of(raster: Path) -> set[str]:
-    with rasterio.Env(), _quietly(), DatasetReader(str(raster.absolute()), driver=_DRIVERS) as dataset:
+    with rasterio.Env(), refusing_damage(), DatasetReader(str(raster.absolute()), driver=_DRIVERS) as dataset:
         return {Path(file).name for file in dataset.files}
 
 
 def metadata_of(dataset: Any, dtype: np.dtype[Any], reading: Reading, stated_nodata: float | None = None) -> Metadata:
-    with _quietly(), MemoryFile(ext="vrt") as memory:  # It has what rasterio has no attribute for.
+    with refusing_damage(), MemoryFile(ext="vrt") as memory:  # It has what rasterio has no attribute for.
         rasterio.shutil.copy(dataset, memory.name, driver="VRT")
         vrt = ElementTree.fromstring(memory.read().decode(errors="replace"))
     points, points_crs = dataset.gcps
@@ -110,14 +109,14 @@ def masked(cells: NDArray[Any], dataset: Any, metadata: Metadata, reading: Readi
     """The dataset's cells, which another library has read with their colours last, under its mask."""
     if not (metadata.mask and reading.choices.marks_missing):
         return cells
-    is_missing = _missing(dataset, metadata.mask, list(dataset.indexes))
+    with refusing_damage():
+        is_missing = _missing(dataset, metadata.mask, list(dataset.indexes))
     return np.ma.MaskedArray(cells, np.moveaxis(is_missing, 0, -1).reshape(cells.shape))
 
 
 def _missing(dataset: Any, mask: Mask | None, bands: list[int], window: Any = None) -> NDArray[np.bool_]:
     """To GDAL no cell of alpha is missing, but it must not make a pixel that has a value transparent."""
-    with _quietly():
-        return np.asarray(dataset.read_masks([1] * len(bands) if mask is Mask.ALPHA else bands, window=window) == 0)
+    return np.asarray(dataset.read_masks([1] * len(bands) if mask is Mask.ALPHA else bands, window=window) == 0)
 
 
 def cells_of(dataset: Any, dtype: np.dtype[Any], metadata: Metadata, reading: Reading) -> LazyArray:
@@ -132,8 +131,7 @@ def cells_of(dataset: Any, dtype: np.dtype[Any], metadata: Metadata, reading: Re
 
     def read(box: Box) -> NDArray[Any]:
         bands, window = list(range(box[0].start + 1, box[0].stop + 1)), Window.from_slices(*box[1:])
-        with _quietly():
-            cells: NDArray[Any] = dataset.read(bands, window=window).astype(dtype, copy=False)
+        cells: NDArray[Any] = dataset.read(bands, window=window).astype(dtype, copy=False)
         if reading.choices.marks_missing and metadata.mask:
             return np.ma.MaskedArray(cells, _missing(dataset, metadata.mask, bands, window))
         if reading.choices.marks_missing and is_inexact:
@@ -165,7 +163,10 @@ def _sample(metadata: Metadata, count: int) -> Iterator[Any]:
     place = metadata.georeferencing or Georeferencing(None)
     bands = metadata.bands if len(metadata.bands) == count else (Band(),) * count
     vrt = "".join(f'<VRTRasterBand dataType="Float64">{band.classes}</VRTRasterBand>' for band in bands)
-    with _quietly(), rasterio.open(f'<VRTDataset rasterXSize="1" rasterYSize="1">{vrt}</VRTDataset>', "r+") as dataset:
+    with (
+        refusing_damage(),
+        rasterio.open(f'<VRTDataset rasterXSize="1" rasterYSize="1">{vrt}</VRTDataset>', "r+") as dataset,
+    ):
         crs = place.crs and (_esri_crs(place.crs) if place.is_crs_esri else CRS.from_wkt(place.crs))
         if place.transform:
             dataset.transform = rasterio.Affine.from_gdal(*place.transform)
@@ -187,7 +188,7 @@ def _sample(metadata: Metadata, count: int) -> Iterator[Any]:
 def mask_file(is_missing: NDArray[np.bool_]) -> bytes:
     """A .msk file for bands, rows and columns."""
     shape = dict(zip(("count", "height", "width"), is_missing.shape, strict=True))
-    with _quietly(), MemoryFile() as memory:
+    with refusing_damage(), MemoryFile() as memory:
         with memory.open(driver="GTiff", dtype="uint8", compress="deflate", **shape) as masks:
             masks.write(~is_missing * np.uint8(255))
             masks.update_tags(**{f"INTERNAL_MASK_FLAGS_{band}": 0 for band in masks.indexes})
@@ -213,12 +214,3 @@ def _esri_crs(projection: str) -> Any:
         if not dataset.crs:
             raise PoolingError("the input's .prj file names no CRS that GDAL knows; correct or remove it")
         return dataset.crs
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            yield
-    except (RasterioError, CRSError) as error:
-        raise damaged(error.__cause__ or error) from None

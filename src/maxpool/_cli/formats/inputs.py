@@ -16,7 +16,7 @@ from typing import IO
 from ..._core.errors import PoolingError
 from ..console import note, say
 from .esri import is_grid, read_grid
-from .faults import damaged, state_of, unchanged
+from .faults import about, damaged, state_of, unchanged
 from .npy import MAGIC, ZIP_MAGIC, read_npy, read_npz
 from .sidefiles import side_files
 from .source import Choices, Reading, Source
@@ -69,13 +69,11 @@ def opened(name: str, choices: Choices) -> Iterator[Source]:
     if path and path.is_symlink() and not side_files(path):
         path = path.resolve()
     with ExitStack() as cleanup:
-        try:
+        with about(shown):
             file = _standard_input() if name == "-" else cleanup.enter_context(open(name, "rb"))
             with unchanged(file, state_of(file)):
                 reading = Reading(_pasted(file) if file.isatty() else file, shown, path, choices, [], cleanup)
                 source = _read(reading)
-        except PoolingError as error:
-            raise PoolingError(f"{shown}: {error}") from None
         note(shown, *reading.notes)
         yield source._replace(path=path)
 
@@ -106,8 +104,7 @@ def _read(reading: Reading) -> Source:
         if start and suffix in IMAGE_FORMATS:
             raise damaged("its header cannot be read") from None
         if start and suffix in (".npy", ".npz"):
-            cause = "it is truncated, or NumPy did not write it"
-            raise PoolingError(f"it does not start as a {suffix} file does: {cause}") from None
+            raise damaged(f"it does not start as a {suffix} file does", "file") from None
         raise
 
 

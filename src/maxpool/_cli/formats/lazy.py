@@ -34,22 +34,17 @@ class LazyArray:
         return cells[tuple(slice(None, None, place.step) for place in places)]
 
 
-def arranged(cells: Cells, dims: Sequence[int]) -> LazyArray:
-    """These axes, in this order. Of any other, only the first cells are kept."""
+def arranged(cells: Cells, dims: Sequence[int], flipped: Sequence[int] = ()) -> LazyArray:
+    """These axes, in this order, and some of them backwards. Of any other, only the first cells are kept."""
     dropped = [dim for dim in range(len(cells.shape)) if dim not in dims]
 
     def read(box: Box) -> NDArray[Any]:
         parts = dict(zip(dims, box, strict=True))
-        found = cells[tuple(parts.get(dim, slice(0, 1)) for dim in range(len(cells.shape)))]
+        parts |= {
+            dim: slice(cells.shape[dim] - parts[dim].stop, cells.shape[dim] - parts[dim].start) for dim in flipped
+        }
+        found = np.flip(cells[tuple(parts.get(dim, slice(0, 1)) for dim in range(len(cells.shape)))], tuple(flipped))
         return found.transpose(*dropped, *dims)[(0,) * len(dropped)]  # type: ignore[no-any-return]
 
     shape, strides = (tuple(sizes[dim] for dim in dims) for sizes in (cells.shape, cells.strides))
     return LazyArray(shape, cells.dtype, read, strides)
-
-
-def flipped(cells: Cells, dim: int) -> LazyArray:
-    def read(box: Box) -> NDArray[Any]:
-        mirrored = slice(cells.shape[dim] - box[dim].stop, cells.shape[dim] - box[dim].start)
-        return np.flip(cells[(*box[:dim], mirrored, *box[dim + 1 :])], dim)
-
-    return LazyArray(cells.shape, cells.dtype, read, cells.strides)

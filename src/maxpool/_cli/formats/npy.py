@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import bz2
 import copy
-import errno
-import lzma
 import os
 import tempfile
-import tokenize
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +17,7 @@ from numpy.lib import format as npy_format
 
 from ..._core.errors import PoolingError
 from ..._core.geometry import Shape
-from .faults import about
+from .faults import about, damaged, refusing_damage
 from .source import Reading, Source
 from .stored import StoredArray, check_room
 
@@ -33,23 +29,14 @@ MOST_UNPACKED_BYTES = 2**36
 def read_npz(reading: Reading) -> Source:
     """Its one array is unpacked into a temporary file, as a compressed one can be read only from start to end."""
     unpacked = reading.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    try:
-        with zipfile.ZipFile(reading.file) as archive:
-            names = archive.namelist()
-            if not all(name.endswith(".npy") for name in names):
-                raise PoolingError(
-                    "it is a zip archive, such as .xlsx or .pt; save an array as .npy, or a sheet as .csv"
-                )
-            if len(names) != 1:
-                keys = ", ".join(name.removesuffix(".npy") for name in names)
-                raise PoolingError(f"it holds {len(names)} arrays ({keys}); save the one to be pooled with numpy.save")
-            _unpack(archive, archive.infolist()[0], unpacked)
-    except PoolingError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError) as error:
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise
-        raise PoolingError(f"the zip archive is truncated or damaged ({error}); save or copy it again") from None
+    with refusing_damage("zip archive"), zipfile.ZipFile(reading.file) as archive:
+        names = archive.namelist()
+        if not all(name.endswith(".npy") for name in names):
+            raise PoolingError("it is a zip archive, such as .xlsx or .pt; save an array as .npy, or a sheet as .csv")
+        if len(names) != 1:
+            keys = ", ".join(name.removesuffix(".npy") for name in names)
+            raise PoolingError(f"it holds {len(names)} arrays ({keys}); save the one to be pooled with numpy.save")
+        _unpack(archive, archive.infolist()[0], unpacked)
     unpacked.seek(0)
     return read_npy(reading._replace(file=unpacked))
 
@@ -75,25 +62,20 @@ def read_npy(reading: Reading) -> Source:
     array = StoredArray(file, reading.name, shape, dtype, fortran_order)
     size = os.fstat(file.fileno()).st_size
     if size < array.end:
-        raise PoolingError(
-            f"the file is truncated: it ends at byte {size}, but {shape} {dtype.name} cells need {array.end}; "
-            "save or copy it again"
-        )
+        raise damaged(f"it ends at byte {size}, but {shape} {dtype.name} cells need {array.end}", "file")
     if size > array.end:
         reading.notes.append(f"skipped {size - array.end} bytes that follow the array")
     return Source(array, is_partial=size > array.end)
 
 
 def _read_header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:
-    try:
+    with refusing_damage(".npy header"):
         major, _ = npy_format.read_magic(file)
         # Version 3 differs from 2 only in how it spells the names of fields.
         read = {1: npy_format.read_array_header_1_0, **dict.fromkeys((2, 3), npy_format.read_array_header_2_0)}[major]
         shape, fortran_order, dtype = read(file)
-    except (ValueError, TypeError, KeyError, SyntaxError, RecursionError, tokenize.TokenError):
-        shape = (-1,)
     if min(shape, default=0) < 0:
-        raise PoolingError("its .npy header is truncated or damaged; save or copy the file again")
+        raise damaged(f"its shape is {shape}", ".npy header")
     if dtype.hasobject:
         raise PoolingError("it holds pickled objects, which are never loaded; save an array of numbers")
     if dtype.kind not in "biuf" or dtype.itemsize > 8:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from ...._core.errors import PoolingError
-from ..faults import damaged
+from ..faults import damaged, refusing_damage
 from ..metadata import COLOURS, COLUMNS, ROWS, Metadata
 from ..sidefiles import GDAL_MASK, needs_gdal
 from ..source import Reading, Source
@@ -21,30 +20,29 @@ MOST_PIXELS = 170_000_000
 _MOST_PIXELS_IN_A_BYTE = {"PNG": 8 * 1032, "JPEG": 1024, "PPM": 8}
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM")
 _MODES = {"1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "F"}
-_FAULTS = (OSError, ValueError, TypeError, SyntaxError, EOFError, LookupError)
 _USE_TIFF = "read it with another library, such as OpenCV, and save it as .tif or .npy"
+_TOO_LARGE = f"such an image may have at most {MOST_PIXELS:,} pixels, and a TIFF far more; {_USE_TIFF}"
 
 
 def read_image(reading: Reading, formats: tuple[str, ...] = _FORMATS) -> Source:
     size = reading.file.seek(0, io.SEEK_END)
+    with refusing_damage(), _opened(reading, formats) as image:
+        top = _largest_value(image)
+        _check(image, size, top, reading.notes)
+        if image.format == "TIFF":  # Given a descriptor, libtiff maps the file, and dies if that shrinks.
+            reading.file.seek(0)
+            image.fp = io.BytesIO(reading.file.read())
+        cells, metadata = _cells(image, top, reading)
+    return Source(cells, (ROWS + COLUMNS + COLOURS)[: cells.ndim], metadata)
+
+
+def _opened(reading: Reading, formats: tuple[str, ...]) -> ImageFile.ImageFile:
     try:
-        # Pillow remarks on metadata, and on a size that is checked here.
-        with warnings.catch_warnings(action="ignore"), Image.open(reading.file, formats=formats) as image:
-            top = _largest_value(image)
-            _check(image, size, top, reading.notes)
-            if image.format == "TIFF":  # Given a descriptor, libtiff maps the file, and dies if that shrinks.
-                reading.file.seek(0)
-                image.fp = io.BytesIO(reading.file.read())
-            cells, metadata = _cells(image, top, reading)
-    except PoolingError:
-        raise
+        return Image.open(reading.file, formats=formats)
     except Image.DecompressionBombError:
-        raise _too_large() from None
+        raise PoolingError(_TOO_LARGE) from None
     except UnidentifiedImageError:
         raise damaged("its header cannot be read") from None
-    except _FAULTS as error:
-        raise damaged(error) from None
-    return Source(cells, (ROWS + COLUMNS + COLOURS)[: cells.ndim], metadata)
 
 
 def _cells(image: Image.Image, top: int, reading: Reading) -> tuple[NDArray[Any], Metadata]:
@@ -81,7 +79,7 @@ def _largest_value(image: ImageFile.ImageFile) -> int:
 
 def _check(image: Image.Image, size: int, top: int, notes: list[str]) -> None:
     if image.width * image.height > MOST_PIXELS:
-        raise _too_large()
+        raise PoolingError(_TOO_LARGE)
     if image.width * image.height > size * _MOST_PIXELS_IN_A_BYTE.get(image.format or "", MOST_PIXELS):
         raise damaged(f"{size:,} bytes cannot hold {image.width}x{image.height} pixels")
     if image.mode not in _MODES:
@@ -92,10 +90,6 @@ def _check(image: Image.Image, size: int, top: int, notes: list[str]) -> None:
         if image.format != "MPO":
             raise PoolingError(f"it has {frames} pages or frames, and all but the first would be lost; {_USE_TIFF}")
         notes.append("read the main picture, and skipped the previews stored with it")
-
-
-def _too_large() -> PoolingError:
-    return PoolingError(f"such an image may have at most {MOST_PIXELS:,} pixels, and a TIFF any number; {_USE_TIFF}")
 
 
 def _palette(image: Image.Image) -> NDArray[np.uint16] | None:

@@ -19,15 +19,7 @@ MOST_CELLS = 2**40
 MOST_SEGMENT_BYTES = 2**32
 MOST_EMPTY_SEGMENT_BYTES = 2**28
 # How many bytes one packed byte can become. Other codecs pack a blank tile of any size into a few.
-_MOST_GROWTH = {
-    "NONE": 2,
-    "PACKBITS": 64,
-    "DEFLATE": 1032,
-    "ADOBE_DEFLATE": 1032,
-    "LZW": 2**12,
-    "LZMA": 2**13,
-    "ZSTD": 2**15,
-}
+_MOST_GROWTH = {"NONE": 2, "PACKBITS": 64, "DEFLATE": 1032, "LZW": 2**12, "LZMA": 2**13, "ZSTD": 2**15}
 _HYPERSTACK = re.compile(r'channels=(?!1\b)|slices=\d+\sframes=(?!1\b)|"axes": "\w*(C|TZ|ZT)')
 _SPLIT = "save each part as a file of its own"
 _MISMATCH = (
@@ -146,7 +138,7 @@ def _check_end(tiff: Any, stack: Stack) -> None:
     if count == first.samplesperpixel == 1 and _is_followed_by_cells(tiff, first):
         end += ((tiff.imagej_metadata or {}).get("images", 1) - 1) * first.nbytes
     if end > size:
-        raise PoolingError(f"the image is truncated: it ends at byte {size} of {end}; save or copy it again")
+        raise damaged(f"it ends at byte {size} of {end}")
 
 
 def _check_size(stack: Stack) -> None:
@@ -154,7 +146,7 @@ def _check_size(stack: Stack) -> None:
         return
     for page in stack.pages:
         model = page.keyframe
-        growth = _MOST_GROWTH.get(getattr(model.compression, "name", ""), MOST_SEGMENT_BYTES)
+        growth = _MOST_GROWTH.get(getattr(model.compression, "name", "").removeprefix("ADOBE_"), MOST_SEGMENT_BYTES)
         supply = sum(count * growth or MOST_EMPTY_SEGMENT_BYTES for count in page.databytecounts)
         bits = int(np.min(model.bitspersample))
         segment_bytes, page_bytes = (math.prod(shape) * bits // 8 for shape in (model.chunks, model.shape))

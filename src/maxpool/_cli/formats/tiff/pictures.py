@@ -10,7 +10,7 @@ from tifffile import PHOTOMETRIC
 
 from ...._arrays.slabs import Box
 from ...._core.errors import PoolingError
-from ..lazy import LazyArray, arranged, flipped
+from ..lazy import LazyArray, arranged
 from ..metadata import COLOURS, COLUMNS, ROWS
 from ..source import Reading, Source
 
@@ -40,12 +40,13 @@ def with_colours(source: Source, reading: Reading) -> Source:
 def with_shown_greys(source: Source, page: Any, notes: list[str]) -> Source:
     """Grey with white at the top of its type."""
     cells, axes, metadata = source.cells, source.axes or "", source.metadata
+    metadata = metadata._replace(style=metadata.style and metadata.style._replace(is_zero_white=False))
     bits, dtype = page.bitspersample, cells.dtype
     # tifffile saves a mask as scanners save a page, but with its shape.
     is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not (bits == 1 and page.parent.is_shaped)
     is_stretched = dtype == np.uint8 and bits in range(2, 8)
     if not (is_inverted or is_stretched):
-        return source
+        return source._replace(metadata=metadata)
     if is_inverted:
         notes.append("0 is white in the file, so its values are inverted, and the brightest cell is the largest")
     if is_stretched:
@@ -69,12 +70,9 @@ def upright(source: Source, page: Any, notes: list[str]) -> Source:
     if (orientation := page.tags.valueof("Orientation")) not in _FLIPS:
         return source
     notes.append("turned upright, as its orientation tag says")
+    rows, order = axes.index(ROWS), list(range(len(axes)))
     if orientation >= 5:
-        rows, order = axes.index(ROWS), list(range(len(axes)))
         order[rows : rows + 2] = rows + 1, rows
-        cells = arranged(cells, order)
         if resolution := metadata.description.resolution:
             metadata = metadata._replace(description=metadata.description._replace(resolution=resolution[::-1]))
-    for letter in _FLIPS[orientation]:
-        cells = flipped(cells, axes.index(letter))
-    return Source(cells, axes, metadata)
+    return Source(arranged(cells, order, [order[axes.index(letter)] for letter in _FLIPS[orientation]]), axes, metadata)

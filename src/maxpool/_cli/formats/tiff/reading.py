@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,9 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 from ...._arrays.slabs import Box, Cells
 from ...._core.errors import PoolingError
 from ...._cpu import get_num_threads
-from ..faults import about, damaged, state_of, unchanged
+from ..faults import about, refusing_damage, state_of, unchanged
 from ..lazy import LazyArray, arranged
-from ..metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, SLICES, Fact, Metadata, TiffStyle, image_order
+from ..metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, SLICES, Metadata, TiffStyle, image_order
 from ..sidefiles import needs_gdal
 from ..source import Reading, Source, usable_nodata
 from ..stored import StoredArray
@@ -34,7 +33,7 @@ _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSIO
 
 
 def read_tiff(reading: Reading) -> Source:
-    with _refusing_damage():
+    with refusing_damage():
         tiff = TiffFile(reading.file, name=Path(reading.name).name, _multifile=False)
         stack = find_stack(tiff, reading.notes)
         page = stack.first
@@ -45,13 +44,13 @@ def read_tiff(reading: Reading) -> Source:
             return read_image(reading, ("TIFF",))
         _check(page)
         source = _stored(tiff, stack, reading)
-        if is_geotiff or source.metadata.georeferencing or Fact.CLASSES in source.metadata.facts():
-            return _keeping_white(source, page)
-        if tiff.is_ome or tiff.is_imagej or Fact.BANDS in source.metadata.facts() or BANDS in (source.axes or ""):
-            source = _keeping_white(source, page)
-        elif source.metadata.palette is None:
+        if is_geotiff or source.metadata.is_for_gdal:
+            return source
+        # ImageJ and OME files hold measurements, whose lookup tables are only for display.
+        is_picture = not (tiff.is_ome or tiff.is_imagej or BANDS in (source.axes or ""))
+        if is_picture and source.metadata.palette is None:
             source = with_shown_greys(source, page, reading.notes)
-        elif not reading.choices.wants_classes:
+        elif is_picture and not reading.choices.wants_classes:
             source = with_colours(source, reading)
         return upright(source, page, reading.notes)
 
@@ -68,13 +67,6 @@ def _check(page: Any) -> None:
         raise PoolingError(f"its colours are {colours}, which no output could keep; convert it to RGB first")
     if page.dtype is None or page.dtype.kind not in "biuf":
         raise PoolingError(f"its samples are {page.dtype or 'of no known type'}; only real numbers can be pooled")
-
-
-def _keeping_white(source: Source, page: Any) -> Source:
-    """Its stored numbers are pooled, and the result is to be shown as it is."""
-    style = source.metadata.style or TiffStyle()
-    style = style._replace(is_zero_white=page.photometric == PHOTOMETRIC.MINISWHITE)
-    return source._replace(metadata=source.metadata._replace(style=style))
 
 
 def _stored(tiff: Any, stack: Stack, reading: Reading) -> Source:
@@ -156,7 +148,7 @@ def _guarded(cells: Cells, dtype: np.dtype[Any], reading: Reading) -> Cells:
     state = state_of(reading.file)
 
     def read(box: Box) -> NDArray[Any]:
-        with about(reading.name), unchanged(reading.file, state), _refusing_damage():
+        with about(reading.name), unchanged(reading.file, state), refusing_damage():
             return cells[box].astype(dtype, copy=False)
 
     return LazyArray(cells.shape, dtype, read, cells.strides)
@@ -179,15 +171,5 @@ def _style(tiff: Any, page: Any) -> TiffStyle:
         page.is_tiled,
         tiff.is_bigtiff,
         EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
+        page.photometric == PHOTOMETRIC.MINISWHITE,
     )
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    """A damaged tag or strip can raise nearly anything, in tifffile or in any of its codecs."""
-    try:
-        yield
-    except (PoolingError, ImportError, MemoryError):
-        raise
-    except Exception as error:
-        raise damaged(error) from None
