@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
                 note(shown_name(arguments.input), "its stored numbers are compared here, and its real values by apply")
             excerpt = Excerpt(source.cells, arguments.slice)
             channel_axis = excerpt.axis_of(source.channel_axis(arguments.channel_axis))
-            if source.axes and looks_like_photo(excerpt.blank.shape, Request(window, channel_axis=channel_axis)):
+            if source.axes and channel_axis is None and looks_like_photo(excerpt.blank.shape, Request(window)):
                 channel_axis = -3  # The file says that it is a narrow stack.
             with in_flag_words():
                 view = (_preview if is_preview else _walk)(arguments, excerpt, window, channel_axis, say)

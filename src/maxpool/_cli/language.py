@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
@@ -24,10 +23,8 @@ def add_language_flag(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def complaining_in(say: Words) -> Iterator[None]:
-    """Translate the block's refusals and warnings, and the system's commonest errors."""
-    show = warnings.showwarning
-    with warnings.catch_warnings(), refusing_in(say):
-        warnings.showwarning = lambda message, *rest, **more: show(translated(str(message), say), *rest, **more)
+    """Translate the block's refusals, and the system's commonest errors."""
+    with refusing_in(say):
         try:
             yield
         except OSError as error:
