@@ -1,3 +1,5 @@
+import re
+
 import dask
 import numpy as np
 import pandas as pd
@@ -5,6 +7,7 @@ import pytest
 import rioxarray
 import xarray as xr
 from rasterio import Affine
+from rasterio.control import GroundControlPoint
 
 import maxpool
 from maxpool import PoolingError
@@ -60,6 +63,9 @@ def test_indices_share_the_coordinates_and_have_no_attributes(cube):
         ("int16", {"fill_value": 9, "nodata": NAN}, 8, [1, 7, 8]),
         ("uint8", {"_FillValue": -9999, "missing_value": "n/a", "nodata": "9"}, NAN, [1, 8, 9]),
         ("float32", {"_FillValue": NAN, "missing_value": 9}, None, [1, 8, NAN]),
+        ("float32", {"nodata": 9, "missing_value": 8}, None, [1, 7, NAN]),
+        ("float64", {"nodatavals": (9.0,)}, None, [1, 8, NAN]),
+        ("float32", {"nodata": 9}, -1, [1, 8, -1]),
     ],
 )
 def test_attributes_say_what_is_missing(dtype, attributes, nodata, expected, is_lazy):
@@ -120,7 +126,7 @@ def test_uneven_bins_get_a_transform_that_agrees_with_their_coordinates(rng):
 
 
 def test_a_stacked_dimension_takes_its_first_cells_labels(cube):
-    result = maxpool.max_pool1d(cube.stack(cell=("y", "x")), 8)
+    result = maxpool.max_pool1d(cube.stack(cell=("y", "x")), 8, axes="cell")
     assert result.indexes["cell"].tolist() == [(y, 0.5) for y in range(0, -90, -10)]
 
 
@@ -198,6 +204,229 @@ def test_a_round_trip(write, engine, rng, tmp_path):
             assert_same_bits(saved.cover.values, maxpool.max_pool2d(original.values, 3, nodata=255))
             assert saved.rio.transform() == Affine(30, 0, 500_000, 0, -30, 4_000_000)
             assert saved.rio.crs == original.rio.crs
+
+
+def row(cells, dtype=None, **attrs):
+    return xr.DataArray(np.array(cells, dtype), dims="x", name="a", attrs=attrs)
+
+
+@pytest.mark.parametrize(
+    ("dims", "name", "axes"),
+    [
+        (("time", "lat", "lon"), "max_pool1d", "time"),
+        (("lat", "lon", "time"), "min_pool2d", ("lat", "lon")),
+        (("row", "column", "band"), "adaptive_max_pool2d", ("row", "column")),
+        (("z", "channel", "y", "x"), "max_pool3d", ("z", "y", "x")),
+    ],
+)
+def test_dimensions_that_may_not_be_meant_are_refused(dims, name, axes, rng):
+    array, function = xr.DataArray(rng.random((6,) * len(dims)), dims=dims), getattr(maxpool, name)
+    with pytest.raises(PoolingError, match=re.escape(f"dimensions {dims}")) as caught:
+        function(array, 2)
+    assert f"axes={axes!r}" in str(caught.value)
+    assert_same_bits(function(array, 2, axes=axes).data, function(array.data, 2, axes=array.get_axis_num(axes)))
+    assert function(array, 2, channel_axis=dims[0]).sizes[dims[0]] == 6
+
+
+def test_a_photo_is_refused_whatever_its_names():
+    photo = xr.DataArray(np.zeros((20, 20, 3)))
+    with pytest.raises(PoolingError, match=r"channel_axis=-1.*axes=\(1, 2\)"):
+        maxpool.max_pool2d(photo, 2)
+    assert maxpool.max_pool2d(photo, 2, channel_axis=-1).shape == (10, 10, 3)
+
+
+@pytest.mark.parametrize("encoding", [{}, {"_FillValue": NAN, "missing_value": NAN, "dtype": "float64"}])
+def test_a_gap_in_floats_is_nan_and_is_saved_as_the_first_marker(encoding, tmp_path):
+    array = row([NAN, -1, 3, 7], nodata=-1, fill_value=-9999, units="m")
+    array.encoding = encoding
+    result = maxpool.max_pool1d(array, 2)
+    assert_same_bits(result.data, np.array([NAN, 7]))
+    assert (result.attrs, array.attrs["nodata"]) == ({"units": "m"}, -1)
+    result.to_netcdf(tmp_path / "out.nc")
+    saved = xr.load_dataarray(tmp_path / "out.nc", mask_and_scale=False)
+    assert (saved.values.tolist(), saved.attrs["_FillValue"]) == ([-9999, 7], -9999)
+
+
+def test_packed_floats_keep_the_marker_that_fits_their_file(tmp_path):
+    array = row([NAN, 1e20, 3, 7], nodata=1e20)
+    array.encoding = {"dtype": "int8", "scale_factor": 0.5, "_FillValue": -128}
+    maxpool.max_pool1d(array, 2).to_netcdf(tmp_path / "out.nc")
+    np.testing.assert_equal(xr.load_dataarray(tmp_path / "out.nc").values, [NAN, 7])
+
+
+@pytest.mark.parametrize("array", [row([9, 9, 3, 7], "int16", nodata=9), row([9, NAN, 3, 7], missing_value=9)])
+def test_a_nodata_of_the_callers_own_is_recorded(array):
+    for input in (array, xr.decode_cf(array.assign_attrs(missing_value=9).to_dataset()).a):
+        result = maxpool.max_pool1d(input, 2, nodata=-1)
+        assert (result.values.tolist(), result.attrs) == ([-1, 7], {"_FillValue": -1})
+    assert maxpool.max_pool1d(array, 2, nodata=9).attrs == array.attrs
+
+
+def test_a_marker_of_zero_on_floats_is_a_doubt():
+    ratio = row([NAN, NAN, 0, -0.8], nodata=0)
+    with pytest.raises(PoolingError, match="nodata=0 if zeros are missing, or nodata=np.nan"):
+        maxpool.max_pool1d(ratio, 2)
+    assert maxpool.max_pool1d(ratio, 2, nodata=0).values.tolist() == [0, -0.8]
+    result = maxpool.max_pool1d(ratio, 2, nodata=NAN)
+    np.testing.assert_equal((result.values, result.attrs, result.encoding), ([NAN, 0], {}, {}))
+    assert maxpool.max_pool1d(ratio, 2, nodata=-1).values.tolist() == [-1, 0]
+    assert maxpool.min_pool1d(row([0, 5], nodata=0), 2).item() == 5
+
+
+@pytest.mark.parametrize(("first_step", "expected"), [(0, -0.8), (1, 0)])
+def test_a_datasets_marker_of_zero_is_advised_by_name(first_step, expected):
+    dataset = xr.Dataset({"a": row([0, -0.8], nodata=0), "b": row([0, -1.0])})
+    with pytest.raises(PoolingError, match="in the variable 'a'") as caught:
+        maxpool.max_pool1d(dataset, 2, axes="x")
+    assert "nodata=" not in str(caught.value)
+    for statement in re.findall("`(.*?)`", str(caught.value))[first_step:]:
+        exec(statement, {"input": dataset})
+    result = maxpool.max_pool1d(dataset, 2, axes="x")
+    assert (result.a.item(), result.b.item()) == (expected, 0)
+
+
+def test_a_bool_has_no_marker():
+    assert maxpool.min_pool1d(row([True, False], nodata=0), 2).item() is False
+    assert maxpool.max_pool1d(row([True, False], _FillValue=1), 2).item() is True
+
+
+@pytest.mark.parametrize("name", ["max", "min"])
+@pytest.mark.parametrize("is_lazy", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "attrs"),
+    [
+        ("int16", {"scale_factor": -0.1, "add_offset": 20}),
+        ("float32", {"scale_factor": -2.0, "_FillValue": -1}),
+        ("int8", {"_Unsigned": "true", "_FillValue": -1}),
+        (">i2", {"_Unsigned": "true", "_FillValue": -1, "scale_factor": -0.5}),
+        ("uint8", {"_Unsigned": "false"}),
+    ],
+)
+def test_stored_numbers_are_compared_by_their_values(dtype, attrs, name, is_lazy):
+    stored = row(np.array([-100, 100, -1, 5, -1, -1, -3, -2]).astype(dtype), **attrs)
+    result = getattr(maxpool, f"{name}_pool1d")(stored.chunk(3) if is_lazy else stored, 2)
+    expected = getattr(xr.decode_cf(stored.to_dataset()).a.coarsen(x=2), name)()
+    np.testing.assert_array_equal(xr.decode_cf(result.to_dataset()).a, expected)
+
+
+def test_an_unsigned_marker_may_have_either_sign():
+    for nodata in (-1, 255):
+        assert maxpool.max_pool1d(row([-1, 5], "int8", _Unsigned="true"), 2, nodata=nodata).item() == 5
+
+
+@pytest.mark.parametrize(
+    ("scales", "axes", "expected"), [((1, 10), "band", [[[20, 9]]]), ((1, -1), "x", [[[9]], [[0]]])]
+)
+def test_bands_of_different_scales_are_decoded_first(scales, axes, expected, tmp_path):
+    bands = xr.DataArray(np.array([[[5, 9]], [[2, 0]]], "uint8"), dims=("band", "y", "x"), attrs={"scales": scales})
+    bands.rio.write_transform(Affine.scale(10, -10)).rio.to_raster(tmp_path / "in.tif")
+    with pytest.raises(PoolingError, match="mask_and_scale=True"):
+        maxpool.max_pool1d(bands, 2, axes=axes)
+    with pytest.warns(match="Scales differ"), rioxarray.open_rasterio(tmp_path / "in.tif", mask_and_scale=True) as file:
+        assert maxpool.max_pool1d(file, 2, axes=axes).values.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "attrs", "expected"),
+    [
+        ([179.5, -179.5, -178, -177], {"units": "degrees_east"}, [180, -177.5]),
+        ([179.75, -179.25, -179.25, 178.25], {"units": "degreeE"}, [-179.75, 179.5]),
+        ([359, 3, 357, 1], {"standard_name": "longitude"}, [1, 359]),
+        ([3, -3.1], {"standard_name": "longitude", "units": "radian"}, [np.pi - 0.05]),
+        ([350, 355, 360], {"units": "degrees_east"}, [352.5, 362.5]),
+        ([179.5, -179.5], {"units": "m"}, [0]),
+        ([-89, -89.5, -90], {"units": "degrees_north"}, [-89.25, -90]),
+        ([89, 89.5, 90], {"standard_name": "latitude"}, [89.25, 90]),
+        ([1, 2, -999, 4], {"_FillValue": -999}, [1.5, NAN]),
+        ([1795, -1795], {"scale_factor": 0.1, "units": "degrees_east"}, [180]),
+    ],
+)
+def test_places_on_the_globe_and_gaps_in_coordinates(labels, attrs, expected):
+    array = row(np.zeros(len(labels))).assign_coords(x=("x", labels, attrs), other=("x", labels, attrs))
+    result = maxpool.max_pool1d(array.chunk(2), 2, ceil_mode=True)
+    for name in ("x", "other"):
+        np.testing.assert_allclose(result[name], expected, rtol=1e-15)
+        assert "_FillValue" not in result[name].attrs
+
+
+def test_what_describes_the_old_grid_is_rewritten_or_dropped(rng):
+    old = Affine(10, 0, 500, 0, -10, 900)
+    stale = {"proj:transform": old[:6], "resolution": 10, "LINE_OFF": 3, "STATISTICS_MEAN": 1, "units": "m"}
+    for transform, res in ((old, (10, 10)), (tuple(old)[:6], 10), (str(list(old)), np.array([10, 10]))):
+        attrs = {"transform": transform, "res": res, **stale}
+        array = xr.DataArray(np.zeros((4, 4, 6, 5)), dims=("time", "row", "column", "band"), attrs=attrs)
+        dataset = maxpool.max_pool2d(array.to_dataset(name="a").assign_attrs(attrs), (2, 3), axes=("row", "column"))
+        for result in (maxpool.max_pool2d(array, (2, 3), channel_axis="band"), dataset, dataset.a):
+            assert tuple(result.attrs.pop("transform"))[:6] == (30, 0, 500, 0, -20, 900)
+            assert result.attrs == {"res": (30, 20), "units": "m"}
+        assert maxpool.max_pool1d(array, 2, axes="time").attrs == attrs
+        assert maxpool.max_pool2d(array, 3, 1, "same", channel_axis="band").attrs == attrs
+    array.attrs = {"transform": "log10"}
+    assert maxpool.max_pool2d(array, 2, channel_axis="band").attrs == array.attrs
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [
+        (np.array([500, 10, 0, 900, 0, -10]), {"GeoTransform": "500.0 20.0 0.0 900.0 0.0 -20.0"}),
+        ("500, 10, 0, 900, 0, -10", {"GeoTransform": "500.0 20.0 0.0 900.0 0.0 -20.0"}),
+        ("500 10 0 900 0", {}),
+        ("unknown", {}),
+        (None, {}),
+    ],
+)
+def test_a_geotransform_in_any_form(stated, expected):
+    array = xr.DataArray(np.zeros((4, 4)), {"crs": ((), 0, {"GeoTransform": stated})}, ("y", "x"), "a")
+    assert maxpool.max_pool2d(array, 2).crs.attrs == expected
+    assert maxpool.max_pool2d(array.to_dataset().reset_coords(), 2, axes=("y", "x")).crs.attrs == expected
+    np.testing.assert_equal(array.crs.attrs, {"GeoTransform": stated})
+
+
+def test_control_points_stay_on_their_ground(tmp_path):
+    points = [GroundControlPoint(row, col, x=col * 10, y=row * -10) for row, col in ((0, 0), (4, 0), (4, 6))]
+    array = xr.DataArray(np.zeros((4, 6), "uint8"), dims=("y", "x")).rio.write_gcps(points, "EPSG:32633")
+    maxpool.max_pool2d(array, (2, 3)).rio.to_raster(tmp_path / "out.tif")
+    with rioxarray.open_rasterio(tmp_path / "out.tif") as saved:
+        assert [(p.row, p.col, p.x, p.y) for p in saved.rio.get_gcps()] == [
+            (0, 0, 0, 0),
+            (2, 0, 0, -40),
+            (2, 2, 60, -40),
+        ]
+
+
+def test_an_index_over_several_coordinates_is_no_stacked_one():
+    north, east = np.mgrid[5:80:10, 5:80:10].astype(float)
+    array = xr.DataArray(np.zeros((8, 8)), {"north": (("y", "x"), north), "east": (("y", "x"), east)}, ("y", "x"))
+    result = maxpool.max_pool2d(array.set_xindex(("north", "east"), xr.indexes.NDPointIndex), 4)
+    assert (result.north.values.tolist(), result.east.values.tolist()) == ([[20, 20], [60, 60]], [[20, 60], [20, 60]])
+
+
+def test_labels_that_are_held_as_data_are_not_pooled_as_data():
+    cells = np.arange(8.0).reshape(2, 4)
+    dataset = xr.Dataset(
+        {
+            "rain": (("y", "x"), cells, {"coordinates": "height", "cell_measures": "area: area"}),
+            "nav_lat": (("y", "x"), cells, {"units": "degrees_north"}),
+            "height": (("y", "x"), cells),
+            "area": (("y", "x"), cells),
+            "seasons": (("x", "side"), cells.T),
+            "y_bnds": (("y", "side"), cells[:, :2]),
+        },
+        {"x": ("x", np.arange(4), {"climatology": "seasons"}), "y": [0, 1]},
+    )
+    result = maxpool.max_pool2d(dataset, 2, axes=("y", "x"))
+    expected = {"rain": [[5, 7]], "nav_lat": [[2.5, 4.5]], "height": [[2.5, 4.5]]}
+    assert {name: array.values.tolist() for name, array in result.data_vars.items()} == expected
+    assert (set(result.coords), result.x.attrs, result.rain.attrs) == ({"x", "y"}, {}, {"coordinates": "height"})
+
+
+@pytest.mark.parametrize("as_coordinate", [[], ["edges"]])
+def test_bounds_are_kept_where_their_coordinate_is(as_coordinate, cube):
+    dataset = cube.to_dataset().assign(edges=(("x", "side"), np.arange(16).reshape(8, 2))).set_coords(as_coordinate)
+    dataset.x.attrs["bounds"] = "edges"
+    result = maxpool.max_pool2d(dataset, 3, (3, 1), "same", axes=("y", "x"))
+    xr.testing.assert_identical(result.edges, dataset.edges)
+    assert (result.x.attrs, set(result.data_vars)) == ({"bounds": "edges"}, set(dataset.data_vars))
 
 
 def test_xarray_is_imported_only_when_it_is_met():

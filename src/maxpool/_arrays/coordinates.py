@@ -2,64 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypeAlias
+import math
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import xarray
 from numpy.typing import NDArray
+from xarray.indexes import PandasIndex, PandasMultiIndex
 
 from .._core.geometry import AnyAxis
-from .._core.georeferencing import pooled_geotransform
+from .grids import STALE, Labelled, MapGrid, Pooled
 
-Labelled: TypeAlias = xarray.DataArray | xarray.Dataset
-Pooled: TypeAlias = Mapping[Hashable, AnyAxis]
-
-# What a map's two dimensions, or their `axis` or `standard_name` attributes, are called.
-NORTHINGS = {"y", "lat", "latitude", "projection_y_coordinate"}
-EASTINGS = {"x", "lon", "longitude", "projection_x_coordinate"}
 FINER_UNITS = {"s": "ms", "ms": "us"}
 """For half a step. Nanoseconds would not reach beyond the year 2262."""
+_BOUNDS = "bounds", "climatology"
+_OF_OLD_CELLS = *_BOUNDS, "actual_range", "res", "resolution", "step"
+_ENCODED = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned"}
 
 
-def pooled_coordinates(input: Labelled, pooled: Pooled, results: Sequence[xarray.Variable]) -> xarray.Coordinates:
-    moved = {dim: axis for dim, axis in pooled.items() if not axis.keeps_cells}
-    bounds = bounds_of(input, pooled)
-    before = input.coords.to_dataset().drop_vars(bounds, errors="ignore")
+def pooled_coordinates(
+    input: Labelled, moved: Pooled, grid: MapGrid, results: Sequence[xarray.Variable]
+) -> xarray.Coordinates:
+    """`moved` has the windows along the dimensions whose cells do not keep their places."""
+    before = input.coords.to_dataset()
+    # stackstac keeps each item's STAC fields as coordinates.
+    stale = [name for name in before.coords if grid.is_moved and ":" in str(name) and STALE.fullmatch(str(name))]
+    before = before.drop_vars([*extents_of(input, moved), *stale], errors="ignore")
+    indexes = {name: index for name, index in before.xindexes.items() if moved.keys() & before.variables[name].dims}
+    # An index that is not pandas' is built on the old grid. It goes, and its coordinates stay.
+    unindexed = [
+        name for name, each in before.xindexes.items() if each in indexes.values() and not isinstance(each, PandasIndex)
+    ]
+    before = before.drop_indexes(unindexed)
     after = before.isel({dim: _first_cells(axis) for dim, axis in moved.items()}, missing_dims="ignore").copy()
     for name, variable in before.variables.items():
         dims = [dim for dim in variable.dims if dim in moved]
-        is_level = name in before.xindexes and len(before.xindexes.get_all_coords(name)) > 1
-        if dims and _is_measure(variable) and not is_level:
+        if dims and _is_measure(variable) and not isinstance(indexes.get(name), PandasMultiIndex):
+            variable = _decoded(variable)
             cells = variable.to_index() if hasattr(variable.dtype, "tz") else variable.data
             for dim in dims:
-                cells = _at_centres(cells, variable.get_axis_num(dim), moved[dim])
+                cells = _at_centres(cells, variable.get_axis_num(dim), moved[dim], variable.attrs)
             after = after.assign_coords({name: (variable.dims, cells, variable.attrs)})
-        elif "GeoTransform" in variable.attrs:
-            after = after.assign_coords({name: with_pooled_geotransform(variable, input, pooled)})
-        elif dims:
-            after.variables[name].encoding = {}
-        if dims or _bounds_name(variable) in bounds:
-            for notes in (after.variables[name].attrs, after.variables[name].encoding):
-                notes.pop("bounds", None)
+        elif name in unindexed:
+            after = after.assign_coords({name: after.variables[name]})
+        pooled = after.variables[name]
+        pooled.attrs = grid.rewritten(pooled.attrs) if dims or not variable.dims else pooled.attrs
+        if dims:
+            pooled.attrs = {key: value for key, value in pooled.attrs.items() if key not in _OF_OLD_CELLS}
+            pooled.encoding = {}
     lazy = {name: in_even_chunks(each, results) for name, each in after.variables.items() if each.chunks}
     return after.assign_coords(lazy).coords
 
 
-def bounds_of(input: Labelled, pooled: Pooled) -> set[Hashable]:
-    """The names of the variables that hold the edges of cells along a pooled dimension."""
-    names = {_bounds_name(each) for each in input.coords.variables.values() if pooled.keys() & set(each.dims)}
-    return {name for name in names if isinstance(input, xarray.Dataset) and name in input.variables}
+def labels_among_data(dataset: xarray.Dataset) -> list[Hashable]:
+    """The data variables that place other cells: latitudes, longitudes, bounds, and what `coordinates` names."""
+    named = {word for each in dataset.variables.values() for word in _words(each, "coordinates", *_BOUNDS)}
+    named |= {f"{name}_{suffix}" for name in dataset.variables for suffix in ("bnds", "bounds")}
+    return [name for name, each in dataset.data_vars.items() if name in named or _geographic_kind(each.attrs)]
 
 
-def with_pooled_geotransform(variable: xarray.Variable, input: Labelled, pooled: Pooled) -> xarray.Variable:
-    if "GeoTransform" not in variable.attrs:
-        return variable
-    transform = [float(number) for number in variable.attrs["GeoTransform"].split()]
-    rows, columns = (pooled.get(_map_dim(input, names, last)) for names, last in ((NORTHINGS, -2), (EASTINGS, -1)))
-    moved = variable.copy(deep=False)
-    moved.attrs = variable.attrs | {"GeoTransform": " ".join(map(str, pooled_geotransform(transform, rows, columns)))}
-    return moved
+def extents_of(input: Labelled, moved: Pooled) -> set[Hashable]:
+    """The names of the variables that hold the edges or the areas of cells which have moved."""
+    variables = {**input.variables} if isinstance(input, xarray.Dataset) else {**input.coords.variables, None: input}
+    names: set[Hashable] = set()
+    for name, variable in variables.items():
+        names |= {*_words(variable, "cell_measures", *_BOUNDS), f"{name}_bnds", f"{name}_bounds"}
+    return {name for name in names & variables.keys() if moved.keys() & variables[name].dims}
 
 
 def in_even_chunks(variable: xarray.Variable, models: Sequence[xarray.Variable] = ()) -> xarray.Variable:
@@ -70,20 +80,29 @@ def in_even_chunks(variable: xarray.Variable, models: Sequence[xarray.Variable] 
     return variable.chunk({dim: sizes[dim] for dim in variable.dims})
 
 
-def _map_dim(input: Labelled, names: set[str], last: int) -> Hashable:
-    """The dimension that goes by one of these names, and else that of a raster's last two."""
-    for dim in input.sizes:
-        notes = input[dim].attrs
-        if names & {str(name).lower() for name in (dim, notes.get("axis"), notes.get("standard_name"))}:
-            return dim
-    arrays = input.data_vars.values() if isinstance(input, xarray.Dataset) else [input]
-    dims = max((array.dims for array in arrays), key=len)
-    return dims[last] if len(dims) > 1 else None
+def _words(variable: Any, *keys: str) -> list[str]:
+    """The names in these attributes, which xarray moves to the encoding when it acts on them."""
+    return " ".join(str(variable.attrs.get(key, variable.encoding.get(key, ""))) for key in keys).split()
 
 
-def _bounds_name(variable: xarray.Variable) -> Hashable:
-    name: Hashable = variable.attrs.get("bounds", variable.encoding.get("bounds"))
-    return name
+def _geographic_kind(attrs: dict[Any, Any]) -> str | None:
+    """By the CF conventions."""
+    units, name = str(attrs.get("units")), str(attrs.get("standard_name")).removeprefix("grid_")
+    for kind, direction in (("longitude", "E|east"), ("latitude", "N|north")):
+        # A bearing is often in "degrees_north" too.
+        if name == kind or (re.fullmatch(f"(?i)degrees?[_ ]?({direction})", units) and "direction" not in name):
+            return kind
+    return None
+
+
+def _decoded(variable: xarray.Variable) -> xarray.Variable:
+    """With NaN for its own `_FillValue`, which must not be averaged with a real place."""
+    if _ENCODED.isdisjoint(variable.attrs) or variable.dtype.kind not in "iuf":
+        return variable
+    dataset = xarray.Dataset({"labels": variable.to_base_variable()})
+    return xarray.decode_cf(dataset, decode_times=False, decode_timedelta=False, decode_coords=False).variables[
+        "labels"
+    ]
 
 
 def _is_measure(variable: xarray.Variable) -> bool:
@@ -98,7 +117,7 @@ def _first_cells(axis: AnyAxis) -> NDArray[np.int64]:
     return np.minimum(np.where(starts < 0, starts % axis.dilation, starts), axis.length - 1)  # type: ignore[no-any-return]
 
 
-def _at_centres(cells: Any, dim: int, axis: AnyAxis) -> Any:
+def _at_centres(cells: Any, dim: int, axis: AnyAxis, attrs: dict[Any, Any]) -> Any:
     """Between two cells it is their mean, and beyond the ends the nearest step goes on."""
     centres: Any = axis.centre(np.arange(axis.size))  # type: ignore[arg-type]
     nearest = np.clip(centres, 0, axis.length - 1).astype(np.intp)
@@ -110,10 +129,24 @@ def _at_centres(cells: Any, dim: int, axis: AnyAxis) -> Any:
     is_number = cells.dtype.kind in "iuf"
     start, low, high = (cells[(*[slice(None)] * dim, places)] for places in (nearest, low, high))
     if is_number:
-        moved = start.astype(float) + (high.astype(float) - low.astype(float)) * half_steps / 2
+        moved = _stepped(start.astype(float), low.astype(float), high.astype(float), half_steps / 2, attrs)
         return moved.astype(cells.dtype) if cells.dtype.kind == "f" else moved
     twice = (high - low) * half_steps
     if twice.dtype.kind == "m" and (half_steps % 2).any():
         unit, _ = np.datetime_data(twice.dtype)
         twice = twice.astype(f"timedelta64[{FINER_UNITS.get(unit, unit)}]")
     return start + twice // 2
+
+
+def _stepped(start: Any, low: Any, high: Any, steps: Any, attrs: dict[Any, Any]) -> Any:
+    """`start`, moved by steps from `low` to `high`. Longitudes go the short way round, and latitudes end at a pole."""
+    kind, turn = _geographic_kind(attrs), 2 * math.pi if str(attrs.get("units")).startswith("rad") else 360
+    moved = start + (high - low) * steps
+    if kind == "latitude":
+        return np.clip(moved, -turn / 4, turn / 4)
+    if kind == "longitude":
+        around = moved - np.round((high - low) / turn) * turn * steps
+        # The result is counted as its neighbours are: from -180 to 180, or from 0 to 360.
+        around = np.where(np.minimum(low, high) < 0, turn / 2 - (turn / 2 - around) % turn, around % turn)
+        return np.where(abs(high - low) > turn / 2, around, moved)
+    return moved

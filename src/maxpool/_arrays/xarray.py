@@ -1,26 +1,18 @@
-"""Xarray's objects: names become axes and attributes say what is missing, and the array inside goes to its adapter."""
+"""Xarray's objects: names become axes, and each variable is pooled and labelled anew."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
 import xarray
 
-from .._adapters import adapter_for
 from .._core.arguments import axis_entries, parse_request
 from .._core.errors import PoolingError, brief
-from .._core.nodata import NoData
 from .._core.request import Request
-from .coordinates import bounds_of, in_even_chunks, pooled_coordinates, with_pooled_geotransform
-from .intake import check_element
-
-MARKERS = "_FillValue", "missing_value", "fill_value", "nodata"
-PACKING = "dtype", "scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned", "rasterio_dtype"
-"""How values are stored in a file. Pooling only picks among them, so this still holds, unlike the chunks' sizes."""
+from .coordinates import extents_of, in_even_chunks, labels_among_data, pooled_coordinates
+from .grids import CHANNELS, EASTINGS, NORTHINGS, Labelled, MapGrid, Pooled, dims_called
+from .variables import pool_variable
 
 
 def pool(
@@ -46,70 +38,70 @@ def _position(axis: Any, dims: tuple[Hashable, ...], argument: str) -> Any:
     return dims.index(axis)
 
 
+def _check_default_dims(array: xarray.DataArray, rank: int) -> None:
+    """The last dimensions are taken unasked only where their names do not speak against it."""
+    last, channels = array.dims[-rank:], dims_called(array, CHANNELS)
+    plane = [*dims_called(array, NORTHINGS)[:1], *dims_called(array, EASTINGS)[:1]]
+    is_off_map = len(plane) == 2 and not set(plane) <= set(last)
+    if array.ndim > rank and (rank == 1 or is_off_map or set(channels) & set(last)):
+        others = [dim for dim in array.dims if dim not in channels]
+        likely = others[:1] if rank == 1 else sorted(others, key=plane.__contains__)[-rank:]
+        names = tuple(dim for dim in array.dims if dim in likely) if len(likely) == rank else last
+        example = names if rank > 1 else names[0]
+        raise PoolingError(
+            f"input has the dimensions {array.dims}, and the last may not be the ones to pool; name {rank} of them, "
+            f"as in axes={example!r}, or name one to pass over with channel_axis="
+        )
+
+
 def _pool_array(array: xarray.DataArray, request: Request) -> Any:
-    variables = _pool_variable(array.variable, request)
-    _, dims, axes = request.fit(array.shape)
-    pooled = {array.dims[dim]: axis for dim, axis in zip(dims, axes, strict=True)}
-    coordinates = pooled_coordinates(array, pooled, variables)
+    if request.axes is None and request.channel_axis is None:
+        _check_default_dims(array, request.window.rank)
+    variables = [in_even_chunks(each) for each in pool_variable(array.variable, request)]
+    moved = _moved(array, request)
+    grid = MapGrid.of(array, moved)
+    coordinates = pooled_coordinates(array, moved, grid, variables)
     values, *indices = (xarray.DataArray(each, coordinates, name=array.name) for each in variables)
-    values.encoding = variables[0].encoding
+    values.attrs, values.encoding = grid.rewritten(values.attrs), variables[0].encoding
     return (values, *indices) if indices else values
 
 
 def _pool_dataset(dataset: xarray.Dataset, request: Request) -> xarray.Dataset:
     if request.winners:
         raise PoolingError('return_indices=True cannot go with a Dataset; pool one variable, as in input["name"]')
-    _, dims, axes = request.fit(tuple(dataset.sizes.values()))
-    pooled = {list(dataset.sizes)[dim]: axis for dim, axis in zip(dims, axes, strict=True)}
-    bounds, variables = bounds_of(dataset, pooled), {}
+    pooled = [list(dataset.sizes)[dim] for dim in request.dims(tuple(dataset.sizes.values()))]
+    moved = _moved(dataset, request)
+    labels = [name for name in labels_among_data(dataset) if set(pooled) & set(dataset[name].dims)]
+    dataset = dataset.set_coords([*labels, *extents_of(dataset, moved)])
+    grid, variables = MapGrid.of(dataset, moved), {}
     for name, array in dataset.data_vars.items():
         shared = [dim for dim in pooled if dim in array.dims]
-        if not shared:
-            variables[name] = in_even_chunks(with_pooled_geotransform(array.variable, dataset, pooled))
-        elif name in bounds:
-            continue
-        elif len(shared) < len(pooled):
+        if 0 < len(shared) < len(pooled):
             raise PoolingError(
                 f"the variable {name!r} has {tuple(shared)}, but not all of the pooled dimensions {tuple(pooled)}; "
                 f"leave it out with input.drop_vars({name!r})"
             )
-        else:
-            variables[name] = _pool_named(name, array.variable, request._replace(axes=array.get_axis_num(shared)))
-    return xarray.Dataset(variables, pooled_coordinates(dataset, pooled, [*variables.values()]), dataset.attrs)
+        variable = array.variable.copy(deep=False)
+        if shared:
+            variable = _pool_named(name, variable, request._replace(axes=array.get_axis_num(shared)))
+        if shared or not array.dims:  # A grid mapping has none.
+            variable.attrs = grid.rewritten(variable.attrs)
+        variables[name] = in_even_chunks(variable)
+    coordinates = pooled_coordinates(dataset, moved, grid, [*variables.values()])
+    result = xarray.Dataset(variables, coordinates, grid.rewritten(dataset.attrs))
+    return result.reset_coords([name for name in labels if name in coordinates])
+
+
+def _moved(input: Labelled, request: Request) -> Pooled:
+    """The windows along each dimension whose cells do not keep their places."""
+    _, dims, axes = request.fit(tuple(input.sizes.values()))
+    return {list(input.sizes)[dim]: axis for dim, axis in zip(dims, axes, strict=True) if not axis.keeps_cells}
 
 
 def _pool_named(name: Hashable, variable: xarray.Variable, request: Request) -> xarray.Variable:
     try:
-        return _pool_variable(variable, request, f"input[{name!r}]")[0]
+        return pool_variable(variable, request, name)[0]
     except (TypeError, PoolingError) as error:
         raise type(error)(
             f"in the variable {name!r}, {error}; or leave it out with input.drop_vars({name!r})"
         ) from None
-
-
-def _pool_variable(variable: xarray.Variable, request: Request, name: str = "input") -> list[xarray.Variable]:
-    """The values, and the indices if they are wanted."""
-    cells, dtype = variable.data, variable.dtype
-    check_element(dtype, f"{name}.values")
-    given = request.for_element(dtype.name).nodata
-    markers = [*dict.fromkeys(filter(None, [given, *_markers(variable)]))] or [NoData(math.nan)]
-    if others := [marker.value for marker in markers[1:] if not math.isnan(marker.value)]:
-        # Kernels know one such value.
-        cells = np.where(np.isin(cells, np.array(others, dtype)), np.array(markers[0].value, dtype), cells)
-    pooled = adapter_for(cells).pool(cells, request._replace(nodata=markers[0]), None)
-    values, *indices = pooled if request.winners else [pooled]
-    # A value of the caller's own may not fit the packed type.
-    kept: Sequence[str] = ("grid_mapping", *(() if given and not math.isnan(given.value) else PACKING))
-    encoding = {key: variable.encoding[key] for key in kept if key in variable.encoding}
-    return [
-        in_even_chunks(xarray.Variable(variable.dims, values, variable.attrs, encoding)),
-        *(in_even_chunks(xarray.Variable(variable.dims, each)) for each in indices),
-    ]
-
-
-def _markers(variable: xarray.Variable) -> Iterator[NoData | None]:
-    for attribute in MARKERS:
-        for value in np.ravel(variable.attrs.get(attribute, ())).tolist():
-            # What is no number, or none that the type can hold, marks no cell.
-            with suppress(TypeError, ValueError):
-                yield NoData(value if isinstance(value, int) else float(value)).held_by(variable.dtype.name)

@@ -1,4 +1,4 @@
-"""Notices torch's tracers, which run our Python code on stand-ins for tensors and sizes. Never imports torch."""
+"""Notices torch's tracers, which run our Python code on proxies of tensors and sizes. Never imports torch."""
 
 from __future__ import annotations
 
