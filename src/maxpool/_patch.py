@@ -38,7 +38,8 @@ def patch(*, compile: bool = False) -> Patch:
 def compare(function: Callable[Arguments, object], /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Comparison:
     """Find out what `patch()` gains on a model or a training step, by calling it in turns with and without.
 
-    Beyond its first three calls this takes three seconds at most. Each call starts from the same random state.
+    Beyond its first three calls this takes three seconds at most. A module in eval mode is timed without gradients.
+    Modules, optimisers and the global random generators are left as they were, even if the function raises.
 
     Returns:
         A result that prints as a table, and has `gain`, `pooling_share`, `identical`, `taken` and `left`.
@@ -51,7 +52,7 @@ def compare(function: Callable[Arguments, object], /, *args: Arguments.args, **k
         )
     from ._torch.comparison import measure
 
-    return measure(lambda: function(*args, **kwargs))
+    return measure(function, args, kwargs)
 
 
 def _need_torch(what: str) -> None:

@@ -1,5 +1,6 @@
 """Drop-in replacements for torch's max pooling modules. Each is an instance of torch's, and runs our kernels.
 
+A tool that looks layers up in a table of types finds each under torch's namesake.
 The min pooling modules have no namesakes in torch, and tools that look for max pooling must not take them for it.
 
 The import path and the attributes of these classes are in users' pickles, so they never change.
@@ -9,6 +10,7 @@ The import path and the attributes of these classes are in users' pickles, so th
 # type. It compiles only the branch for scripting, where the attributes are constants that choose among the overloads.
 # mypy: disable-error-code="no-untyped-def, call-overload, attr-defined"
 
+from abc import ABCMeta
 from typing import Any, NoReturn, Self
 
 from . import _functional
@@ -25,7 +27,7 @@ from torch.nn import functional as _torchs  # Under its own name, users would ta
 from torch.nn.modules import utils
 
 from ._torch.fallback.empty_windows import refuse_empty_windows
-from ._torch.fallback.stock import check_padding
+from ._torch.fallback.torch_ops import check_padding
 
 __all__ = [
     "AdaptiveMaxPool1d",
@@ -41,6 +43,26 @@ __all__ = [
     "MinPool2d",
     "MinPool3d",
 ]
+
+
+def _namesake(kind: type) -> type:
+    return kind.__bases__[-1] if kind.__module__ == __name__ else kind
+
+
+class _EqualsNamesake(ABCMeta):
+    """Makes a class equal to the one of torch's that it stands for. Users' subclasses equal only themselves.
+
+    It derives from `ABCMeta` so that a subclass can still have an abstract base.
+    """
+
+    def __eq__(cls, other: object) -> bool:
+        return cls is other or _namesake(cls) is other
+
+    def __hash__(cls) -> int:
+        return type.__hash__(_namesake(cls))
+
+    # `ABCMeta` keeps its answers in sets, where torch's class would pass for ours.
+    __instancecheck__, __subclasscheck__ = type.__instancecheck__, type.__subclasscheck__
 
 
 class _Windowed:
@@ -76,7 +98,7 @@ def _make_scriptable(module: Any, rank: int) -> None:
         module.padding = tuple(sides[0] for sides in window.padding)
 
 
-class MaxPool1d(_Windowed, torch.nn.MaxPool1d):
+class MaxPool1d(_Windowed, torch.nn.MaxPool1d, metaclass=_EqualsNamesake):
     """`maxpool.max_pool1d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
 
     def forward(self, input: Tensor):
@@ -94,7 +116,7 @@ class MaxPool1d(_Windowed, torch.nn.MaxPool1d):
         return self
 
 
-class MaxPool2d(_Windowed, torch.nn.MaxPool2d):
+class MaxPool2d(_Windowed, torch.nn.MaxPool2d, metaclass=_EqualsNamesake):
     """`maxpool.max_pool2d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
 
     def forward(self, input: Tensor):
@@ -112,7 +134,7 @@ class MaxPool2d(_Windowed, torch.nn.MaxPool2d):
         return self
 
 
-class MaxPool3d(_Windowed, torch.nn.MaxPool3d):
+class MaxPool3d(_Windowed, torch.nn.MaxPool3d, metaclass=_EqualsNamesake):
     """`maxpool.max_pool3d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
 
     def forward(self, input: Tensor):
@@ -179,7 +201,7 @@ class MinPool3d(_MinPool):
         )
 
 
-class AdaptiveMaxPool1d(torch.nn.AdaptiveMaxPool1d):
+class AdaptiveMaxPool1d(torch.nn.AdaptiveMaxPool1d, metaclass=_EqualsNamesake):
     """`maxpool.adaptive_max_pool1d` as a module."""
 
     def forward(self, input: Tensor):
@@ -188,7 +210,7 @@ class AdaptiveMaxPool1d(torch.nn.AdaptiveMaxPool1d):
         return _functional.adaptive_max_pool1d(input, self.output_size, self.return_indices)
 
 
-class AdaptiveMaxPool2d(torch.nn.AdaptiveMaxPool2d):
+class AdaptiveMaxPool2d(torch.nn.AdaptiveMaxPool2d, metaclass=_EqualsNamesake):
     """`maxpool.adaptive_max_pool2d` as a module."""
 
     def forward(self, input: Tensor):
@@ -197,7 +219,7 @@ class AdaptiveMaxPool2d(torch.nn.AdaptiveMaxPool2d):
         return _functional.adaptive_max_pool2d(input, self.output_size, self.return_indices)
 
 
-class AdaptiveMaxPool3d(torch.nn.AdaptiveMaxPool3d):
+class AdaptiveMaxPool3d(torch.nn.AdaptiveMaxPool3d, metaclass=_EqualsNamesake):
     """`maxpool.adaptive_max_pool3d` as a module."""
 
     def forward(self, input: Tensor):
@@ -206,21 +228,21 @@ class AdaptiveMaxPool3d(torch.nn.AdaptiveMaxPool3d):
         return _functional.adaptive_max_pool3d(input, self.output_size, self.return_indices)
 
 
-class MaxUnpool1d(_Unpooling, torch.nn.MaxUnpool1d):
+class MaxUnpool1d(_Unpooling, torch.nn.MaxUnpool1d, metaclass=_EqualsNamesake):
     """`maxpool.max_unpool1d` as a module."""
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
         return _functional.max_unpool1d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
 
 
-class MaxUnpool2d(_Unpooling, torch.nn.MaxUnpool2d):
+class MaxUnpool2d(_Unpooling, torch.nn.MaxUnpool2d, metaclass=_EqualsNamesake):
     """`maxpool.max_unpool2d` as a module."""
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
         return _functional.max_unpool2d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
 
 
-class MaxUnpool3d(_Unpooling, torch.nn.MaxUnpool3d):
+class MaxUnpool3d(_Unpooling, torch.nn.MaxUnpool3d, metaclass=_EqualsNamesake):
     """`maxpool.max_unpool3d` as a module."""
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):

@@ -57,14 +57,14 @@ def test_the_patch_begins_when_torch_is_imported_and_the_last_line_counts(tmp_pa
         import os, sys
         assert "torch" not in sys.modules
         import torch
-        for device in ("cpu", "cpu", "meta"):
-            torch.nn.MaxPool2d(2)(torch.ones(1, 4, 4, device=device))
+        for transform in (lambda pool: pool, torch.no_grad(), torch.func.grad):
+            transform(lambda x: torch.max_pool2d(x, 2).sum())(torch.ones(1, 4, 4))
         if hasattr(os, "fork") and os.fork():
             os.wait()
         sys.exit(3)
     """
     (tmp_path / "train.py").write_text(textwrap.dedent(program))
-    line = "maxpool: note: 2 pooling calls taken, 1 left to torch (device 1)\n"
+    line = "maxpool: note: 2 pooling calls taken, 1 left to torch (torch.func 1)\n"
     assert python(tmp_path, "-W", "ignore", "-m", "maxpool", "run", "train.py") == (3, "", line)
 
 

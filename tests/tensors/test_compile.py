@@ -37,7 +37,7 @@ def test_inductor_runs_our_kernels_even_as_the_first_call():
             assert torch.equal(actual, expected) and torch.equal(ours, theirs) and ours.stride() == theirs.stride()
 
         from maxpool._torch import eager
-        assert eager._bind.cache_info().misses == eager.bind_gradient.cache_info().misses == 2
+        assert len(eager._bound) == eager.bind_gradient.cache_info().misses == 2
     """)
 
 

@@ -1,6 +1,9 @@
 """Eager calls on tensors against torch and the reference: bits, strides and refusals."""
 
+import ast
+import graphlib
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -137,6 +140,15 @@ def test_sparse_and_nested_tensors_are_refused():
         maxpool.max_pool2d(torch.ones(2, 2).to_sparse(), 2)
     with pytest.raises(TypeError, match=r"input.unbind\(\)"):
         maxpool.max_pool2d(torch.nested.nested_tensor([torch.ones(2, 2)]), 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*MaskedTensor")
+def test_a_masked_tensor_is_refused_with_advice_that_works():
+    masked = torch.masked.masked_tensor(torch.tensor([[9.0, 1.0, 2.0, 3.0]]), torch.tensor([[False, True, True, True]]))
+    for call in (maxpool.nn.MaxPool1d(2), lambda x: maxpool.max_unpool1d(x, torch.zeros(1, 4).long(), 1)):
+        with pytest.raises(TypeError, match=r"input.to_tensor\(fill\), with nodata=fill"):
+            call(masked)
+    assert maxpool.max_pool1d(masked.to_tensor(np.nan), 2, nodata=np.nan).tolist() == [[1, 3]]
 
 
 def test_a_result_that_no_tensor_can_hold_is_refused():
@@ -281,3 +293,15 @@ def test_a_torch_without_the_other_private_names_still_gets_our_kernels():
             results = maxpool.nn.MaxPool2d(2)(input), torch.max_pool2d(input, 2)
         assert [result.grad_fn.name() for result in results] == ["MaxPoolBackward"] * 2
     """)
+
+
+def test_no_imports_go_round_in_a_circle():
+    root, imports = Path(internals.__file__).parent, {}
+    for path in root.rglob("*.py"):
+        imports[path] = set()
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+                imports[path] |= {base.with_suffix(".py"), *(base / f"{name.name}.py" for name in node.names)}
+    order = list(graphlib.TopologicalSorter(imports).static_order())
+    assert order.index(root / "operators.py") < order.index(root / "patch.py")

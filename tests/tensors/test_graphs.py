@@ -8,9 +8,11 @@ from torch.export import Dim
 from torch.nn import Sequential
 
 import maxpool
-from maxpool import PoolingError, nn
-from tests.support import assert_same_bits, run_python
-from tests.tensors.helpers import awkward_tensor
+from maxpool import PoolingError, nn, reference
+from maxpool._torch import router
+from maxpool._torch.fallback import torch_ops
+from tests.support import DTYPES, assert_same_bits, random_options, run_python, to_tensor
+from tests.tensors.helpers import awkward_tensor, with_gradient
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
@@ -52,6 +54,8 @@ def beyond_torch(input):
         *maxpool.max_pool2d(input, 3, 2, "same", return_indices=True),
         maxpool.max_pool2d(input[0, 0] > 0, 3, 1, ((2, 0), (1, 2))),
         maxpool.max_pool2d(input, 2, channel_axis=-1),
+        maxpool.min_pool2d(input, 2, 3, "same_lower"),
+        maxpool.min_pool1d(input, 3, 2, 1),
     )
 
 
@@ -180,3 +184,58 @@ def test_an_onnx_export_runs_in_onnxruntime(dynamo, rng, tmp_path):
     torch.onnx.export(model, (input,), tmp_path / "model.onnx", input_names=["input"], dynamo=dynamo, verbose=False)
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     assert_same_bits(session.run(None, {"input": input.numpy()})[0], model(input))
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_the_short_form_of_a_saved_graph_gives_the_references_values(dtype, rng, monkeypatch, runs):
+    monkeypatch.setattr(router, "can_compile", lambda: False)
+    monkeypatch.setattr(torch_ops, "is_exporting", lambda: True)
+    for _ in range(40):
+        cells, name, options = random_options(rng, dtype)
+        options["nodata"] = None
+        actual, expected = (
+            getattr(maxpool, name)(to_tensor(cells), **options),
+            getattr(reference, name)(cells, **options),
+        )
+        assert_same_bits(actual, expected, any_nan=cells.itemsize == 2)
+    assert not runs
+
+
+def test_an_exported_minimum_can_be_trained(inputs):
+    model, input = nn.MinPool2d(3, 2, "same"), inputs[0].nan_to_num()
+    actual = with_gradient(torch.export.export(model, (input,)).module(), input)
+    assert all(map(torch.equal, actual, with_gradient(model, input)))
+
+
+@pytest.mark.parametrize("dynamo", [True, False])
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:Constant folding", "ignore:.*axis name")
+def test_minima_and_any_padding_go_to_onnx_with_dynamic_sizes(dynamo, rng, tmp_path):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import.
+    onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+
+    def pools(x):
+        return (
+            maxpool.min_pool2d(x, 3, 1, 1),
+            maxpool.max_pool2d(x, 2, 1, "same"),
+            maxpool.min_pool2d(x, 3, 2, ((0, 1), (2, 0)), ceil_mode=True),
+            maxpool.max_pool2d(x, 2, 3, "same_lower"),
+        )
+
+    def exported(function):
+        free = {2: "height", 3: "width"}
+        sizes = {"dynamic_shapes": (free,)} if dynamo else {"dynamic_axes": {"x": free}}
+        example, path = torch.ones(2, 3, 12, 12), tmp_path / "model.onnx"
+        torch.onnx.export(
+            Calls(function).eval(), (example,), path, input_names=["x"], dynamo=dynamo, verbose=False, **sizes
+        )
+        return onnx.load(path)
+
+    model = exported(lambda x: (*pools(x), maxpool.max_pool2d(x, 3, 2, "same", return_indices=True)[1]))
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    for plane in [(7, 8), (9, 10), (11, 6)]:
+        input = torch.from_numpy(rng.standard_normal((2, 3, *plane))).float()
+        expected = *pools(input), maxpool.max_pool2d(input, 3, 2, "same", return_indices=True)[1]
+        assert_same_bits(tuple(session.run(None, {"x": input.numpy()})), expected)
+    if dynamo:
+        operators = sorted(node.op_type for node in exported(lambda x: pools(x)[:2]).graph.node)
+        assert operators == ["MaxPool", "MaxPool", "Neg", "Neg", "Pad"]

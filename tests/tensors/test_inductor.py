@@ -3,11 +3,11 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from torch._inductor.utils import run_and_get_code
 from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 
 import maxpool
+from maxpool._torch import eager
 from maxpool._torch.inductor import fusing
 from maxpool._torch.inductor.rewriting import rewrite
 from tests.support import assert_same_bits
@@ -51,7 +51,7 @@ def test_small_tensors_are_pooled_in_inductors_loops_by_bits(rng, runs):
 
 
 @pytest.mark.skipif(not fusing._CAN_ORDER_ZEROS, reason="only x86 fuses")
-def test_after_a_convolution_small_windows_are_fused_and_wide_ones_get_channels_last(rng, runs):
+def test_after_a_convolution_small_windows_are_fused_and_wide_ones_get_channels_last(rng, runs, monkeypatch):
     def network(x):
         features = F.conv2d(x, weight)
         return F.max_pool2d(features * signs, 2), F.max_pool2d(features, 5, 2, 2)
@@ -62,25 +62,26 @@ def test_after_a_convolution_small_windows_are_fused_and_wide_ones_get_channels_
     # Many cells become zeros of either sign.
     input, weight, signs = integers(2, 3, 40, 40), integers(16, 3, 1, 1), integers(16, 1, 1)
     input[0, 0, 3, 5] = float("nan")
+    pooled, pool = [], eager.pool
+    monkeypatch.setattr(eager, "pool", lambda *arguments: pooled.append(pool(*arguments)) or pooled[-1])
     with maxpool.patch(compile=True) as patch:
-        actual, (code,) = run_and_get_code(torch.compile(network, fullgraph=True), input)
+        actual = torch.compile(network, fullgraph=True)(input)
     assert (patch.taken, patch.left, len(runs)) == (1, {}, 1)
-    assert "(2, 16, 20, 20), (6400, 1, 320, 16), 'torch.ops.maxpool.pool.default')" in code
+    assert [(each.shape, each.stride()) for each in pooled] == [((2, 16, 20, 20), (6400, 1, 320, 16))]
     assert_same(actual, network(input), any_nan=True)
 
 
-def test_the_disk_cache_keeps_patched_and_stock_graphs_apart(rng, runs, monkeypatch):
+def test_the_disk_cache_keeps_patched_and_stock_graphs_apart(rng, runs):
     input = awkward_tensor((2, 3, 9, 9), "float32", rng).mT
     expected = F.adaptive_max_pool3d(input[0:1].contiguous(), 2, True)
     for compiles in (False, True, False, True):
         torch._dynamo.reset()
         with maxpool.patch(compile=compiles):
-            _, (code,) = run_and_get_code(
-                graph := torch.compile(lambda x: F.adaptive_max_pool3d(x, 2, True)), input[0:1]
-            )
+            graph = torch.compile(lambda x: F.adaptive_max_pool3d(x, 2, True))
+            graph(input[0:1])
         runs.clear()
         assert_same_bits(graph(input[0:1]), expected)
-        assert ("ops.maxpool" in code, len(runs)) == (compiles, compiles)
+        assert len(runs) == compiles
 
 
 @pytest.mark.parametrize("last", [False, True])
@@ -98,7 +99,7 @@ def test_every_way_of_calling_is_rewritten(last, rng, runs):
     assert (patch.taken, patch.left) == (7, {})
 
 
-def test_a_labelled_input_is_pooled_by_torch_and_what_comes_of_it_by_us(runs):
+def test_a_subclass_as_input_is_pooled_by_torch_and_what_comes_of_it_by_us(runs):
     class Scan(torch.Tensor):
         pass
 

@@ -1,5 +1,6 @@
 """The modules as objects."""
 
+import abc
 import copy
 import pickle
 import sys
@@ -26,6 +27,32 @@ def test_each_module_is_torchs_with_our_kernel(name, rng, runs):
     for module in (ours, copy.deepcopy(ours), pickle.loads(pickle.dumps(ours))):
         assert_same(module(*inputs), theirs(*inputs))
     assert len(runs) == 3
+
+
+@pytest.mark.parametrize("name", maxpool.nn.__all__)
+def test_a_table_of_types_finds_each_module_under_torchs_namesake(name):
+    table = {getattr(torch.nn, each): each for each in maxpool.nn.__all__ if "Max" in each}
+    ours = getattr(maxpool.nn, name)
+    assert table.get(type(ours(2))) == (name if "Max" in name else None)
+    assert [each for kind, each in table.items() if kind == ours or not kind != ours] == [name] * ("Max" in name)  # noqa: SIM202
+
+
+def test_subclasses_and_instances_stay_apart():
+    class MaxPool2d(maxpool.nn.MaxPool2d, abc.ABC):
+        pass
+
+    assert MaxPool2d not in {torch.nn.MaxPool2d, maxpool.nn.MaxPool2d}
+    assert isinstance(MaxPool2d(2), maxpool.nn.MaxPool2d)
+    assert issubclass(maxpool.nn.MaxPool2d, maxpool.nn.MaxPool2d)
+    assert not isinstance(torch.nn.MaxPool2d(2), maxpool.nn.MaxPool2d)
+
+
+def test_a_model_with_both_kinds_loads_with_weights_only(tmp_path):
+    torch.save([torch.nn.MaxPool2d(2), maxpool.nn.MaxPool2d(2)], tmp_path / "both.pt")
+    with torch.serialization.safe_globals([torch.nn.MaxPool2d, (maxpool.nn.MaxPool2d, "maxpool.nn.MaxPool2d")]):
+        theirs, ours = torch.load(tmp_path / "both.pt")
+    assert type(theirs) is torch.nn.MaxPool2d
+    assert type(ours) is maxpool.nn.MaxPool2d
 
 
 def test_a_pickle_names_only_the_public_class():

@@ -62,7 +62,7 @@ def test_a_compiled_function_takes_new_values(dtype, values):
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_composed_from_torchs_operators(dtype, rng, monkeypatch):
-    monkeypatch.setattr(router, "fallback_reason", lambda tensor, request: "device")
+    monkeypatch.setattr(router, "can_compile", lambda: False)
     for _ in range(15):
         cells, name, options = random_options(rng, dtype)
         found, expected = (

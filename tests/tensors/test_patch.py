@@ -197,11 +197,16 @@ def test_our_calls_appear_in_the_profiler(input):
     assert names == ["maxpool::forward", "maxpool::forward", "maxpool::backward"]
 
 
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no mkldnn")
-def test_mkldnn_tensors_are_counted():
-    with maxpool.patch() as patch:
-        assert F.max_pool2d(torch.ones(1, 1, 2, 2).to_mkldnn(), 2).to_dense().item() == 1
-    assert (patch.taken, patch.left) == (0, {"tensor kind": 1})
+@pytest.mark.filterwarnings("ignore:.*quantize")
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+def test_only_dense_tensors_on_the_cpu_are_counted(mode):
+    ones = torch.ones(1, 1, 2, 2)
+    with maxpool.patch() as patch, mode():
+        assert F.max_pool2d(ones.to("meta"), 2).shape == (1, 1, 1, 1)
+        assert F.max_pool2d(torch.quantize_per_tensor(ones, 0.5, 0, torch.quint8), 2).item() == 1
+        if torch.backends.mkldnn.is_available():
+            assert F.max_pool2d(ones.to_mkldnn(), 2).to_dense().item() == 1
+    assert (patch.taken, patch.left) == (0, {})
 
 
 def test_patches_may_come_and_go_while_other_threads_pool():
@@ -327,7 +332,7 @@ def test_refusals_are_in_torchs_own_words(call):
     assert (patch.taken, patch.left.total()) == (0, 1)
 
 
-@pytest.mark.filterwarnings("ignore:.*quantize", "ignore:.*deterministic")
+@pytest.mark.filterwarnings("ignore:.*deterministic")
 def test_what_is_left_to_torch_is_counted_by_reason(input, runs):
     def loss(x):
         return F.adaptive_max_pool2d(x, 2).sum()
@@ -339,19 +344,15 @@ def test_what_is_left_to_torch_is_counted_by_reason(input, runs):
         return tangent, torch.func.grad(loss)(input), F.max_pool2d(TwoTensor(input, input), 2).a
 
     expected = calls()
-    quantised = torch.quantize_per_tensor(torch.ones(1, 1, 4, 4), 0.5, 0, torch.quint8)
     with maxpool.patch() as patch:
         assert_same_bits(calls(), expected)
-        F.max_pool2d(input.to("meta"), 2)
-        F.max_pool2d(quantised, 2)
-        with torch.inference_mode():
-            F.max_pool2d(quantised.clone(), 2)
+        F.max_pool2d(torch._neg_view(input), 2)
         torch.use_deterministic_algorithms(True, warn_only=True)
         try:
             F.max_unpool1d(torch.ones(1, 1), torch.tensor([[0]]), 2)
         finally:
             torch.use_deterministic_algorithms(False)
-    reasons = ["forward-mode AD", "torch.func", "tensor subclass", "device", "deterministic mode"]
-    assert patch.left == {**dict.fromkeys(reasons, 1), "tensor kind": 2}
+    reasons = ["forward-mode AD", "torch.func", "tensor subclass", "tensor kind", "deterministic mode"]
+    assert patch.left == dict.fromkeys(reasons, 1)
     assert not runs
-    assert "0 calls taken, 7 left to torch" in repr(patch)
+    assert "0 calls taken, 5 left to torch" in repr(patch)

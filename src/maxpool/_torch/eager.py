@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
-from torch import Tensor
+from torch import Tensor, is_grad_enabled, is_inference_mode_enabled
 from torch.autograd import profiler
 
 from .. import _gpu
 from .._core.call import KEPT_CALLS, ArraySpec, Backend, BoundPooling, BoundSpreading
 from .._core.errors import PoolingError
-from .._core.geometry import Order, Shape, Spreading, dense_strides
+from .._core.geometry import Order, Pooling, Shape, Spreading, dense_strides
 from .._core.request import Request, Winners
 from .._cpu import BorrowedThreads, CpuPlanner
-from .elements import name_of
-from .fallback import indexing
-from .internals import interceptor, parallel_for_address
-from .layout import axis_order
+from .elements import NAMES
+from .fallback import indexing, torch_ops
+from .internals import bare_apply, interceptor, is_checkpointing, parallel_for_address
+from .layout import axis_order, torchs_orders
 from .memory import allocator, check_storage, span_of, with_strides
 
-WINNER_TYPES = {Winners.TAPS: torch.uint8, Winners.INDICES: torch.int64}
-_UNRECORDED = nullcontext()
+_TAPS, _INDICES = Winners.TAPS, Winners.INDICES  # An enum is slow to look into.
+WINNER_TYPES = {_TAPS: torch.uint8, _INDICES: torch.int64}
+
+# Each call comes with the number of cells that its input spans in its storage, and their size.
+_Bound: TypeAlias = tuple[BoundPooling, int, int]
+_bound: dict[object, _Bound] = {}
 
 
 @lru_cache
@@ -38,53 +41,41 @@ def gpu_of(tensor: Tensor) -> torch.device | None:
     return None if tensor.is_cpu else tensor.device
 
 
-def pool(input: Tensor, request: Request, out: Tensor | None = None) -> Any:
-    """`out` is checked, and so not given where a gradient is wanted."""
-    records = input.requires_grad and is_recording()
-    out_strides, gpu = None if out is None else out.stride(), None if input.is_cpu else input.device
-    call, span = _bind(request, records, input.dtype, input.shape, input.stride(), out_strides, gpu)
-    check_storage(input, span)
-    return record(call, input, bool(request.winners)) if records else run(call, input, out)
-
-
-def run(call: BoundPooling, input: Tensor, out: Tensor | None = None) -> Any:
-    if not profiler._is_profiler_enabled:
-        return call.run(input, out)
-    with profiler.record_function("maxpool::forward"):
-        return call.run(input, out)
-
-
-def record(call: BoundPooling, input: Tensor, return_indices: bool) -> Any:
-    """Make a call that keeps winners, in sight of autograd."""
-    pooled = MaxPool.apply(input, call, return_indices)  # type: ignore[no-untyped-call]
-    # Under `create_graph`, torch's gradient depends on the input, with a derivative of zero. An empty copy ties ours to
-    # it as well, and keeps none of its memory.
-    (pooled[0] if return_indices else pooled).grad_fn.tie = torch.slice_copy(input, 0, 0, 0)
+def pool(input: Tensor, request: Request, out: Tensor | None = None, as_torch: bool = False) -> Any:
+    """`out` is checked, so it never comes with a gradient. `as_torch` asks for torch's strides and limits."""
+    saved = None
+    if input.requires_grad and is_recording():
+        saved = _INDICES if is_checkpointing() else _TAPS
+    out_strides = None if out is None else out.stride()
+    key = request, saved, out_strides, as_torch, input.is_cpu or input.device, input.dtype, input.shape, input.stride()
+    if (bound := _bound.get(key)) is None:
+        if len(_bound) >= KEPT_CALLS:
+            _bound.clear()
+        bound = _bound[key] = _bind(input, request, saved, out_strides, as_torch)
+    call, span, itemsize = bound
+    if input.untyped_storage().nbytes() < (input.storage_offset() + span) * itemsize:
+        check_storage(input, span)
+    if saved is None:
+        return _profiled("forward", call, input, out) if profiler._is_profiler_enabled else call.run(input, out)
+    pooled = _record_pooling(input, call, request.winners, saved)
+    (pooled[0] if request.winners else pooled).grad_fn.tie = _tie(input)
     return pooled
 
 
-def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) -> Any:
-    if values.requires_grad and is_recording():
-        return Spread.apply(values, indices, spreading, order)  # type: ignore[no-untyped-call]
-    return send_back(
-        _bind_spreading(spreading, order, values.dtype), values, indices, spreading.result_shape, spreading.dims
-    )
-
-
-@lru_cache(KEPT_CALLS)
-def _bind(
-    request: Request,
-    records: bool,
-    dtype: torch.dtype,
-    shape: Shape,
-    strides: Shape,
-    out: Shape | None,
-    gpu: torch.device | None,
-) -> tuple[BoundPooling, int]:
-    """The call, and how many cells of its storage such an input spans."""
-    input, order = ArraySpec(name_of(dtype), tuple(shape), strides), axis_order(shape, strides, request.window.rank)
-    request = keeping_winners(request) if records else request
-    return BoundPooling(backend_for(gpu), request, input, order, out), span_of(shape, strides)
+def _bind(input: Tensor, request: Request, saved: Winners | None, out_strides: Shape | None, as_torch: bool) -> _Bound:
+    shape, strides = tuple(input.shape), input.stride()
+    if not as_torch:
+        order = gradient_order = axis_order(shape, strides, request.window.rank)
+    elif torch_ops.accepts(input, shape, request):
+        order, gradient_order = torchs_orders(request, input, saved is not None)
+    else:
+        raise PoolingError("torch refuses this call")
+    if saved and not request.winners:
+        request = request._replace(winners=saved)
+    spec = ArraySpec(NAMES[input.dtype], shape, strides)
+    call = BoundPooling(backend_for(gpu_of(input)), request, spec, order, out_strides)
+    call.gradient_order = gradient_order
+    return call, span_of(shape, strides), input.itemsize
 
 
 @lru_cache(KEPT_CALLS)
@@ -92,16 +83,18 @@ def bind_gradient(
     request: Request, dtype: torch.dtype, shape: Shape, order: Order, gpu: torch.device | None
 ) -> BoundPooling:
     """The call for an input of which only the shape and the format are known, as in a compiled backward pass."""
-    return BoundPooling(backend_for(gpu), request, ArraySpec(name_of(dtype), shape, dense_strides(shape, order)), order)
+    return BoundPooling(backend_for(gpu), request, ArraySpec(NAMES[dtype], shape, dense_strides(shape, order)), order)
 
 
 @lru_cache(KEPT_CALLS)
 def _bind_spreading(spreading: Spreading, order: Order, dtype: torch.dtype) -> BoundSpreading:
-    return BoundSpreading.of(backend_for(None), spreading, name_of(dtype), order)
+    return BoundSpreading.of(backend_for(None), spreading, NAMES[dtype], order)
 
 
-def keeping_winners(request: Request) -> Request:
-    return request if request.winners else request._replace(winners=Winners.TAPS)
+def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) -> Any:
+    if values.requires_grad and is_recording():
+        return Spread.apply(values, indices, spreading, order)  # type: ignore[no-untyped-call]
+    return _scatter(_bind_spreading(spreading, order, values.dtype), values, indices, spreading)
 
 
 def input_gradient(call: BoundPooling, gradient: Tensor, winners: Tensor) -> Tensor:
@@ -112,51 +105,81 @@ def input_gradient(call: BoundPooling, gradient: Tensor, winners: Tensor) -> Ten
             f"the gradient {tuple(gradient.shape)} and the winners {tuple(winners.shape)} must both have the pooled "
             f"shape {shape}, on one device; a saved-tensor hook must give back what it was given"
         )
-    if winners.dtype != call.winner_type:
+    if winners.dtype is not call.winner_type:
         raise TypeError(
             f"the winners came back as {winners.dtype}; a saved-tensor hook must keep the type of integer tensors"
         )
-    if name_of(gradient.dtype) != call.input.element:
+    if NAMES.get(gradient.dtype) != call.input.element:
         raise TypeError(f"the gradient holds {gradient.dtype}, but the input held {call.input.element}")
-    return send_back(call.backward(), gradient, winners, call.input.shape, call.pooling.dims)
+    return _scatter(call.backward(), gradient, winners, call.pooling)
 
 
-def send_back(call: BoundSpreading, values: Tensor, winners: Tensor, shape: Shape, dims: Shape) -> Tensor:
-    with profiler.record_function("maxpool::backward") if profiler._is_profiler_enabled else _UNRECORDED:
-        result: Tensor | None = call.run(
-            with_strides(values, call.pooled_strides), with_strides(winners, call.pooled_strides)
-        )
+def _scatter(call: BoundSpreading, values: Tensor, winners: Tensor, origin: Pooling | Spreading) -> Tensor:
+    dense = with_strides(values, call.pooled_strides), with_strides(winners, call.pooled_strides)
+    result: Tensor | None = _profiled("backward", call, *dense) if profiler._is_profiler_enabled else call.run(*dense)
     if result is None:
-        indexing.check_indices(winners, tuple(shape[dim] for dim in dims))
+        indexing.check_indices(winners, origin.plane)
         raise PoolingError("the winners name cells outside the input; pass those that the pooling gave")
     return result
 
 
+def _profiled(name: str, call: BoundPooling | BoundSpreading, *tensors: Tensor | None) -> Any:
+    with profiler.record_function(f"maxpool::{name}"):
+        return call.run(*tensors)
+
+
 def is_recording() -> bool:
     """Inference mode records nothing, even under `torch.enable_grad`."""
-    return torch.is_grad_enabled() and not torch.is_inference_mode_enabled()
+    return is_grad_enabled() and not is_inference_mode_enabled()
 
 
 class MaxPool(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, input: Tensor, call: BoundPooling, return_indices: bool) -> Any:
-        values, winners = run(call, input)
-        ctx.call = call
-        ctx.save_for_backward(winners)
+    def forward(ctx: Any, input: Tensor, call: BoundPooling, returned: Winners, saved: Winners) -> Any:
+        values, winners = _profiled("forward", call, input) if profiler._is_profiler_enabled else call.run(input)
+        ctx.call, ctx.saves_as_torch = call, saved is _INDICES
+        if not ctx.saves_as_torch:
+            ctx.save_for_backward(winners)
+        # A checkpoint may run torch's kernel in the other pass, so both must save alike. To torch a row is a plane.
+        elif call.request.window.rank == 1:
+            ctx.save_for_backward(input.unsqueeze(-2), winners.unsqueeze(-2))
+        else:
+            ctx.save_for_backward(input, winners)
         ctx.set_materialize_grads(False)
-        return (values, winners) if return_indices else values
+        return (values, winners) if returned else values
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor | None, *_: Any) -> tuple[Tensor | None, None, None]:
+    def backward(ctx: Any, gradient: Tensor | None, *_: Any) -> tuple[Tensor | None, None, None, None]:
         if gradient is None:
-            return None, None, None
-        call, (winners,) = ctx.call, ctx.saved_tensors
+            return None, None, None, None
+        call, winners = ctx.call, ctx.saved_tensors[-1]
+        if ctx.saves_as_torch:
+            winners = winners.reshape(call.pooled_shape)
         if _kernels_can_take(gradient, winners):
             result = input_gradient(call, gradient, winners)
         else:
             indices = indexing.indices_of(winners, call.pooling)
             result = indexing.spread(gradient, indices, call.pooling.gradient, call.gradient_order)
-        return result + ctx.tie.sum() if torch.is_grad_enabled() else result, None, None
+        return result + ctx.tie.sum() if is_grad_enabled() else result, None, None, None
+
+
+class Tie(torch.autograd.Function):
+    """An empty tensor that depends on the input, and keeps none of its memory.
+
+    Under `create_graph`, torch's gradient depends on the input, with a derivative of zero. Ours does so through this.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor) -> Tensor:
+        ctx.shape = input.shape
+        return input.new_empty(0)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return gradient.new_zeros(ctx.shape)
+
+
+_record_pooling, _tie = bare_apply(MaxPool), bare_apply(Tie)
 
 
 class Spread(torch.autograd.Function):
@@ -174,6 +197,6 @@ class Spread(torch.autograd.Function):
 
 def _kernels_can_take(gradient: Tensor, winners: Tensor) -> bool:
     """False under `create_graph`, for a batched gradient, and wherever else backward itself is intercepted."""
-    if torch.compiler.is_dynamo_compiling() or (gradient.requires_grad and torch.is_grad_enabled()):
+    if torch.compiler.is_dynamo_compiling() or (gradient.requires_grad and is_grad_enabled()):
         return False
     return not (interceptor(gradient) or interceptor(winners)) and (gradient.is_cpu or _gpu.wants(gradient))

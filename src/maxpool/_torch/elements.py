@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import torch
 from torch import Tensor
+from torch.masked import MaskedTensor
 
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 # The integers that torch has every operator for, and those that it has few for.
 INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
-ELEMENTS = (*FLOATS, *INTEGERS, *WIDE_UNSIGNED, torch.bool)
+# The name that NumPy, and so the kernels, give each type.
+NAMES = {dtype: str(dtype).removeprefix("torch.") for dtype in (*FLOATS, *INTEGERS, *WIDE_UNSIGNED, torch.bool)}
 
 
 def check_element(tensor: Tensor, name: str) -> None:
-    if tensor.dtype not in ELEMENTS and not tensor.is_quantized:
+    if tensor.dtype not in NAMES and not tensor.is_quantized:
         way_out = f"{name}.abs() or {name}.real" if tensor.dtype.is_complex else f"{name}.float()"
         raise TypeError(f"{name} holds {tensor.dtype}, which cannot be pooled; convert it, as with {way_out}")
 
@@ -25,11 +27,8 @@ def check_dense(tensor: Tensor, name: str) -> None:
         raise TypeError(f"{name} is quantised; use {name}.dequantize()")
     if tensor.layout != torch.strided:
         raise TypeError(f"{name} has the layout {tensor.layout}; use {name}.to_dense()")
-
-
-def name_of(dtype: torch.dtype) -> str:
-    """The name that NumPy, and so the kernels, give this type."""
-    return str(dtype).removeprefix("torch.")
+    if isinstance(tensor, MaskedTensor):
+        raise TypeError(f"{name} is a MaskedTensor; use {name}.to_tensor(fill), with nodata=fill to skip masked cells")
 
 
 def worst(dtype: torch.dtype, is_minimum: bool) -> float:

@@ -1,4 +1,4 @@
-"""All that we ask of torch's private parts, above all whether anything intercepts the calls on a tensor.
+"""What eager calls and the patch ask of torch's private parts, above all whether anything intercepts a call.
 
 Our kernels work on bare addresses, so they may run only where nothing expects to see the work go by as operators.
 """
@@ -33,6 +33,7 @@ try:
         _is_tracing,
         _len_torch_dispatch_stack,
     )
+    from torch._C._autograd import _top_saved_tensors_default_hooks
 
     _SPECIAL_KEYS, _bits_of = -1, DispatchKeySet.raw_repr
     for _key in _PLAIN_KEYS:
@@ -48,10 +49,21 @@ except (ImportError, AttributeError) as error:
     )
 
 
-def interceptor(tensor: Tensor) -> str | None:
-    """Who needs this eager call to be made of torch's operators; None if nobody."""
-    if reason := transformer(tensor):
-        return reason
+def interceptor(tensor: Tensor, in_graph: bool = False) -> str | None:
+    """Who needs this call to be made of torch's operators; None if nobody.
+
+    `in_graph` asks only for those who would not do with our operators either. `torch.compile` can read that part.
+    """
+    if not _CAN_PROBE:
+        return "torch version"
+    if type(tensor) is not Tensor and type(tensor) is not Parameter:
+        return SUBCLASS
+    if _are_functorch_transforms_active():
+        return "torch.func"
+    if forward_ad._current_level >= 0:
+        return "forward-mode AD"
+    if in_graph:
+        return None
     if has_torch_function_unary(tensor) and not _only_sets_the_device():
         return "function mode"
     if _len_torch_dispatch_stack() and not _only_checks_aliases():
@@ -59,7 +71,7 @@ def interceptor(tensor: Tensor) -> str | None:
     if _is_tracing():
         return "tracing"
     if _bits_of(_dispatch_keys(tensor)) & _SPECIAL_KEYS:
-        return "tensor kind" if tensor.is_cpu else "device"
+        return "tensor kind"
     return None
 
 
@@ -77,48 +89,50 @@ def _only_checks_aliases() -> bool:
     return all(type(mode).__name__ == "_AnalyzeCustomOpInputOutputMode" for mode in modes)
 
 
-def transformer(tensor: Tensor) -> str | None:
-    """Those interceptors that can also be at work inside `torch.compile`, which can read this function."""
-    if not _CAN_PROBE:
-        return "torch version"
-    if type(tensor) is not Tensor and type(tensor) is not Parameter:
-        return SUBCLASS
-    if _are_functorch_transforms_active():
-        return "torch.func"
-    if forward_ad._current_level >= 0:
-        return "forward-mode AD"
-    return None
-
-
-def carries_labels(tensor: Tensor) -> bool:
-    """Whether this is of a subclass that lets torch's operators run on its memory, as on any tensor's."""
+def is_metadata_subclass(tensor: Tensor) -> bool:
+    """Whether this is of a subclass that only adds metadata, and lets torch's operators run on its memory."""
     kind: Any = type(tensor)
     return kind is not Tensor and kind is not Parameter and kind.__torch_dispatch__ is Tensor.__torch_dispatch__
 
 
-def unlabelled(tensor: Tensor) -> Tensor:
-    """A plain view of a labelled tensor, through which gradients flow. Any other tensor is itself."""
-    if not carries_labels(tensor):
+def as_plain(tensor: Tensor) -> Tensor:
+    """A plain view of such a tensor, through which gradients flow. Any other tensor is itself."""
+    if not is_metadata_subclass(tensor):
         return tensor
     with torch._C.DisableTorchFunction():
         return tensor.as_subclass(Tensor)
 
 
-def is_stand_in(tensor: Tensor) -> bool:
-    """Whether this only stands for a tensor, while `torch.compile` or `torch.export` makes a graph."""
+def is_fake(tensor: Tensor) -> bool:
+    """Whether this has no data, as while `torch.compile` or `torch.export` makes a graph."""
     return torch._subclasses.fake_tensor.is_fake(tensor)
 
 
-def has_kernel(operator: str, key: str) -> bool:
-    return torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{operator}", key)
+def is_checkpointing() -> bool:
+    """Whether saved tensors go to a non-reentrant checkpoint, in its forward pass or in the repeat of that."""
+    hooks = _top_saved_tensors_default_hooks(False) if _CAN_PROBE else None
+    return hooks is not None and getattr(hooks[0], "__module__", None) == "torch.utils.checkpoint"
+
+
+def is_exporting() -> bool:
+    """By `torch.export` or `jit.trace`. Dynamo runs this: before torch 2.12 it would take torch's own for true."""
+    return torch.compiler.is_exporting() or torch._C._get_tracing_state() is not None
+
+
+# This is `torch.compiler.assume_constant_result`, which would import the compiler.
+is_exporting._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+def bare_apply(function: type[torch.autograd.Function]) -> Callable[..., Any]:
+    """`function.apply` without the wrapper for `torch.func`, whose calls never come to us."""
+    return super(torch.autograd.Function, function).apply  # type: ignore[misc, no-any-return]
 
 
 def kernel_of(operator: str, key: str) -> Any:
-    """Python has no name for some keys, but the dispatcher reads them all."""
-    return torch.library.get_kernel(f"aten::{operator}", torch._C._dispatch_key_parse(key))
+    return torch.library.get_kernel(f"aten::{operator}", key)
 
 
-def way_on(operator: str, key: str) -> Callable[..., Any]:
+def next_kernel(operator: str, key: str) -> Callable[..., Any]:
     """What a call does at this key now, as a function of its keys and its arguments."""
     if key != "BackendSelect":
         return kernel_of(operator, key).call_boxed  # type: ignore[no-any-return]
@@ -126,8 +140,8 @@ def way_on(operator: str, key: str) -> Callable[..., Any]:
     return lambda keys, *arguments: redispatch(keys.remove(torch._C.DispatchKey.BackendSelect), *arguments)
 
 
-def forget_routes(operator: str) -> None:
-    """While it traces, torch remembers whose kernel serves each key. A route to one that is gone loses gradients."""
+def clear_dispatch_cache(operator: str) -> None:
+    """While it traces, torch remembers whose kernel serves each key. An entry for one that is gone loses gradients."""
     getattr(torch.ops.aten, operator).default._dispatch_cache.clear()
 
 

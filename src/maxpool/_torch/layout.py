@@ -40,6 +40,21 @@ def axis_order(shape: Shape, strides: Shape, rank: int) -> Order:
     return format_order(len(shape), is_channels_last(shape, strides, rank))
 
 
+def torchs_orders(request: Request, input: Tensor, records: bool) -> tuple[Order, Order]:
+    """How torch lays out the result and the gradient. Programs view them, and dropout draws in their order."""
+    shape, strides, planar = input.shape, input.stride(), format_order(input.dim(), channels_last=False)
+    rank = request.window.rank
+    if rank == 3 and isinstance(request.window, Bins):
+        return planar, planar
+    if rank == 3 and input.dim() == 4 and is_channels_last_volume(input):
+        return (1, 2, 3, 0), planar
+    if rank == 1:
+        order = format_order(input.dim(), records and is_channels_last_row(shape, strides))
+    else:
+        order = axis_order(shape, strides, rank)
+    return order, order
+
+
 def laid_out(tensor: Tensor, order: Order) -> Tensor:
     """The tensor in that order, by operators that every transform has: `vmap` knows no `memory_format`."""
     if order == format_order(len(order), channels_last=False):

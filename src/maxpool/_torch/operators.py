@@ -3,10 +3,11 @@
 An operator cannot take a `Request`, so it travels as a word, a list of sizes that may be symbolic, and its options.
 """
 
+import marshal
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import torch
@@ -14,34 +15,28 @@ from torch import Tensor
 from torch.library import custom_op
 
 from .. import _cpu, _gpu
-from .._core.arguments import parse_axes, parse_bins, parse_shape, parse_window
+from .._core.arguments import parse_axes, parse_bins, parse_nodata, parse_shape, parse_window
 from .._core.call import KEPT_CALLS
 from .._core.errors import PoolingError
 from .._core.geometry import MOST_TAPS_IN_A_BYTE, Bins, Order, Shape, Spreading, Window, dense_strides, with_plane
-from .._core.nodata import NoData
 from .._core.request import Request, Winners
-from . import eager
+from . import counts, eager
 from .elements import check_element
 from .fallback import indexing
 from .layout import axis_order, format_order, is_channels_last, pooled_shape
-from .patch import count_compiled_call
 
 Axes: TypeAlias = Sequence[int] | None
 Marker: TypeAlias = int | float | bool | None
 
 # Inductor runs convolutions channels-last. By default it would transpose before and after each of our operators.
-_TAGS = (torch.Tag.flexible_layout,)
+_operator: Any = partial(custom_op, mutates_args=(), tags=(torch.Tag.flexible_layout,))
+_WINDOWS = "str kind, SymInt[] sizes, SymInt? channel_axis, SymInt[]? axes"
+_POOLING = f"Tensor input, {_WINDOWS}, Scalar? nodata, bool is_minimum"
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def can_compile() -> bool:
     return _cpu.can_compile()
-
-
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def is_exporting() -> bool:
-    """Really run, not read: Dynamo before torch 2.12 takes torch's own for true."""
-    return torch.compiler.is_exporting()
 
 
 def pool(input: Tensor, request: Request) -> Any:
@@ -64,100 +59,32 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) 
     return _spread(values, indices, list(spreading.dims), list(spreading.plane), spreading.adds, channels_last)
 
 
-@custom_op("maxpool::pool", mutates_args=(), tags=_TAGS)
-def _pool(
-    input: Tensor,
-    kind: str,
-    sizes: Sequence[int],
-    channel_axis: int | None,
-    axes: Axes,
-    nodata: Marker,
-    is_minimum: bool,
-) -> Tensor:
-    count_compiled_call()
-    values: Tensor = eager.pool(input.detach(), _checked(input, kind, sizes, channel_axis, axes, nodata, is_minimum))
-    return values
+def _run_pooling(input: Tensor, *arguments: Any) -> Any:
+    request = _checked(input, *arguments)
+    counts.count(is_compiled=True)
+    return eager.pool(input.detach(), request)
 
 
-@_pool.register_fake
-def _fake_pool(
-    input: Tensor,
-    kind: str,
-    sizes: Sequence[int],
-    channel_axis: int | None,
-    axes: Axes,
-    nodata: Marker,
-    is_minimum: bool,
-) -> Tensor:
-    request = _decode(kind, sizes, channel_axis, axes)
+def _fake_pooling(input: Tensor, *arguments: Any) -> Any:
+    request = _decode(*arguments)
     order = axis_order(input.shape, input.stride(), request.window.rank)
-    return _empty(input, pooled_shape(input.shape, request), order)
+    values = _empty(input, pooled_shape(input.shape, request), order)
+    if not request.winners:
+        return values
+    return values, values.new_empty_strided(values.shape, values.stride(), dtype=eager.WINNER_TYPES[request.winners])
 
 
-@custom_op("maxpool::pool_with_winners", mutates_args=(), tags=_TAGS)
-def _pool_with_winners(
-    input: Tensor,
-    kind: str,
-    sizes: Sequence[int],
-    channel_axis: int | None,
-    axes: Axes,
-    nodata: Marker,
-    is_minimum: bool,
-    taps: bool,
-) -> tuple[Tensor, Tensor]:
-    request = _checked(input, kind, sizes, channel_axis, axes, nodata, is_minimum, taps)
-    count_compiled_call()
-    pooled: tuple[Tensor, Tensor] = eager.pool(input.detach(), request)
-    return pooled
-
-
-@_pool_with_winners.register_fake
-def _fake_pool_with_winners(
-    input: Tensor,
-    kind: str,
-    sizes: Sequence[int],
-    channel_axis: int | None,
-    axes: Axes,
-    nodata: Marker,
-    is_minimum: bool,
-    taps: bool,
-) -> tuple[Tensor, Tensor]:
-    values = _fake_pool(input, kind, sizes, channel_axis, axes, nodata, is_minimum)
-    dtype = eager.WINNER_TYPES[_decode(kind, sizes, channel_axis, axes, taps=taps).winners]
-    return values, values.new_empty_strided(values.shape, values.stride(), dtype=dtype)
-
-
-@custom_op("maxpool::scatter", mutates_args=(), tags=_TAGS)
-def _scatter(
-    gradient: Tensor,
-    winners: Tensor,
-    kind: str,
-    sizes: Sequence[int],
-    channel_axis: int | None,
-    axes: Axes,
-    input_shape: Sequence[int],
-    channels_last: bool,
-) -> Tensor:
-    request = _checked(gradient, kind, sizes, channel_axis, axes, taps=winners.dtype == torch.uint8)
-    shape = parse_shape("input_shape", input_shape)
-    order = _result_order(winners, channels_last, request.window.rank)
+def _run_scatter(gradient: Tensor, winners: Tensor, *arguments: Any) -> Tensor:
+    *windows, input_shape, channels_last = arguments
+    request = _checked(gradient, *windows, None, False, winners.dtype == torch.uint8)
+    shape, order = parse_shape("input_shape", input_shape), _result_order(winners, channels_last, request.window.rank)
     call = eager.bind_gradient(request, gradient.dtype, shape, order, eager.gpu_of(gradient))
     return eager.input_gradient(call, gradient, winners)
 
 
-@_scatter.register_fake
-def _fake_scatter(
-    gradient: Tensor,
-    winners: Tensor,
-    kind: str,
-    sizes: Sequence[int],
-    channel_axis: int | None,
-    axes: Axes,
-    input_shape: Sequence[int],
-    channels_last: bool,
-) -> Tensor:
-    rank = _decode(kind, sizes, channel_axis, axes).window.rank
-    return _empty(gradient, tuple(input_shape), _result_order(winners, channels_last, rank))
+def _fake_scatter(gradient: Tensor, winners: Tensor, *arguments: Any) -> Tensor:
+    *windows, input_shape, channels_last = arguments
+    return _empty(gradient, tuple(input_shape), _result_order(winners, channels_last, _decode(*windows).window.rank))
 
 
 def _result_order(pooled: Tensor, channels_last: bool, rank: int) -> Order:
@@ -165,8 +92,7 @@ def _result_order(pooled: Tensor, channels_last: bool, rank: int) -> Order:
     return format_order(pooled.dim(), channels_last or is_channels_last(pooled.shape, pooled.stride(), rank))
 
 
-@custom_op("maxpool::spread", mutates_args=(), tags=_TAGS, device_types="cpu")
-def _spread(
+def _run_spread(
     values: Tensor, indices: Tensor, dims: Sequence[int], plane: Sequence[int], add: bool, channels_last: bool
 ) -> Tensor:
     check_element(values, "input")
@@ -175,14 +101,13 @@ def _spread(
     if not 1 <= len(dims) == len(plane) == len(set(dims) & set(range(values.dim()))) <= 3:
         raise PoolingError(f"dims={list(dims)} must be one to three axes of {tuple(values.shape)}, each with a size")
     spreading = Spreading(tuple(values.shape), tuple(dims), parse_shape("plane", plane), add)
-    count_compiled_call()
+    counts.count(is_compiled=True)
     result: Tensor = eager.spread(
         values.detach(), indices, spreading, _result_order(indices if add else values, channels_last, len(dims))
     )
     return result
 
 
-@_spread.register_fake
 def _fake_spread(
     values: Tensor, indices: Tensor, dims: Sequence[int], plane: Sequence[int], add: bool, channels_last: bool
 ) -> Tensor:
@@ -221,6 +146,21 @@ def _spread_gradient(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
     return indexing.take(gradient, ctx.saved_tensors[0], ctx.dims, 0), *[None] * 5
 
 
+_pool = _operator("maxpool::pool", _run_pooling, schema=f"({_POOLING}) -> Tensor")
+_pool_with_winners = _operator(
+    "maxpool::pool_with_winners", _run_pooling, schema=f"({_POOLING}, bool taps) -> (Tensor, Tensor)"
+)
+_scatter = _operator(
+    "maxpool::scatter",
+    _run_scatter,
+    schema=f"(Tensor gradient, Tensor winners, {_WINDOWS}, SymInt[] input_shape, bool channels_last) -> Tensor",
+)
+_spread = _operator("maxpool::spread", _run_spread, device_types="cpu")
+
+_pool.register_fake(_fake_pooling)
+_pool_with_winners.register_fake(_fake_pooling)
+_scatter.register_fake(_fake_scatter)
+_spread.register_fake(_fake_spread)
 _pool_with_winners.register_autograd(_pool_gradient, setup_context=_save_winners)
 _scatter.register_autograd(_scatter_gradient, setup_context=_save_scattered)
 _spread.register_autograd(_spread_gradient, setup_context=_save_indices)
@@ -239,35 +179,29 @@ def _encode(request: Request) -> tuple[str, list[int], int | None, Axes, Marker,
     return "ceil" if window.ceil_mode else "floor", sizes, *options
 
 
-def _decode(kind: Any, sizes: Sequence[int], channel_axis: int | None, axes: Axes, taps: bool | None = None) -> Request:
-    """`taps` is None for no winners. The taps of bins vary with the input's size, and a graph's types must not."""
-    winners, where = Winners.NONE if taps is None else Winners.INDICES, (channel_axis, tuple(axes) if axes else None)
+def _decode(kind: Any, sizes: Sequence[int], channel_axis: int | None, axes: Axes, *options: Any) -> Request:
+    """Where the windows lie, and which winners are kept. `options` may be nodata, is_minimum and taps."""
+    window = _decode_window(kind, sizes)
+    winners = Winners.INDICES if len(options) == 3 else Winners.NONE
+    # The taps of bins vary with the input's size, and a graph's types must not.
+    if winners and options[2] and isinstance(window, Window) and math.prod(window.kernel) <= MOST_TAPS_IN_A_BYTE:
+        winners = Winners.TAPS
+    return Request(window, winners, channel_axis, tuple(axes) if axes else None)
+
+
+def _decode_window(kind: Any, sizes: Sequence[int]) -> Window | Bins:
     if kind == "adaptive":
-        return Request(Bins(tuple(None if size == -1 else size for size in sizes)), winners, *where)
+        return Bins(tuple(None if size == -1 else size for size in sizes))
     padded = kind in ("floor", "ceil")
     rank = len(sizes) // (5 if padded else 3)
     kernel, stride, dilation, before, after = (tuple(sizes[i * rank : (i + 1) * rank]) for i in range(5))
-    padding = tuple(zip(before, after, strict=True)) if padded else kind
-    if taps and math.prod(kernel) <= MOST_TAPS_IN_A_BYTE:
-        winners = Winners.TAPS
-    return Request(Window(kernel, stride, padding, dilation, kind == "ceil"), winners, *where)
+    return Window(kernel, stride, tuple(zip(before, after, strict=True)) if padded else kind, dilation, kind == "ceil")
 
 
-def _checked(
-    tensor: Tensor,
-    kind: str,
-    sizes: Sequence[int],
-    channel_axis: int | None,
-    axes: Axes,
-    nodata: Marker = None,
-    is_minimum: bool = False,
-    taps: bool | None = None,
-) -> Request:
+def _checked(tensor: Tensor, *arguments: Any) -> Request:
     """Anybody can call an operator, and the kernels check nothing."""
     check_element(tensor, "input")
-    request = _checked_request(kind, tuple(sizes), channel_axis, tuple(axes) if axes else None, taps)
-    if nodata is not None or is_minimum:
-        request = request._replace(nodata=None if nodata is None else NoData(nodata), is_minimum=is_minimum)
+    request = _checked_request(marshal.dumps(arguments, 2))
     if eager.gpu_of(tensor) and not (_gpu.wants(tensor) and _gpu.takes(request)):
         raise PoolingError(
             f"maxpool's kernels cannot run this operator on {tensor.device}: they need MAXPOOL_GPU=1, and take 1-D and "
@@ -277,14 +211,16 @@ def _checked(
 
 
 @lru_cache(KEPT_CALLS)
-def _checked_request(kind: str, sizes: Shape, channel_axis: int | None, axes: Axes, taps: bool | None) -> Request:
-    request = _decode(kind, sizes, channel_axis, axes, taps)
+def _checked_request(arguments: bytes) -> Request:
+    """The arguments come marshalled, because lists do not hash."""
+    kind, sizes, channel_axis, axes, nodata, is_minimum, *taps = marshal.loads(arguments)
+    request = _decode(kind, sizes, channel_axis, axes, nodata, is_minimum, *taps)
     window: Any = request.window
     if not 1 <= window.rank <= 3:
-        raise PoolingError(f"{kind} {list(sizes)} describes no window; call maxpool's functions, not its operators")
-    parse_axes(window.rank, channel_axis, axes)
-    parse = parse_bins if isinstance(window, Bins) else parse_window
-    return request._replace(window=parse(window.rank, *window))
+        raise PoolingError(f"{kind} {sizes} describes no window; call maxpool's functions, not its operators")
+    parse_axes(window.rank, channel_axis, request.axes)
+    window = (parse_bins if isinstance(window, Bins) else parse_window)(window.rank, *window)
+    return request._replace(window=window, nodata=parse_nodata(nodata), is_minimum=is_minimum)
 
 
 def _empty(like: Tensor, shape: Shape, order: Order) -> Tensor:

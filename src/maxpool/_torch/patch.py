@@ -18,8 +18,9 @@ from weakref import WeakSet
 import torch
 from torch import Tensor
 
+from .counts import Counts, count, in_force, lock
 from .decorator import decorate
-from .internals import before_inductor, forget_routes, hide_from_dynamo, is_stand_in, kernel_of, way_on
+from .internals import before_inductor, clear_dispatch_cache, hide_from_dynamo, is_fake, kernel_of, next_kernel
 from .overrides import OPERATORS, Operator, attempt
 
 Arguments = ParamSpec("Arguments")
@@ -28,7 +29,7 @@ Result = TypeVar("Result")
 RETIRED_KERNELS_KEPT = 4096
 
 
-class Patch:
+class Patch(Counts):
     """What `patch()` returns: a context manager, a decorator, and a count of the calls made while it was in force.
 
     Attributes:
@@ -37,14 +38,12 @@ class Patch:
     """
 
     def __init__(self, compiles: bool = False) -> None:
-        self.taken = 0
-        self.left: Counter[str] = Counter()
-        self._compiles = compiles
+        super().__init__(compiles)
         _hold(self, 1)
 
     def undo(self) -> None:
         """End this patch. Torch is itself again once every patch has ended; a second call does nothing."""
-        with _state.lock:
+        with lock:
             _hold(self, -_state.holds[self])
 
     def __enter__(self) -> Self:
@@ -74,32 +73,28 @@ class Patch:
 @contextmanager
 def set_aside() -> Iterator[None]:
     """The patches that are in force now rest during the block."""
-    with _state.lock:
-        resting = Counter(_state.patches)
+    with lock:
+        resting = Counter(patch for patch in _state.holds if patch not in _state.resting)
         _state.resting += resting
         _settle()
     try:
         yield
     finally:
-        with _state.lock:
+        with lock:
             _state.resting -= resting
             _settle()
 
 
-def count_compiled_call() -> None:
-    if _state.unhook_inductor is not None:
-        with _state.lock:
-            for patch in _state.patches:
-                patch.taken += patch._compiles
+def is_installed() -> bool:
+    """Whether our kernels are in torch's dispatcher, be it only to pass calls on."""
+    return _state.library is not None
 
 
 class _State:
     def __init__(self) -> None:
-        self.lock = threading.RLock()
         # A decorated function holds its patch once for each call that is under way.
         self.holds: Counter[Patch] = Counter()
         self.resting: Counter[Patch] = Counter()
-        self.patches: tuple[Patch, ...] = ()
         self.library: torch.library.Library | None = None
         self.unhook_inductor: Callable[[], None] | None = None
         self.callers: WeakSet[threading.Thread] = WeakSet()
@@ -112,7 +107,7 @@ class _Thread(threading.local):
 
     def __init__(self) -> None:
         """Runs as each thread first looks here."""
-        with _state.lock:
+        with lock:
             _state.callers.add(threading.current_thread())
 
 
@@ -120,13 +115,11 @@ _state = _State()
 _thread = _Thread()
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_state.lock.acquire, after_in_parent=_state.lock.release, after_in_child=_state.lock.release
-    )
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 def _hold(patch: Patch, times: int) -> None:
-    with _state.lock:
+    with lock:
         _state.holds += Counter({patch: times})
         _settle()
 
@@ -136,16 +129,17 @@ hide_from_dynamo(_hold)
 
 def _settle() -> None:
     """Bring torch into line with the patches that are in force."""
-    _state.patches = tuple(patch for patch in _state.holds if patch not in _state.resting)
-    was_installed = _state.library is not None
-    if not _state.patches:
+    in_force[:] = [patch for patch in _state.holds if patch not in _state.resting]
+    was_installed = is_installed()
+    if not in_force:
         _uninstall()
     elif not was_installed:
         _state.library = _install()
-    if was_installed != (_state.library is not None):
+    if was_installed != is_installed():
         for operator in OPERATORS:
-            forget_routes(operator.name)
-    compiles = any(patch._compiles for patch in _state.patches)
+            clear_dispatch_cache(operator.name)
+    # A graph lasts, so it is rewritten even while its patch is set aside.
+    compiles = any(patch._compiles for patch in _state.holds)
     if compiles and _state.unhook_inductor is None:
         _state.unhook_inductor = before_inductor(_rewrite)
     elif not compiles and _state.unhook_inductor is not None:
@@ -184,17 +178,18 @@ def _uninstall() -> None:
 
 
 def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
-    torchs, is_below_autograd = way_on(operator.name, key), not key.startswith("Autograd")
+    torchs, is_below_autograd = next_kernel(operator.name, key), not key.startswith("Autograd")
 
     def kernel(keys: Any, input: Tensor, *arguments: Any) -> Any:
-        if _thread.inside_torch or not _state.patches:
+        if _thread.inside_torch or not in_force:
             return torchs(keys, input, *arguments)
         result = attempt(operator, input.detach() if is_below_autograd and input.requires_grad else input, arguments)
         if type(result) is not str:
-            _count(None)
+            count()
             return result
-        if not is_stand_in(input):
-            _count(result)
+        # Other kinds of tensor come by only in inference mode, so their count would mislead.
+        if input.is_cpu and not (input.is_quantized or input.is_mkldnn or is_fake(input)):
+            count(result)
         _thread.inside_torch = True
         try:
             return torchs(keys, input, *arguments)
@@ -203,12 +198,3 @@ def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
 
     hide_from_dynamo(kernel)
     return kernel
-
-
-def _count(reason: str | None) -> None:
-    with _state.lock:
-        for patch in _state.patches:
-            if reason is None:
-                patch.taken += 1
-            else:
-                patch.left[reason] += 1

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, float32
 from torch.compiler import is_dynamo_compiling
 
 from .. import _gpu
@@ -14,10 +14,10 @@ from .._core.errors import PoolingError
 from .._core.geometry import Bins, Shape, Spreading
 from .._core.request import Request, Winners
 from .._cpu import can_compile
-from . import eager, labelled
+from . import eager, subclasses
 from .elements import INTEGERS, WIDE_UNSIGNED, check_dense, check_element
-from .fallback import indexing, stock
-from .internals import carries_labels, hide_from_dynamo, interceptor, transformer, unlabelled
+from .fallback import indexing, torch_ops
+from .internals import as_plain, hide_from_dynamo, interceptor, is_checkpointing, is_exporting, is_metadata_subclass
 from .layout import axis_order, pooled_shape
 from .out import check_out, check_out_memory
 
@@ -33,22 +33,17 @@ def accept(array: Any, name: str) -> Tensor:
 
 
 def pool(input: Tensor, request: Request, out: Any = None) -> Any:
-    if input.dtype is not torch.float32:
+    if input.dtype is not float32:
         input = _checked_input(input, request)
     if out is not None:
         return _pool_into(accept(out, "out"), input, request)
-    if is_dynamo_compiling():
-        # Dynamo runs an import statement as it stands, so the operators are there even for a first call.
-        from . import operators
-
-        if _can_compile_for(input, request):
-            return operators.pool(input, request)
-    elif not fallback_reason(input, request):
-        return eager.pool(input, request)
-    elif carries_labels(input) and not fallback_reason(plain := unlabelled(input), request):
-        offer = labelled.as_torchs_call if stock.has_call(plain, tuple(plain.shape), request) else labelled.as_our_call
-        return offer(partial(pool, request=request), partial(stock.pool, input, request), input)
-    return stock.pool(input, request)
+    if (runner := _runner(input, request)) is not None:
+        return runner.pool(input, request)
+    if _has_metadata(input) and _runner(plain := as_plain(input), request):
+        has_call = torch_ops.has_call(plain, tuple(plain.shape), request)
+        offer = subclasses.as_torchs_call if has_call else subclasses.as_our_call
+        return offer(partial(pool, request=request), partial(torch_ops.pool, input, request), input)
+    return torch_ops.pool(input, request)
 
 
 def spread(values: Tensor, indices: Tensor, spreading: Spreading) -> Any:
@@ -60,18 +55,11 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading) -> Any:
     # The indices are laid out like the input that was pooled, and so is its gradient.
     model = indices if spreading.adds else values
     order = axis_order(spreading.pooled_shape, model.stride(), len(spreading.dims))
-    if is_dynamo_compiling():
-        from . import operators
-
-        if _can_compile_for(values, None) and _can_compile_for(indices, None):
-            return operators.spread(values, indices, spreading, order)
-    elif not (fallback_reason(values, None) or fallback_reason(indices, None)):
-        return eager.spread(values, indices, spreading, order)
-    elif (carries_labels(values) or carries_labels(indices)) and not any(
-        fallback_reason(unlabelled(tensor), None) for tensor in (values, indices)
-    ):
+    if (runner := _runner(values, None, indices)) is not None:
+        return runner.spread(values, indices, spreading, order)
+    if (_has_metadata(values) or _has_metadata(indices)) and _runner(as_plain(values), None, as_plain(indices)):
         torchs = partial(indexing.spread, values, indices, spreading, order)
-        return labelled.as_our_call(partial(spread, spreading=spreading), torchs, values, indices)
+        return subclasses.as_our_call(partial(spread, spreading=spreading), torchs, values, indices)
     try:
         return indexing.spread(values, indices, spreading, order)
     except RuntimeError:
@@ -85,33 +73,45 @@ hide_from_dynamo(pool)
 hide_from_dynamo(spread)
 
 
-def fallback_reason(tensor: Tensor, request: Request | None) -> str | None:
-    """Why our kernels must leave an eager call to torch; None if they can take it. Spreading has no request."""
-    if reason := interceptor(tensor):
-        return reason
-    if not tensor.is_cpu:
-        return None if _gpu.wants(tensor) and _gpu.takes(request) else "device"
-    return None if can_compile() else "no executable memory"
-
-
-def _can_compile_for(tensor: Tensor, request: Request | None) -> bool:
-    """`fallback_reason`, inside `torch.compile`. An exported graph must load without maxpool."""
+def _runner(tensor: Tensor, request: Request | None, indices: Tensor | None = None) -> Any:
+    """The module that runs our kernels for this call, or None. Spreading has indices and no request."""
+    if not (is_dynamo_compiling() or (tensor.requires_grad and _is_composed_in_checkpoint(tensor, request))):
+        if interceptor(tensor) or (indices is not None and interceptor(indices)):
+            return None
+        return eager if (can_compile() if tensor.is_cpu else _gpu.wants(tensor) and _gpu.takes(request)) else None
+    # An exported graph must load without maxpool.
+    if is_exporting() or not _suits_operators(tensor) or not (indices is None or _suits_operators(indices)):
+        return None
+    # Dynamo runs an import statement as it stands, so the operators are there even for a first call.
     from . import operators
 
-    if operators.is_exporting() or transformer(tensor):
-        return False
-    if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
-        return False
     if _gpu.on_gpu(tensor) or not tensor.is_cpu:
-        return _gpu.wants(tensor) and _gpu.takes(request)
-    return bool(operators.can_compile())
+        return operators if _gpu.wants(tensor) and _gpu.takes(request) else None
+    return operators if operators.can_compile() else None
+
+
+def _is_composed_in_checkpoint(tensor: Tensor, request: Request | None) -> bool:
+    """A checkpoint's passes must save alike, and a mode may watch only one. Our operators run under modes too."""
+    if not is_checkpointing() or is_exporting():
+        return False
+    return request is None or not torch_ops.has_call(tensor, tuple(tensor.shape), request)
+
+
+def _suits_operators(tensor: Tensor) -> bool:
+    if interceptor(tensor, in_graph=True):
+        return False
+    return tensor.layout == torch.strided and not (tensor.is_quantized or tensor.is_nested)
+
+
+def _has_metadata(tensor: Tensor) -> bool:
+    return not is_dynamo_compiling() and is_metadata_subclass(tensor)
 
 
 def _pool_into(out: Tensor, input: Tensor, request: Request) -> Tensor:
     check_out(out, input, pooled_shape(tuple(input.shape), request))
     if not (is_dynamo_compiling() or interceptor(input) or interceptor(out)):
         check_out_memory(out, input)
-        if not fallback_reason(input, request):
+        if _runner(input, request) is eager:
             eager.pool(input, request, out)
             torch.autograd.graph.increment_version(out)
             return out

@@ -10,7 +10,7 @@ from torch.nn import functional
 from ..._core.arguments import parse_request
 from ..._core.errors import PoolingError
 from ..._core.tracers import holds
-from . import stock
+from . import torch_ops
 
 _WHAT = "a call that torch.fx or torch.jit.trace records"
 
@@ -30,7 +30,7 @@ def pool(
         raise PoolingError(f"{_WHAT} goes to torch, which has no minimum; use torch.export")
     _refuse({"channel_axis": channel_axis, "axes": axes, "nodata": nodata, "out": out})
     if not _are_stand_ins(sizes):
-        return stock.call_or_refuse(input, parse_request(rank, sizes, return_indices, None), _WHAT)
+        return torch_ops.call_or_refuse(input, parse_request(rank, sizes, return_indices, None), _WHAT)
     if holds(sizes, str):
         raise PoolingError(f"{_WHAT} with sizes from a tensor goes to torch, which has no {sizes[2]!r}; use integers")
     function = getattr(functional, f"{'adaptive_' * (len(sizes) == 1)}max_pool{rank}d")

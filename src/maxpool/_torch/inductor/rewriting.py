@@ -17,10 +17,9 @@ from ..._core.arguments import parse_request
 from ..._core.errors import PoolingError
 from ..._cpu import can_compile
 from .. import operators
-from ..fallback import stock
-from ..internals import carries_labels
-from ..layout import axis_order, is_channels_last
-from ..overrides import torchs_orders
+from ..fallback import torch_ops
+from ..internals import is_metadata_subclass
+from ..layout import axis_order, is_channels_last, torchs_orders
 
 _NAME = re.compile(r"(adaptive_)?max_(un)?pool([123])d(_with_indices)?")
 
@@ -34,14 +33,14 @@ def rewrite(root: GraphModule, inputs: Sequence[Any]) -> None:
     if not can_compile() or "_enter_dual_level" in names.values():
         return
     # On a graph's first run, torch fails if a subclass's own tensor reaches any operator.
-    labelled = {
+    of_subclasses = {
         _storage(node)
         for node, input in zip(root.graph.find_nodes(op="placeholder"), inputs, strict=True)
-        if isinstance(input, Tensor) and carries_labels(input)
+        if isinstance(input, Tensor) and is_metadata_subclass(input)
     }
     for node, name in names.items():
         if (match := _NAME.fullmatch(name)) and node.target in (getattr(functional, name), getattr(torch, name, None)):
-            if any(_storage(source) in labelled for source in node.all_input_nodes):
+            if any(_storage(source) in of_subclasses for source in node.all_input_nodes):
                 continue
             is_adaptive, unpools, rank, _ = match.groups()
             with node.graph.inserting_before(node):
@@ -62,7 +61,7 @@ def _pooling(node: Node, rank: int, is_adaptive: bool) -> Node | None:
         request = parse_request(rank, sizes, isinstance(pooled, tuple), None)
     except (PoolingError, TypeError):
         return None  # Some size is computed by the graph.
-    if not (_are_plain(input, values) and stock.accepts(input, input.shape, request)):
+    if not (_are_plain(input, values) and torch_ops.accepts(input, input.shape, request)):
         return None
     if axis_order(input.shape, input.stride(), rank) != torchs_orders(request, input, values.requires_grad)[0]:
         return None

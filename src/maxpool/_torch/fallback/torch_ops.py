@@ -14,10 +14,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..._core.errors import PoolingError
-from ..._core.geometry import AnyWindow, Axis, Bins, Shape, Window
+from ..._core.geometry import AnyWindow, Bins, Shape, Sides, Window, span_of
 from ..._core.request import Request, Winners
-from ..elements import FLOATS, INTEGERS, as_signed, check_dense, name_of, signed, worst
-from ..internals import transformer
+from ..elements import FLOATS, INTEGERS, NAMES, as_signed, check_dense, signed, worst
+from ..internals import interceptor, is_exporting
 from ..layout import axis_order, is_channels_last, is_channels_last_row, is_channels_last_volume, laid_out, pooled_shape
 from .empty_windows import steps_over
 from .indexing import along, planes_back, planes_last, take
@@ -33,7 +33,11 @@ def pool(input: Tensor, request: Request) -> Any:
     if has_call(input, shape, request):
         return _call(input, request.window, request.winners is Winners.INDICES)
     dims, order = request.dims(shape), axis_order(shape, input.stride(), request.window.rank)
-    request = request.for_element(name_of(input.dtype))
+    request = request.for_element(NAMES[input.dtype])
+    needs_winners = request.winners is not Winners.NONE or request.nodata is not None
+    fits_a_float = input.dtype not in (torch.int64, torch.uint64)
+    if is_exporting() and fits_a_float and not needs_winners:
+        return laid_out(_values_alone(input, request, dims), order)
     indices = _find_winners(input.detach(), request, dims)
     empty = worst(input.dtype, request.is_minimum) if request.nodata is None else request.nodata.value
     values = laid_out(take(input, indices, dims, empty), order)
@@ -89,7 +93,7 @@ def _is_torchs(request: Request) -> bool:
 
 
 def _runs_channels_last(input: Tensor, shape: Shape, rank: int) -> bool:
-    if transformer(input) == "torch.func":
+    if interceptor(input, in_graph=True) == "torch.func":
         return True  # It may: `vmap` hides the strides that torch will see.
     strides = input.stride()
     if rank == 1:
@@ -131,6 +135,47 @@ def _call(input: Tensor, window: AnyWindow, return_indices: bool) -> Any:
     )
 
 
+def _values_alone(input: Tensor, request: Request, dims: tuple[int, ...]) -> Tensor:
+    """A few operators around one pooling, which other runtimes run quickly. Its gradient is not exact by bits."""
+    window, planes = request.window, planes_last(input, dims)
+    batch = planes.shape[: -window.rank]
+    keys = _as_floats(planes if len(batch) == 2 else planes.reshape([math.prod(batch), 1, *planes.shape[len(batch) :]]))
+    lowest = worst(input.dtype, request.is_minimum)
+    if request.is_minimum:
+        keys, lowest = -keys, -lowest
+    # Dilation can leave a window empty at some size of the input, and torch would then write out of bounds.
+    if isinstance(window, Window) and not (_has_padding(window) and max(window.dilation) == 1):
+        keys, window = _padded(keys, window, lowest)
+    if isinstance(window, Window) and window.rank == 1:  # An export would fix the length of a row.
+        sizes = (1, *window.kernel), (1, *window.stride), (0, window.sides(0, 1)[0]), (1, *window.dilation)
+        best = functional.max_pool2d(keys.unsqueeze(2), *sizes, window.ceil_mode).squeeze(2)
+    else:
+        best = _call(keys, window, False)
+    best = -best if request.is_minimum else best
+    best = best if len(batch) == 2 else best.reshape([*batch, *best.shape[2:]])
+    return planes_back(best if input.dtype in FLOATS else best.to(input.dtype), dims)
+
+
+def _padded(keys: Tensor, window: Window, lowest: float) -> tuple[Tensor, Window]:
+    """The planes with their padding, and the window that is left to pool them."""
+    sides = [side for axis in reversed(range(window.rank)) for side in _sides(window, axis, keys.shape[2 + axis])]
+    unpadded = Window(window.kernel, window.stride, ((0, 0),) * window.rank, window.dilation, False)
+    return functional.pad(keys, sides, value=lowest), unpadded
+
+
+def _sides(window: Window, axis: int, length: Any) -> Sides:
+    """Padding that gives the same windows without `ceil_mode`. A graph is smaller if it is the same at any length."""
+    stride, reach = window.stride[axis], span_of(window.kernel[axis], window.dilation[axis]) - 1
+    before, after = window.sides(axis, 1)
+    if not isinstance(window.padding, str):
+        return before, min(after + stride - 1, reach) if window.ceil_mode else after
+    if before != window.sides(axis, stride)[0]:
+        if isinstance(length, Tensor):  # A trace would freeze the choice between some padding and none.
+            length = ((length - 1) % stride).clamp(max=reach) + 1
+        before = window.sides(axis, length)[0]
+    return before, reach - before
+
+
 def _find_winners(input: Tensor, request: Request, dims: tuple[int, ...]) -> Tensor:
     """The indices, from a batch of float planes whose largest cells are the winners."""
     window, moved = request.window, planes_last(input, dims)
@@ -156,12 +201,9 @@ def _largest(keys: Tensor, window: AnyWindow) -> Any:
     if isinstance(window, Bins):
         return _call(keys, window, True)
     assert isinstance(window, Window)
-    axes = [window.axis(axis, length) for axis, length in enumerate(keys.shape[2:])]
-    sides = [side for axis in reversed(axes) for side in (axis.before, axis.overhang)]
-    padded = functional.pad(keys, sides, value=float("-inf"))
-    unpadded = Window(window.kernel, window.stride, ((0, 0),) * window.rank, window.dilation, False)
+    padded, unpadded = _padded(keys, window, float("-inf"))
     best, indices = _call(padded, unpadded, True)
-    return best, _unpadded(indices, best == float("-inf"), padded.shape[2:], axes)
+    return best, _unpadded(indices, best == float("-inf"), keys.shape[2:], window)
 
 
 def _as_floats(planes: Tensor) -> Tensor:
@@ -177,14 +219,17 @@ def _as_floats(planes: Tensor) -> Tensor:
     return torch.searchsorted(cells.sort().values, cells).double().reshape(planes.shape)
 
 
-def _unpadded(indices: Tensor, all_lowest: Tensor, padded_plane: Shape, axes: list[Axis]) -> Tensor:
+def _unpadded(indices: Tensor, all_lowest: Tensor, plane: Shape, window: Window) -> Tensor:
     """Indices into the padded plane as indices into the input. Padding wins only among -inf, and then must yield."""
     result, empty = torch.zeros_like(indices), torch.zeros_like(all_lowest)
-    for number, axis in enumerate(axes):
-        windows = along(torch.arange(indices.shape[2 + number], device=indices.device), number, len(axes))
-        starts = windows * axis.stride - axis.before
-        first_real = torch.where(starts < 0, starts % axis.dilation, starts)
-        winner = indices // math.prod(padded_plane[number + 1 :]) % padded_plane[number] - axis.before
-        result = result * axis.length + torch.where(all_lowest, first_real, winner)
-        empty = empty | (first_real >= axis.length)
+    for axis in reversed(range(window.rank)):
+        before, after = _sides(window, axis, plane[axis])
+        windows = along(torch.arange(indices.shape[2 + axis], device=indices.device), axis, window.rank)
+        starts = windows * window.stride[axis] - before
+        first_real = torch.where(starts < 0, starts % window.dilation[axis], starts)
+        # ONNX cannot take a remainder by a dynamic size.
+        outer = indices // (before + plane[axis] + after)
+        winner, indices = indices - outer * (before + plane[axis] + after) - before, outer
+        result = result + torch.where(all_lowest, first_real, winner) * math.prod(plane[axis + 1 :])
+        empty = empty | (first_real >= plane[axis])
     return result.masked_fill(empty, -1)

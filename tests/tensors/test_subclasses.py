@@ -1,4 +1,4 @@
-"""Tensor subclasses: those that only carry labels get our kernels, and keep their class and labels."""
+"""Tensor subclasses: those that only add metadata get our kernels, and keep their class and metadata."""
 
 import sys
 from types import SimpleNamespace
@@ -14,7 +14,7 @@ from tests.tensors.helpers import assert_same, awkward_tensor, with_gradient
 
 
 class Scan(torch.Tensor):
-    """Labels its results, as MONAI's `MetaTensor` does."""
+    """Gives its results metadata, as MONAI's `MetaTensor` does."""
 
     @classmethod
     def __torch_function__(cls, func, types, args=(), kwargs=None):
@@ -26,9 +26,9 @@ class Scan(torch.Tensor):
 
 
 def scan(tensor):
-    labelled = tensor.as_subclass(Scan)
-    labelled.patient = 7
-    return labelled
+    result = tensor.as_subclass(Scan)
+    result.patient = 7
+    return result
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def input(rng):
         maxpool.patch()(lambda x: F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2)),
     ],
 )
-def test_labels_and_gradients_come_through_our_kernels(function, input, runs):
+def test_metadata_and_gradients_come_through_our_kernels(function, input, runs):
     expected = with_gradient(function, input)
     plain_runs = len(runs)
     *results, gradient = with_gradient(lambda x: function(scan(x)), input)
@@ -105,7 +105,7 @@ def test_torchvisions_classes_are_wrapped_again(input, runs, monkeypatch):
     assert (type(grown), type(values), type(indices), len(runs)) == (Mask, Mask, torch.Tensor, 2)
 
 
-def test_a_labelled_call_that_is_left_has_its_true_reason(input, runs):
+def test_a_call_on_a_subclass_that_is_left_has_its_true_reason(input, runs):
     with maxpool.patch() as patch, FlopCounterMode(display=False):
         assert maxpool.max_pool2d(scan(input), 2).patient == 7
     assert (patch.left, runs) == ({"dispatch mode": 1}, [])

@@ -1,6 +1,6 @@
-"""Our functions on tensor subclasses that only carry labels, such as MONAI's `MetaTensor`.
+"""Our functions on tensor subclasses that only add metadata, such as MONAI's `MetaTensor`.
 
-Only the subclass knows how to label a result, so the call goes through its `__torch_function__`.
+Only the subclass knows what metadata a result gets, so the call goes through its `__torch_function__`.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import Any
 from torch import Tensor
 from torch.overrides import TorchFunctionMode, has_torch_function
 
-from .internals import unlabelled
+from .internals import as_plain
 
 Compute = Callable[..., Any]
 
@@ -21,7 +21,7 @@ def as_our_call(ours: Compute, torchs: Callable[[], Any], *tensors: Tensor) -> A
     """A call that torch lacks. `ours` takes plain tensors; `torchs` serves a subclass that declines the call."""
 
     def max_pool(*tensors: Tensor) -> Any:
-        return ours(*map(unlabelled, tensors))
+        return ours(*map(as_plain, tensors))
 
     if not has_torch_function(tensors):
         return max_pool(*tensors)
@@ -33,7 +33,7 @@ def as_our_call(ours: Compute, torchs: Callable[[], Any], *tensors: Tensor) -> A
 def as_torchs_call(ours: Compute, torchs: Callable[[], Any], input: Tensor) -> Any:
     """The subclass sees torch's own function, and may have its own way with it. If it passes it on, `ours` runs."""
     if not has_torch_function((input,)):
-        return ours(unlabelled(input))
+        return ours(as_plain(input))
     with _Substitute(ours):
         result = torchs()
     return _rewrapped(result, input)
@@ -56,7 +56,7 @@ class _Substitute(TorchFunctionMode):
                 result = type(args[0]).__torch_function__(func, types, args, kwargs)
             return func(*args, **kwargs) if result is NotImplemented else result
         is_passed_on = (func, args[1:], kwargs) == self.offered
-        return self.ours(unlabelled(args[0])) if is_passed_on else func(*args, **kwargs)
+        return self.ours(as_plain(args[0])) if is_passed_on else func(*args, **kwargs)
 
 
 def _rewrapped(result: Any, input: Tensor) -> Any:

@@ -1,0 +1,140 @@
+"""What `compare()` puts back: the state of modules and optimisers, and that of the random generators."""
+
+from __future__ import annotations
+
+import gc
+import pickle
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import Module
+from torch.nn.modules.lazy import LazyModuleMixin
+from torch.nn.parameter import is_lazy
+
+_STATEFUL = (Module, torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler, torch.amp.GradScaler)
+# Enough to get from a compiled step, by way of a trainer, to a list of optimisers. Many more would reach everything.
+MOST_REFERENCES = 6
+# Seconds for which a generator is watched, to see whether another thread draws from it.
+WATCH = 0.1
+
+
+class Snapshot:
+    """Copies of state, which goes back into the very objects and memory that held it."""
+
+    def __init__(self) -> None:
+        self._saved: dict[int, object] = {}
+        self._undo: list[Callable[[], object]] = []
+
+    def restore(self) -> None:
+        for undo in self._undo:
+            undo()
+
+    def save_reachable(self, *roots: object) -> None:
+        """Hooks come too late for `zero_grad`, and miss schedulers and compiled code. So references are followed."""
+        level = {id(root): root for root in roots}
+        for _ in range(MOST_REFERENCES):
+            for value in level.values():
+                if issubclass(type(value), _STATEFUL) or (issubclass(type(value), Tensor) and value.requires_grad):  # type: ignore[attr-defined]
+                    self.save(value)
+            level = {id(part): part for value in level.values() for part in _referents(value) if gc.is_tracked(part)}
+
+    def save(self, value: Any) -> None:
+        """Save a module, an optimiser or a tensor, unless it is saved already."""
+        if id(value) in self._saved or is_lazy(value):
+            return
+        self._saved[id(value)] = value
+        parts: Any = ()
+        if isinstance(value, Tensor):
+            parts = self._save_tensor(value)
+        elif isinstance(value, LazyModuleMixin) and value.has_uninitialized_params():  # type: ignore[misc]
+            self._save_once_initialised(value)
+        elif isinstance(value, torch.jit.ScriptModule):
+            parts = [*value.parameters(), *value.buffers()]
+        elif isinstance(value, _STATEFUL):
+            parts = [vars(value)]
+        elif isinstance(value, dict):
+            self._undo.append(partial(_restore_dict, value, dict(value)))
+            parts = value.values()
+        elif isinstance(value, list):
+            self._undo.append(partial(list.__setitem__, value, slice(None), list(value)))
+        for part in list(value if isinstance(value, (list, tuple)) else parts):
+            self.save(part)
+
+    def _save_tensor(self, tensor: Tensor) -> list[Tensor | None]:
+        if tensor.is_sparse or (tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_nested)):
+            self._undo.append(partial(_restore_tensor, tensor, tensor.data, tensor.data.clone()))
+        if not tensor.is_leaf:
+            return []
+        self._undo.append(partial(setattr, tensor, "grad", tensor.grad))
+        return [tensor.grad]
+
+    def _save_once_initialised(self, module: Any) -> None:
+        def save(*_: object) -> None:
+            hook.remove()
+            self.save(self._saved.pop(id(module)))
+
+        hook = module.register_forward_pre_hook(save)
+        self._undo.append(hook.remove)
+
+
+def _referents(value: object) -> list[Any]:
+    if type(value) is FunctionType:
+        named = [value.__globals__.get(name) for name in value.__code__.co_names]
+        return [*named, *gc.get_referents(*value.__closure__ or ()), value.__defaults__]
+    return [] if issubclass(type(value), (type, ModuleType, threading.Thread)) else gc.get_referents(value)
+
+
+def _restore_dict(entries: dict[Any, Any], saved: dict[Any, Any]) -> None:
+    """It is never emptied, as another thread may be running the same model."""
+    for key in entries.keys() - saved.keys():
+        del entries[key]
+    for key, value in saved.items():
+        if key not in entries or entries[key] is not value:
+            entries[key] = value
+
+
+def _restore_tensor(tensor: Tensor, memory: Tensor, saved: Tensor) -> None:
+    """Only what has changed is written: weights may be read-only."""
+    if tensor.is_sparse or tensor.dtype != saved.dtype or not torch.equal(tensor, saved):
+        with torch.inference_mode(tensor.is_inference()):
+            tensor.data = memory.copy_(saved)
+
+
+class Generator:
+    """One of the global random generators, and the state that it had at first."""
+
+    def __init__(self, get_state: Callable[[], Any], set_state: Callable[[Any], object]) -> None:
+        self._get_state, self.rewind = get_state, partial(set_state, get_state())
+        self._last = self._state()
+
+    def has_moved(self) -> bool:
+        """Since this was last asked."""
+        before, self._last = self._last, self._state()
+        return before != self._last
+
+    def _state(self) -> bytes:
+        state = self._get_state()
+        return pickle.dumps(state.tolist() if isinstance(state, Tensor) else state)
+
+
+def global_generators() -> Iterator[Generator]:
+    yield Generator(np.random.get_state, np.random.set_state)
+    yield Generator(random.getstate, random.setstate)
+    for generator in (torch.default_generator, *torch.cuda.default_generators):
+        yield Generator(generator.get_state, generator.set_state)
+
+
+def moved_by_this_thread(generators: list[Generator]) -> list[Generator]:
+    """One that goes on moving serves another thread too, which would get the same numbers again."""
+    moved = [generator for generator in generators if generator.has_moved()]
+    if moved and threading.active_count() > 1:
+        time.sleep(WATCH)
+    return [generator for generator in moved if not generator.has_moved()]
