@@ -15,7 +15,7 @@ from maxpool import PoolingError, reference
 from maxpool._arrays import slabs
 from maxpool._core.arguments import parse_request
 from maxpool._core.nodata import NoData
-from maxpool._cpu import run
+from maxpool._cpu.runtime.cache import compiled_kernels
 from tests.support import BFLOAT16, DTYPES, FLOATS, assert_same_bits, awkward, bits, random_options, to_tensor
 
 NAN, INF = math.nan, math.inf
@@ -177,12 +177,12 @@ def test_axes_are_moved_to_the_end_and_back(library, axes, rng):
 def test_a_new_value_compiles_nothing_and_nothing_is_filled(rng):
     cells = rng.integers(0, 100, (2000, 2000)).astype("float32")
     maxpool.max_pool2d(cells, 8, nodata=-1)
-    compiled = len(run.compiled_kernels)
+    compiled = len(compiled_kernels)
     tracemalloc.start()
     results = {value: maxpool.max_pool2d(cells, 8, nodata=value) for value in (99, 98.0, NAN)}
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert len(run.compiled_kernels) == compiled
+    assert len(compiled_kernels) == compiled
     assert peak < cells.nbytes / 8
     for value, result in results.items():
         assert_same_bits(result, np.where(cells == value, -1, cells).reshape(250, 8, 250, 8).max((1, 3)))

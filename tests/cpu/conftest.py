@@ -2,34 +2,25 @@ from types import SimpleNamespace
 
 import pytest
 
-from maxpool._cpu import choice, pieces, plan, run
+from maxpool._cpu.runtime import cache, launcher
+from maxpool._cpu.schedule import tiers
 from tests.cpu.harness import WIDTHS, guarded_bytes
 
 
-@pytest.fixture
-def use_width(monkeypatch):
-    """Plans for this many bits, whatever the host: LLVM splits the vectors that the processor lacks."""
-
-    def use(bits):
-        for module in (plan, pieces):
-            monkeypatch.setattr(module, "host", lambda: SimpleNamespace(vector_bits=bits))
-
-    return use
-
-
 @pytest.fixture(params=WIDTHS)
-def width(request, use_width):
-    use_width(request.param)
+def width(request):
     return request.param
 
 
 @pytest.fixture
-def own_kernels(monkeypatch):
-    """Even a small problem gets its own kernel at once, and a plan of several steps where that has fewer to do."""
-    monkeypatch.setattr(choice, "CALLS_ON_TRIAL", 0)
-    monkeypatch.setattr(choice, "MOST_KERNELS", 2**62)
-    monkeypatch.setattr(plan, "FEW_INSTRUCTIONS", 0)
-    monkeypatch.setattr(pieces, "PIECE_INSTRUCTIONS", 0)
+def compiled():
+    """The cache of machine code, which is empty when the test begins."""
+    before = dict(cache.compiled_kernels)
+    cache.compiled_kernels.clear()
+    tiers.history_of.cache_clear()
+    yield cache.compiled_kernels
+    cache.compiled_kernels.clear()
+    cache.compiled_kernels.update(before)
 
 
 @pytest.fixture
@@ -40,4 +31,4 @@ def guarded_scratch(monkeypatch):
         memory = guarded_bytes(size, at_end=True)
         return SimpleNamespace(address=memory.ctypes.data, memory=memory)
 
-    monkeypatch.setattr(run, "kept_scratch", scratch)
+    monkeypatch.setattr(launcher, "kept_scratch", scratch)

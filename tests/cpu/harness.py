@@ -4,6 +4,7 @@ import ctypes
 import math
 import mmap
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,13 @@ from maxpool._core.arguments import parse_request
 from maxpool._core.call import ArraySpec
 from maxpool._core.geometry import MOST_TAPS_IN_A_BYTE
 from maxpool._core.request import Winners
-from maxpool._cpu import THIS_THREAD, CpuPlanner
+from maxpool._cpu import CpuPlanner
+from maxpool._cpu.schedule.search import FORWARD
 from tests.support import FLOATS, assert_same_bits, awkward, bits
 
 POISON = 0xA5
 WIDTHS = [128, 256, 512]
+SEEDS = range(int(os.environ.get("MAXPOOL_TEST_SEEDS", "1")))
 
 
 def guarded_bytes(count, at_end):
@@ -117,11 +120,13 @@ def spec(array):
 
 
 def kernel_name(plan):
-    return type(plan.offer.kernel if hasattr(plan, "offer") else plan).__name__.lower()
+    """The class of a plan's one kernel, or of a plan that has several."""
+    plan = getattr(plan, "plan", plan)
+    return type(plan.kernels[0] if len(plan.kernels) == 1 else plan).__name__
 
 
 def contents(case, rng):
-    """Numbers that the quick comparison can finish; the same with one late doubt; and all that is awkward."""
+    """Numbers that the quick comparison can finish; the same with one NaN; and all that is awkward."""
     for cells in _numbers(case, rng):
         if case.nodata is not None:
             cells[rng.random(case.shape) < rng.choice([0.1, 0.6, 0.97])] = case.nodata
@@ -132,14 +137,33 @@ def _numbers(case, rng):
     if case.dtype not in FLOATS:
         return [awkward(case.shape, case.dtype, rng), rng.integers(0, 128, case.shape).astype(case.dtype)]
     plain = rng.integers(-20, 20, case.shape).astype(case.dtype)
-    doubtful = plain.copy()
-    doubtful[tuple(rng.integers(case.shape))] = np.nan
-    return [plain, doubtful, awkward(case.shape, case.dtype, rng, nan=False), awkward(case.shape, case.dtype, rng)]
+    with_nan = plain.copy()
+    with_nan[tuple(rng.integers(case.shape))] = np.nan
+    return [plain, with_nan, awkward(case.shape, case.dtype, rng, nan=False), awkward(case.shape, case.dtype, rng)]
 
 
-def check(case, winners, rng, threads=THIS_THREAD):
-    """Check a forward plan and, if it records winners, the way back. Returns the plans."""
-    pooling, planner, plans = case.pooling, CpuPlanner(threads), []
+class Offers(NamedTuple):
+    """Stands in for a planner, and leaves the choice among all plans to `choose`."""
+
+    planner: CpuPlanner
+    choose: Callable
+
+    def forward(self, request, cells, strides):
+        plans = self.planner.forward_plans(request, cells, strides)
+        if "float" in cells.element:
+            search = self.planner.search
+            plans += search.plans(search.problem(request, cells, strides).exactly(), FORWARD)
+        return self.choose(plans)
+
+    def backward(self, request, cells, strides):
+        if request.winners is Winners.INDICES:
+            return self.planner.backward(request, cells, strides)
+        return self.choose(self.planner.backward_plans(request, cells, strides))
+
+
+def check(case, winners, rng, planner):
+    """Check a forward plan and, if it records winners, the backward one. Returns the plans."""
+    pooling, plans = case.pooling, []
     if winners is Winners.TAPS and (pooling.taps > MOST_TAPS_IN_A_BYTE or case.nodata is not None):
         winners = Winners.INDICES
     pooled_memory = case.memory if winners is Winners.NONE else case.memory.dense()
@@ -151,7 +175,7 @@ def check(case, winners, rng, threads=THIS_THREAD):
         assert plans[0].run(input.ctypes.data, values.ctypes.data, won.ctypes.data)
         assert_same_bits(values, expected)
         if winners is not Winners.NONE:
-            found = won if winners is Winners.INDICES else np.where(indices < 0, -1, _indices_of(won, pooling))
+            found = won if winners is Winners.INDICES else np.where(indices < 0, -1, indices_of(won, pooling))
             assert_same_bits(found, indices)
         bits(values)[...] = int.from_bytes([POISON] * values.itemsize)
         assert (around == POISON).all(), "the kernel wrote between the result's cells"
@@ -173,10 +197,10 @@ def _check_backward(case, request, won, indices, rng, planner):
     return plan
 
 
-def _indices_of(taps, pooling):
+def indices_of(taps, pooling):
     indices = np.zeros(taps.shape, np.int64)
     numbers = np.unravel_index(np.minimum(taps, pooling.taps - 1), [axis.kernel for axis in pooling.axes])
     for dim, axis, tap in zip(pooling.dims, pooling.axes, numbers, strict=True):
-        starts = axis.start(np.arange(axis.size)).reshape([-1] + [1] * (taps.ndim - 1 - dim))
+        starts = np.reshape([*map(axis.start, range(axis.size))], [-1] + [1] * (len(pooling.input_shape) - 1 - dim))
         indices = indices * axis.length + starts + tap * axis.dilation
     return np.where(taps < math.prod(axis.kernel for axis in pooling.axes), indices, -2)

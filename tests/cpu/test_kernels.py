@@ -3,116 +3,112 @@
 `MAXPOOL_TEST_SEEDS=500 pytest tests/cpu/test_kernels.py` searches much further.
 """
 
+import dataclasses
 import itertools
-import os
+import math
 
 import numpy as np
 import pytest
 
 from maxpool._core.request import Winners
-from maxpool._cpu import OUR_THREADS, choice, pieces, run, threads
-from maxpool._cpu.kernels import separable, sliding, stretching
+from maxpool._cpu import THIS_THREAD, CpuPlanner
+from maxpool._cpu.runtime.threads import OwnThreads
+from maxpool._cpu.schedule.tuning import Tuning
 from tests.cpu import draws
-from tests.cpu.harness import WIDTHS, check, kernel_name
+from tests.cpu.harness import SEEDS, WIDTHS, Offers, check, kernel_name
 from tests.support import FLOATS
 
-SEEDS = range(int(os.environ.get("MAXPOOL_TEST_SEEDS", "1")))
 CASES_PER_SEED = 12
 KERNELS_REACHED = {
-    draws.small_windows: {"sliding", "stretching"},
-    draws.network_windows: {"sliding", "stretching"},
-    draws.tiny_planes: {"packed"},
-    draws.channels: {"sliding"},
-    draws.wide_windows: {"separable", "wide", "scatter"},
-    draws.bins: {"reducing", "general", "scatter"},
-    draws.any_strides: {"general", "inpieces"},
-    draws.volumes: {"twopasses"},
+    draws.small_windows: {"Sliding", "PlanarBackward"},
+    draws.network_windows: {"Sliding", "PlanarBackward"},
+    draws.tiny_planes: {"Packed"},
+    draws.channels: {"Sliding"},
+    draws.wide_windows: {"Separable", "OrderedSeparable", "Scatter"},
+    draws.bins: {"Reducing", "General", "Scatter"},
+    draws.any_strides: {"General", "InPieces"},
+    draws.volumes: {"TwoPasses"},
 }
-BLOCK_SIZES = [
-    (module, name)
-    for module in (sliding, separable, stretching, pieces, run)
-    for name in ("STRIP_BYTES", "BAND_BYTES", "PART_BYTES", "BLOCK_BYTES", "PIECE_BYTES", "TASK_BYTES")
-    if hasattr(module, name)
-]
+# Even a small problem is offered plans of several steps.
+EAGER = Tuning(several_steps=0, piece_cost=0, piece_bytes=256)
 every_draw = pytest.mark.parametrize("draw", KERNELS_REACHED, ids=lambda draw: draw.__name__)
 
-pytestmark = pytest.mark.usefixtures("guarded_scratch", "own_kernels")
+pytestmark = pytest.mark.usefixtures("guarded_scratch")
 
 
-def check_many(draw, rng, count, **options):
+class ThreeThreads(OwnThreads):
+    def count_for(self, demand):
+        return 3
+
+
+THREE_THREADS = ThreeThreads()
+
+
+def check_many(draw, rng, count, planner):
     """Returns the names of the kernels that ran."""
     names = set()
     for winners in itertools.islice(itertools.cycle(Winners), count):
         case = draw(rng)
         try:
-            names |= {kernel_name(each) for each in check(case, winners, rng, **options)}
+            names |= {kernel_name(each) for each in check(case, winners, rng, planner)}
         except AssertionError as error:
             error.add_note(f"{case}, {winners}")
             raise
     return names
 
 
-def take_any_offer(monkeypatch, rng):
+def any_offer(rng, bits, tuning=EAGER, threads=THIS_THREAD):
     """Every offer must be right, not only the cheapest: costs change, and differ by processor."""
 
-    def any_offer(problem, family):
-        found = choice.offers(problem, family)
-        bearable = [each for each in found if each.instructions <= 50 * min(each.instructions for each in found)]
-        kinds = list(dict.fromkeys(type(each.kernel) for each in bearable))
-        kind = kinds[rng.integers(len(kinds))]
-        variants = [each for each in bearable if type(each.kernel) is kind]
+    def choose(plans):
+        bearable = [each for each in plans if each.cost <= 50 * min(each.cost for each in plans)]
+        name = rng.choice(list(dict.fromkeys(map(kernel_name, bearable))))
+        variants = [each for each in bearable if kernel_name(each) == name]
         return variants[rng.integers(len(variants))]
 
-    monkeypatch.setattr(choice, "cheapest", any_offer)
+    return Offers(CpuPlanner(threads, tuning, bits), choose)
 
 
 @every_draw
-def test_any_offer_at_every_width(draw, monkeypatch, use_width):
+def test_any_offer_at_every_width(draw):
     names = set()
     for seed, bits in itertools.product(SEEDS, WIDTHS):
-        use_width(bits)
-        take_any_offer(monkeypatch, rng := np.random.default_rng([seed, bits]))
-        names |= check_many(draw, rng, CASES_PER_SEED)
+        rng = np.random.default_rng([seed, bits])
+        names |= check_many(draw, rng, CASES_PER_SEED, any_offer(rng, bits))
     assert names >= KERNELS_REACHED[draw]
 
 
-def test_gradients_over_channels(monkeypatch, width):
-    offers = choice.offers
-    monkeypatch.setattr(
-        choice, "offers", lambda problem, family: offers(problem, family[:1]) or offers(problem, family)
-    )
+def test_gradients_over_channels(width):
     rng, names = np.random.default_rng(width), set()
+    first_offer = Offers(CpuPlanner(THIS_THREAD, EAGER, width), lambda plans: plans[0])
     for _ in range(4 * len(SEEDS)):
         case = draws.channels(rng)._replace(dtype=FLOATS[rng.integers(len(FLOATS))])
-        names |= {kernel_name(each) for each in check(case, Winners.TAPS, rng)}
-    assert "gather" in names
+        names |= {kernel_name(each) for each in check(case, Winners.TAPS, rng, first_offer)}
+    assert "ChannelsLastBackward" in names
 
 
 @every_draw
-def test_minima_and_missing_cells_at_every_width(draw, monkeypatch, use_width):
+def test_minima_and_missing_cells_at_every_width(draw):
     for seed, bits in itertools.product(SEEDS, WIDTHS):
-        use_width(bits)
-        monkeypatch.setattr(pieces, "PIECE_BYTES", bits)
-        take_any_offer(monkeypatch, rng := np.random.default_rng([seed, bits, 1]))
-        assert check_many(lambda rng: draws.with_any_rule(draw(rng), rng), rng, CASES_PER_SEED // 2)
+        rng = np.random.default_rng([seed, bits, 1])
+        assert check_many(
+            lambda rng: draws.with_any_rule(draw(rng), rng), rng, CASES_PER_SEED // 2, any_offer(rng, bits)
+        )
 
 
 @every_draw
-def test_tiny_blocks_and_tasks_on_several_threads(draw, monkeypatch):
+def test_tiny_blocks_and_tasks_on_several_threads(draw):
     """Strips, bands, pieces and the change to the exact kernel then fall all over a small array."""
-    monkeypatch.setattr(run, "SHAREABLE_WORK", 0)
-    monkeypatch.setattr(threads.OwnThreads, "count_for", lambda pool, work: 3)
-    monkeypatch.setattr(sliding, "UNCACHED_BYTES", 0)
-    for seed, size in itertools.product(SEEDS, [16, 300]):
-        for module, name in BLOCK_SIZES:
-            monkeypatch.setattr(module, name, size)
-        assert check_many(draw, np.random.default_rng([seed, size]), CASES_PER_SEED // 2, threads=OUR_THREADS)
+    in_bytes = [field.name for field in dataclasses.fields(Tuning) if "bytes" in field.name]
+    for seed, (size, bits) in itertools.product(SEEDS, [(16, 256), (300, 512)]):
+        tiny = dataclasses.replace(EAGER, smallest_task=size, copied_cells=size, **dict.fromkeys(in_bytes, size))
+        rng = np.random.default_rng([seed, size])
+        assert check_many(draw, rng, CASES_PER_SEED // 2, any_offer(rng, bits, tiny, THREE_THREADS))
 
 
 @every_draw
-def test_the_stand_ins(draw, monkeypatch):
-    for name in ("CALLS_ON_TRIAL", "LARGE_BYTES", "COMPILE_INSTRUCTIONS"):
-        monkeypatch.setattr(choice, name, 2**62)
-    monkeypatch.setattr(choice, "compiled_kernels", {})
-    for seed in SEEDS:
-        assert check_many(draw, np.random.default_rng(seed), CASES_PER_SEED)
+def test_the_kernels_that_take_any_size(draw):
+    patient = Tuning(steady_calls=math.inf, search_cost=math.inf)
+    for seed, bits in itertools.product(SEEDS, WIDTHS):
+        planner = CpuPlanner(THIS_THREAD, patient, bits)
+        assert check_many(draw, np.random.default_rng([seed, bits, 2]), CASES_PER_SEED // 2, planner)

@@ -10,13 +10,11 @@ import pytest
 from maxpool._core.call import ArraySpec
 from maxpool._core.geometry import dense_strides
 from maxpool._core.request import Winners
-from maxpool._cpu import THIS_THREAD, CpuPlanner, choice
-from maxpool._cpu.choice import BACKWARD, FORWARD, cheapest
-from maxpool._cpu.kernels.copying import Copying
-from maxpool._cpu.kernels.lookup import Lookup
-from maxpool._cpu.machine import Target, compile_lock, compiler, vector_bits
-from maxpool._cpu.pieces import InPieces
-from maxpool._cpu.queue import worker_source
+from maxpool._cpu import THIS_THREAD, CpuPlanner
+from maxpool._cpu.ir import InstructionSet, compile_lock, compiler, vector_bits
+from maxpool._cpu.kernels.kernel import Kernel
+from maxpool._cpu.runtime.queue import worker_source
+from maxpool._cpu.schedule.search import FORWARD
 from tests.cpu.harness import Case
 from tests.cpu.processors import PROCESSORS, ZEN_4
 from tests.support import BFLOAT16, run_python
@@ -54,26 +52,29 @@ ARM_EXTENSIONS = r"\b([zp]\d+[./]|addvl|ptrue|cnt[bhwd]\b|ldadd|swpa|ldapr)"
 LEGACY_SSE = r"^\s*[^v\s.#]\w*\s.*%xmm"
 
 
-def kernels_for(bits, use_width):
-    """Those that the problems lead to, quick and exact; the first's stand-ins; and one of each kind that lost."""
-    use_width(bits)
-    planner, found, losers = CpuPlanner(THIS_THREAD), [], {}
+@functools.cache
+def kernels_for(bits):
+    """Those of each problem's cheapest plan, quick and exact, and of one plan of each other kind."""
+    planner, found, others = CpuPlanner(THIS_THREAD, vector_bits=bits), set(), {}
     for shape, dtype, arguments, order, winners, *rule in PROBLEMS:
         request = Case(shape, dtype, arguments, None, *rule).request(winners)
         cells = ArraySpec(np.dtype(dtype).name, shape, dense_strides(shape, order))
         pooled = dense_strides(request.fit(shape).output_shape, sorted(order) if order == TURNED else order)
-        plans = [planner.forward(request, cells, pooled)]
-        if winners and "float" in cells.element:
-            plans.append(planner.backward(request, cells, pooled))
-        for plan in plans:
-            if isinstance(plan, InPieces):
-                plan = plan._piece(tuple(runs[0].axis for runs in plan._runs)).copy_in
-            for step in getattr(plan, "steps", [plan]):
-                found += [step.offer, cheapest(step.problem.exactly(), step.family)]
-                found += filter(None, [step.family[-1].stand_in(step.problem)] * (shape == PROBLEMS[0][0]))
-                losers |= {type(offer.kernel): offer for offer in choice.offers(step.problem, step.family)}
-    kinds = {type(offer.kernel) for offer in found}
-    return {offer.kernel for offer in [*found, *(losers[kind] for kind in losers.keys() - kinds)]}
+        contests = [planner.forward_plans(request, cells, pooled)]
+        if "float" in cells.element:
+            contests.append(planner.search.plans(planner.search.problem(request, cells, pooled).exactly(), FORWARD))
+        if winners is Winners.TAPS:
+            contests.append(planner.backward_plans(request, cells, pooled))
+        for plans in contests:
+            found.update(min(plans, key=lambda plan: plan.cost).kernels)
+            others |= {type(kernel): kernel for plan in plans for kernel in plan.kernels}
+    return found | {others[kind] for kind in others.keys() - set(map(type, found))}
+
+
+def kinds_of(base):
+    """The classes below this one that write code."""
+    kinds = {kind for child in base.__subclasses__() for kind in kinds_of(child)}
+    return kinds or {base}
 
 
 @functools.cache
@@ -100,13 +101,12 @@ def assert_runs_on(code, target, features):
 
 
 @pytest.mark.parametrize(("name", "system"), MACHINES)
-def test_every_kernel_suits_the_processor(name, system, use_width, monkeypatch):
-    monkeypatch.setattr(choice, "compiled_kernels", {})
+def test_every_kernel_suits_the_processor(name, system):
     _, features, bits = PROCESSORS[name]
-    target = Target.of(system, frozenset(features))
+    target = InstructionSet.of(system, frozenset(features))
     assert target.vector_bits == bits
-    kernels = kernels_for(bits, use_width)
-    assert {type(kernel) for kernel in kernels} == {*FORWARD, *BACKWARD, Copying, Lookup}
+    kernels = kernels_for(bits)
+    assert {type(kernel) for kernel in kernels} == kinds_of(Kernel)
     for kernel in kernels:
         code = assembly(source_of(kernel, target), target)
         assert not CALL.findall(code), kernel
@@ -123,7 +123,7 @@ def test_the_checks_catch_what_a_processors_name_brings():
         store <8 x i8> %v, ptr %p
         ret void
     }"""
-    named = Target("x86_64-unknown-linux-gnu", "znver3", "", 256)
+    named = InstructionSet("x86_64-unknown-linux-gnu", "znver3", "", 256)
     with pytest.raises(AssertionError, match="insertq"):
         assert_runs_on(assembly(source, named), named, PROCESSORS["znver3"][1])
 

@@ -9,7 +9,7 @@ import pytest
 
 import maxpool
 from maxpool import reference
-from maxpool._cpu import threads
+from maxpool._cpu.runtime import cores, threads
 from tests.support import assert_same_bits, awkward, run_python
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
@@ -17,10 +17,10 @@ needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system can
 
 @pytest.fixture(autouse=True)
 def default_threads(monkeypatch):
-    monkeypatch.setattr(threads, "_cap", None)
-    threads.default_threads.cache_clear()
+    monkeypatch.setattr(cores, "_cap", None)
+    cores.default_threads.cache_clear()
     yield
-    threads.default_threads.cache_clear()
+    cores.default_threads.cache_clear()
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_a_call_is_finished_by_the_caller_if_no_thread_can_start(monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    maxpool.set_num_threads(threads.MOST_THREADS)
+    maxpool.set_num_threads(cores.MOST_THREADS)
     input = np.random.default_rng(2).random((4000, 4000), np.float32)
     assert_same_bits(maxpool.max_pool2d(input, 2), input.reshape(2000, 2, 2000, 2).max((1, 3)))
 
@@ -184,7 +184,7 @@ pool_in_a_child(cells, 3)
 @pytest.mark.parametrize(("setting", "expected"), [("1", 1), ("3,2", 3), ("64", 6), ("0", 6), ("many", 6), ("", 6)])
 def test_the_default_follows_affinity_and_omp_num_threads(setting, expected, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(6), raising=False)
-    monkeypatch.setattr(threads, "cpu_quota", lambda *paths: 100)
+    monkeypatch.setattr(cores, "cpu_quota", lambda *paths: 100)
     monkeypatch.setenv("OMP_NUM_THREADS", setting)
     assert maxpool.get_num_threads() == expected
 
@@ -193,19 +193,19 @@ def test_the_default_follows_affinity_and_omp_num_threads(setting, expected, mon
     ("membership", "files", "expected"),
     [
         ("0::/", {"cpu.max": "150000 100000"}, 2),
-        ("0::/", {"cpu.max": "max 100000"}, threads.MOST_THREADS),
+        ("0::/", {"cpu.max": "max 100000"}, cores.MOST_THREADS),
         ("0::/pod/app", {"pod/cpu.max": "300000 100000", "pod/app/cpu.max": "800000 100000"}, 3),
         (
             "3:cpu,cpuacct:/job",
             {"cpu/job/cpu.cfs_quota_us": "50000", "cpu/job/cpu.cfs_period_us": "100000"},
             1,
         ),
-        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, threads.MOST_THREADS),
-        ("", {}, threads.MOST_THREADS),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, cores.MOST_THREADS),
+        ("", {}, cores.MOST_THREADS),
     ],
 )
 def test_a_containers_quota(membership, files, expected, tmp_path):
     for name, text in {"membership": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert threads.cpu_quota(tmp_path / "membership", tmp_path) == expected
+    assert cores.cpu_quota(tmp_path / "membership", tmp_path) == expected

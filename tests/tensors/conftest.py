@@ -1,6 +1,6 @@
 import pytest
 
-from maxpool._cpu.run import Launcher
+from maxpool._cpu.runtime.launcher import Launcher
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 """Pooling on the CPU, for anything that is an address, a shape and strides."""
 
 from .elements import ELEMENTS
-from .machine import can_compile, limit_vector_bits, vector_bits
-from .plan import CpuPlanner
-from .threads import OUR_THREADS, THIS_THREAD, BorrowedThreads, get_num_threads, set_num_threads
+from .ir import can_compile, limit_vector_bits, vector_bits
+from .runtime.cores import get_num_threads, set_num_threads
+from .runtime.threads import OUR_THREADS, THIS_THREAD, BorrowedThreads
+from .schedule.planner import CpuPlanner
 
 __all__ = [
     "ELEMENTS",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .machine import LaneType
+from .ir import LaneType
 
 
 class Element(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,6 +11,26 @@ from .._core.geometry import AnyAxis, Axis, Shape, ceil_div
 from .._core.request import Winners
 
 SINGLE_CELL = Axis(length=1, size=1)
+
+
+class Spacing(enum.Enum):
+    """What a kernel may assume of an axis: the plainer, the fewer divisions."""
+
+    ONE_TAP = enum.auto()
+    ADJACENT = enum.auto()
+    DILATED = enum.auto()
+    ADAPTIVE = enum.auto()
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def of(axis: AnyAxis) -> Spacing:
+        if not isinstance(axis, Axis):
+            return Spacing.ADAPTIVE
+        if axis.kernel == 1 and axis.size and not axis.has_empty_window:
+            return Spacing.ONE_TAP
+        return Spacing.ADJACENT if axis.dilation == 1 else Spacing.DILATED
 
 
 class Batch(NamedTuple):

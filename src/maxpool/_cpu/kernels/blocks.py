@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..machine import CACHE_LINE, INT64, Index, Pointer, Variable, ceil_div, choose, clamp, least, loop, round_up, when
-from ..params import KernelParams, Partition, Task
+from ..ir import CACHE_LINE, INT64, Index, Pointer, Variable, ceil_div, clamp, loop, minimum, round_up, select, when
 from .kernel import Kernel
-
-WIDEST_STRIP = 4
+from .params import KernelParams, Partition
+from .tasks import Task
 
 
 class Block(NamedTuple):
@@ -35,7 +34,7 @@ class Block(NamedTuple):
             yield entry, real, top + real * rows.dilation
 
 
-class Lookahead:
+class Prefetcher:
     """Prefetches the next band of rows, in the order of memory and at the pace of the work on this one.
 
     A block is worked in strips, down its rows, which the processor does not foresee.
@@ -52,7 +51,7 @@ class Lookahead:
         self._place.value += cells
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BlockKernel(Kernel):
     is_unrolled = True
 
@@ -60,18 +59,18 @@ class BlockKernel(Kernel):
         """The rows and columns that blocks divide up."""
         return params.rows.size, params.columns.size
 
-    def cut(self, params: KernelParams) -> Partition:
+    def partition(self, params: KernelParams) -> Partition:
         """Its "rows" are the blocks of a plane."""
         height, dilation, shape = self.divided(params)[0], params.rows.dilation, params.block
-        bands = least(dilation, height) * ceil_div(ceil_div(height, dilation), shape.rows)
+        bands = minimum(dilation, height) * ceil_div(ceil_div(height, dilation), shape.rows)
         return Partition(params.depth.size, bands * shape.parts, band=1, group=shape.planes)
 
     def blocks(self, params: KernelParams, task: Task) -> Iterator[Block]:
         """In the order of memory. Planes that are one block each come together, to share what is prepared for it."""
         (height, width), dilation, shape = self.divided(params), params.rows.dilation, params.block
         lattices, at_once = (
-            1 if dilation == 1 else least(dilation, height),
-            choose(params.cut.rows > 1, shape.planes, task.plane_count),
+            1 if dilation == 1 else minimum(dilation, height),
+            select(params.partition.rows > 1, shape.planes, task.plane_count),
         )
         for first_plane in loop(0, task.plane_count, at_once):
             planes = task.part(first_plane, at_once)
@@ -83,7 +82,7 @@ class BlockKernel(Kernel):
                     yield Block(
                         planes,
                         first_row,
-                        least(ceil_div(height - first_row, dilation), shape.rows),
+                        minimum(ceil_div(height - first_row, dilation), shape.rows),
                         first,
                         stop - first,
                     )
@@ -92,16 +91,3 @@ class BlockKernel(Kernel):
 def table_bytes(params: KernelParams) -> Index:
     """For an integer for each row that a block reads."""
     return round_up(params.rows.covered(params.block.rows) * INT64.size, CACHE_LINE)
-
-
-def evenly(count: int, most: int) -> int:
-    """The size of the fewest equal shares of at most `most`."""
-    return ceil_div(count, ceil_div(count, max(most, 1)))
-
-
-def strip_width(vectors: int, most: int) -> int:
-    """The vectors of the strip that covers a row of so many soonest."""
-    most = min(max(most, 1), WIDEST_STRIP)
-    if vectors > 4 * WIDEST_STRIP:
-        return most
-    return min(range(1, min(most, vectors) + 1), key=lambda each: ceil_div(vectors, each) * (each + 0.7))

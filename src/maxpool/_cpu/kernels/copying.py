@@ -5,19 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..machine import Index, Pointer, Vector, known, least, loop, vector_starts
-from ..params import BlockShape, KernelParams, Partition, Task
-from ..problem import Problem
-from .across import SEGMENT_BITS
+from ..ir import Index, Pointer, Vector, constant, loop, minimum, vector_starts
 from .blocks import Block, BlockKernel
-from .kernel import Arrays, Offer, lanes_within
-from .shuffles import Cells, stepping_back
+from .kernel import Arrays, lanes_within
+from .params import KernelParams, Partition
+from .shuffles import LoadedCells, overlapping_starts
+from .tasks import Task
 
-MOST_CHANNELS, LONGEST_SHUFFLED_STEP = 4, 8
-GATHERED_LANES, TURNED_ROWS, PART_CELLS = 16, 64, 1 << 14
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Copying(BlockKernel):
     """Its windows are single cells, and its depth is a pixel's channels: at most a few, in any order."""
 
@@ -29,50 +25,11 @@ class Copying(BlockKernel):
     row_step: int
     """1 or -1 if the source's rows lie side by side, so that squares of cells are loaded and turned; else 0."""
 
-    @classmethod
-    def offers(cls, problem: Problem) -> Iterator[Offer]:
-        (channels, channel_step, _), rows, (columns, step, _) = (
-            problem.layout.depth,
-            problem.layout.rows,
-            problem.layout.columns,
-        )
-        steps, segment = (channel_step if channels.size > 1 else 0, step), SEGMENT_BITS // problem.element.kind.bits
-        if max(map(abs, steps)) <= LONGEST_SHUFFLED_STEP * (1 + (channels.size > 1)):
-            pixels = lanes_within(columns.size, problem.lanes if steps == (0, 1) else segment)
-            kernel, each = (
-                cls(problem.element, problem.winners, channels.size, pixels, steps, 0, exact=True),
-                4 * (1 + abs(step) / channels.size) / pixels,
-            )
-        elif channels.size == abs(rows.input_step) == 1:
-            pixels = lanes_within(min(columns.size, rows.axis.size), segment)
-            kernel, each = (
-                cls(problem.element, problem.winners, 1, pixels, None, rows.input_step, exact=True),
-                (5 + pixels.bit_length()) / pixels,
-            )
-        else:
-            kernel, each = (
-                cls(
-                    problem.element,
-                    problem.winners,
-                    channels.size,
-                    lanes_within(columns.size, min(problem.lanes, GATHERED_LANES)),
-                    None,
-                    0,
-                    exact=True,
-                ),
-                3,
-            )
-        yield Offer(kernel, each * problem.layout.plane_cells * problem.layout.planes)
-
-    def cut(self, params: KernelParams) -> Partition:
-        return super().cut(params)._replace(slices=1)
-
-    def block_shape(self, problem: Problem) -> BlockShape:
-        width = problem.layout.columns.axis.size
-        return BlockShape(1, TURNED_ROWS if self.row_step else max(PART_CELLS // width, 1), max(width // PART_CELLS, 1))
+    def partition(self, params: KernelParams) -> Partition:
+        return super().partition(params)._replace(slices=1)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        _, rows, columns = params.lines
+        _, rows, columns = params.axes
         for block in self.blocks(params, task):
             for input_plane, pooled_plane in block.planes.planes():
                 for y, x in self._corners(params, block):
@@ -91,7 +48,7 @@ class Copying(BlockKernel):
         if self.row_step:
             for x in vector_starts(block.columns, self.pixels):
                 for y in loop(block.first_row, block.first_row + block.rows, self.pixels):
-                    yield least(y, params.rows.size - self.pixels), block.first_column + x
+                    yield minimum(y, params.rows.size - self.pixels), block.first_column + x
         else:
             for y in loop(block.first_row, block.first_row + block.rows):
                 for x in vector_starts(block.columns, self.pixels):
@@ -104,7 +61,7 @@ class Copying(BlockKernel):
         halves = [[half + lane // 2 + lane % 2 * size for lane in range(size)] for half in (0, size // 2)]
         for _ in range(size.bit_length() - 1):
             pairs = zip(vectors[: size // 2], vectors[size // 2 :], strict=True)
-            vectors = [one.shuffle(picks, other).sealed() for one, other in pairs for picks in halves]
+            vectors = [one.shuffle(picks, other).opaque() for one, other in pairs for picks in halves]
         return vectors[:: self.row_step]
 
     def _run(self, params: KernelParams, source: Pointer) -> list[Vector]:
@@ -113,8 +70,8 @@ class Copying(BlockKernel):
         vectors = [offsets[at : at + self.pixels] for at in range(0, len(offsets), self.pixels)]
         if self.steps is None:
             return [*map(source.gather, vectors)]
-        first, last = min(map(known, offsets)), max(map(known, offsets))
+        first, last = min(map(constant, offsets)), max(map(constant, offsets))
         lanes = lanes_within(last + 1 - first, self.pixels)
-        starts = [first + start for start in stepping_back(last + 1 - first, lanes)]
-        cells = Cells([(source + start).load(lanes) for start in starts], starts)
-        return [cells.pick([*map(known, vector)]) for vector in vectors]
+        starts = [first + start for start in overlapping_starts(last + 1 - first, lanes)]
+        cells = LoadedCells([(source + start).load(lanes) for start in starts], starts)
+        return [cells.pick([*map(constant, vector)]) for vector in vectors]

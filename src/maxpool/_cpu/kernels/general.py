@@ -7,16 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..._core.geometry import Axis, ceil_div
 from ..._core.request import Winners
-from ..machine import Index, LaneType, Pointer, Vector, choose, least, loop, vector_starts, when
-from ..params import KernelParams, Partition, Spacing, Task
-from ..problem import Problem
-from .kernel import UNALIGNED, Arrays, Kernel, Offer, lanes_within
-from .order import Best, Order, Running
+from ..ir import Index, LaneType, Pointer, Vector, loop, minimum, select, vector_starts, when
+from ..layout import Spacing
+from .compare import Best, Comparator, Running
+from .kernel import Arrays, Kernel
+from .params import KernelParams, Partition
+from .tasks import Task
 from .windows import ClippedWindow, windows_of_row
-
-PLANES_ABREAST = 8
 
 
 class Along(enum.Enum):
@@ -45,71 +43,44 @@ class Lanes(NamedTuple):
         at.store(vector) if self.offsets is None else at.scatter(self.offsets, vector)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class General(Kernel):
     spacings: tuple[Spacing, ...]
-    label: LaneType | None
+    position: LaneType | None
     along: Along
     lanes: int
     vectors: int
     """Side by side, since each must wait for its own last comparison."""
-    has_long_rows: bool = False
-
-    @classmethod
-    def offers(cls, problem: Problem) -> Iterator[Offer]:
-        layout, columns = problem.layout, problem.layout.columns.axis
-        if layout.channels > 1:
-            along, count = Along.CHANNELS, layout.channels
-        elif layout.has_dense_rows and columns == Axis(columns.length, columns.length):
-            along, count = Along.COLUMNS, columns.length
-        else:
-            along, count = Along.PLANES, min(layout.batch[-1].size, PLANES_ABREAST)
-        lanes = lanes_within(count, problem.lanes)
-        vectors = 1 if along is Along.PLANES else lanes_within(count // lanes, 4)
-        fields = problem.spacings, problem.label, along, lanes, vectors, problem.has_long_rows
-        kernel = cls(problem.element, problem.winners, *fields, exact=problem.is_exact)
-        yield Offer(kernel, kernel._instructions(problem) * ceil_div(count, lanes * vectors) / count)
-
-    @classmethod
-    def stand_in(cls, problem: Problem) -> Offer:
-        fields = problem.loosest_spacings, problem.label, Along.CHANNELS, 1, 1
-        kernel = cls(problem.element, problem.winners, *fields, exact=True)
-        return Offer(kernel, kernel._instructions(problem))
-
-    def _instructions(self, problem: Problem) -> float:
-        """If every window had all the lanes to itself."""
-        layout, load = problem.layout, 2 * self.lanes if self.along is Along.PLANES else UNALIGNED
-        if self.along is Along.CHANNELS and layout.channels % self.lanes == 0:
-            load = 1
-        tap = max(2 + self.vectors * (load + problem.read_cost + problem.pick_cost), 8)
-        window = layout.window_taps * tap + 2 * load * self.vectors + 30
-        return window * layout.windows + 60 * layout.plane_windows * self.lanes * self.vectors
+    has_long_rows: bool
 
     def specialise(self, params: KernelParams) -> KernelParams:
         return params.spaced(self.spacings)
 
-    def cut(self, params: KernelParams) -> Partition:
-        return super().cut(params)._replace(group=self.lanes if self.along is Along.PLANES else 1)
+    def partition(self, params: KernelParams) -> Partition:
+        return super().partition(params)._replace(group=self.lanes if self.along is Along.PLANES else 1)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        order, starts = self.order(params, self.lanes), self._starts
+        compare, starts = self.compare(params, self.lanes), self._starts
         for row in task.rows():
             columns = vector_starts(params.columns.size, starts.stop if self.along is Along.COLUMNS else 1)
             for window in windows_of_row(params, self.winners, task.slice, row, columns):
                 for inputs, outputs in self._places(params, task):
-                    runners = [Running(self._labelled(order.worst(self.lanes), window.label, at)) for at in starts]
+                    runners = [
+                        Running(self._with_position(compare.worst_key(self.lanes), window.position, at))
+                        for at in starts
+                    ]
                     with when(window.has_cells):
                         self._scan(
-                            task, window, arrays.source + (window.input_offset + inputs.first), inputs, order, runners
+                            task, window, arrays.source + (window.input_offset + inputs.first), inputs, compare, runners
                         )
                     for start, running in zip(starts, runners, strict=True):
-                        (key, label), at = running.best, window.pooled_offset + outputs.first + start
-                        outputs.store(arrays.target + at, order.cells(key))
-                        if label is not None:
+                        (key, position), at = running.best, window.pooled_offset + outputs.first + start
+                        outputs.store(arrays.target + at, compare.cells(key))
+                        if position is not None:
                             none = Vector.filled(arrays.winners.kind, self.lanes, -1)
-                            winners = order.winners(key, label.to(none.kind))
-                            outputs.store(arrays.winners + at, choose(window.has_cells, winners, none))
-        task.give_up_if(order.doubt())
+                            winners = compare.winners(key, position.to(none.kind))
+                            outputs.store(arrays.winners + at, select(window.has_cells, winners, none))
+        task.exit_if(compare.needs_exact())
 
     @property
     def _starts(self) -> range:
@@ -120,7 +91,7 @@ class General(Kernel):
         if self.along is Along.PLANES:
             for first in loop(0, task.plane_count, self.lanes):
                 # Lanes beyond the last plane repeat it.
-                planes = [least(lane, task.plane_count - 1 - first) if lane else 0 for lane in range(self.lanes)]
+                planes = [minimum(lane, task.plane_count - 1 - first) if lane else 0 for lane in range(self.lanes)]
                 sides = zip(task.offsets(first), task.plane_step, strict=True)
                 yield [Lanes(self.lanes, offset, [plane * step for plane in planes]) for offset, step in sides]
             return
@@ -129,25 +100,33 @@ class General(Kernel):
                 yield [Lanes(self.lanes, offset + channel) for offset in offsets]
 
     def _scan(
-        self, task: Task, window: ClippedWindow, corner: Pointer, lanes: Lanes, order: Order, runners: list[Running]
+        self,
+        task: Task,
+        window: ClippedWindow,
+        corner: Pointer,
+        lanes: Lanes,
+        compare: Comparator,
+        runners: list[Running],
     ) -> None:
         columns = window.params.columns
-        for row, label in window.rows(corner):
-            task.heed_abandon()
+        for row, position in window.rows(corner):
+            task.check_cancelled()
             for tap in loop(0, window.width):
                 if self.has_long_rows:
-                    task.heed_abandon()
+                    task.check_cancelled()
                 first = row + tap * (columns.dilation * columns.input_step)
                 if lanes.offsets is None and self.lanes > 1:
                     (first + window.params.ahead // 2).prefetch(self._starts.stop)
-                order.watch(loaded := [lanes.load(first + start) for start in self._starts])
+                compare.watch(loaded := [lanes.load(first + start) for start in self._starts])
                 for start, cells, running in zip(self._starts, loaded, runners, strict=True):
-                    later = self._labelled(order.key(cells), label + tap * window.weights[2], start)
-                    running.best = order.pick(running.best, later)
+                    later = self._with_position(compare.key(cells), position + tap * window.weights[2], start)
+                    running.best = compare.pick(running.best, later)
 
-    def _labelled(self, key: Vector, label: Index, start: int) -> Best:
-        if self.label is None:
+    def _with_position(self, key: Vector, position: Index, start: int) -> Best:
+        if self.position is None:
             return Best(key)
-        labels = Vector.filled(self.label, self.lanes, label)
+        positions = Vector.filled(self.position, self.lanes, position)
         counts_columns = self.along is Along.COLUMNS and self.winners is Winners.INDICES
-        return Best(key, labels + Vector.of(self.label, range(start, start + self.lanes)) if counts_columns else labels)
+        return Best(
+            key, positions + Vector.of(self.position, range(start, start + self.lanes)) if counts_columns else positions
+        )

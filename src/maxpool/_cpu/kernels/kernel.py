@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from ..._core.request import Winners
 from ..elements import Element
-from ..machine import BYTE, INT64, Index, Pointer, Target, write_function
-from ..params import BlockShape, KernelArgs, KernelParams, Partition, Task, tasks, unpack
-from ..problem import Problem
-from .missing import skipping_order_of
-from .order import Order, order_of
-
-UNALIGNED = 3
-"""What a load costs that straddles two vectors in memory, in instructions."""
-ROUND_TRIP = 1.5
-"""What it costs to go through scratch memory: the input is not read while the result is written."""
+from ..ir import BYTE, INT64, Index, InstructionSet, Pointer, write_function
+from .compare import Comparator, comparator_of
+from .missing import skipping_comparator_of
+from .params import KernelArgs, KernelParams, Partition, unpack
+from .tasks import Task, tasks
 
 
 class Arrays(NamedTuple):
@@ -27,50 +21,42 @@ class Arrays(NamedTuple):
     scratch: Pointer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Kernel:
     element: Element
     winners: Winners
-    exact: bool = field(default=False, kw_only=True)
+    exact: bool
     """Unless exact, a kernel may compare floats the quick way, and give up at a task where that could be wrong."""
     is_unrolled: ClassVar[bool] = False
     """Whether the window is compiled in, so that there is no end to the variants."""
 
-    @classmethod
-    def offers(cls, problem: Problem) -> Iterator[Offer]:
-        """The variants that can take this problem, if any."""
-        raise NotImplementedError
-
-    @classmethod
-    def stand_in(cls, problem: Problem) -> Offer | None:
-        """A variant that serves so many problems that it is soon compiled already."""
-        return None
-
-    def block_shape(self, problem: Problem) -> BlockShape:
-        return BlockShape()
+    def __str__(self) -> str:
+        """Its class and the fields that are set, for logs and tables."""
+        fields = (f"{name}={value!r}" for name, value in vars(self).items() if value)
+        return f"{type(self).__name__}({', '.join(fields)})"
 
     def specialise(self, params: KernelParams) -> KernelParams:
         """The params with constants in place of what this kernel is compiled for."""
         return params
 
-    def cut(self, params: KernelParams) -> Partition:
+    def partition(self, params: KernelParams) -> Partition:
         """The slices and rows that tasks divide up, the thinnest band that is worth a task, and the least group."""
         return Partition(params.depth.size, params.rows.size, band=1, group=1)
 
     def scratch_bytes(self, params: KernelParams) -> Index:
         return 0
 
-    def order(self, params: KernelParams, lanes: int) -> Order:
+    def compare(self, params: KernelParams, lanes: int) -> Comparator:
         """How cells are compared. `lanes` is the longest vector to be watched."""
         if self.element.has_missing:
-            return skipping_order_of(self.element, self.exact)(self.element, lanes, params.nodata)
-        return order_of(self.element, self.exact)(self.element, lanes)
+            return skipping_comparator_of(self.element, self.exact)(self.element, lanes, params.nodata)
+        return comparator_of(self.element, self.exact)(self.element, lanes)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         """Write the code for one task."""
         raise NotImplementedError
 
-    def source(self, target: Target) -> str:
+    def source(self, isa: InstructionSet) -> str:
         """The IR of a function that takes `KernelArgs`, and returns 1 if it gives up and else 0."""
 
         def function(table: Pointer) -> Index:
@@ -79,17 +65,11 @@ class Kernel:
             arrays = Arrays(*map(Pointer.at, (args.source, args.target, args.winners, args.scratch), kinds))
             params, batch = unpack(Pointer.at(args.params, INT64))
             params = self.specialise(params)
-            for task in tasks(params.cut, batch, args):
+            for task in tasks(params.partition, batch, args):
                 self.write(params, task, arrays)
             return 0
 
-        return write_function(function, [Pointer], target)
-
-
-class Offer(NamedTuple):
-    kernel: Kernel
-    instructions: float
-    """Roughly how many the whole problem takes. A load that straddles vectors, or a cache miss, counts as several."""
+        return write_function(function, [Pointer], isa)
 
 
 def lanes_within(cells: int, most: int) -> int:

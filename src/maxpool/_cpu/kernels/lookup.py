@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..machine import loop, when
-from ..params import KernelParams, Task
-from ..problem import Problem
-from .kernel import Arrays, Kernel, Offer
+from ..ir import loop, when
+from .kernel import Arrays, Kernel
+from .params import KernelParams
+from .tasks import Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Lookup(Kernel):
     """The source has the first pass's indices, in planes without gaps. The winners are rewritten in place."""
 
-    @classmethod
-    def offers(cls, problem: Problem) -> Iterator[Offer]:
-        layout = problem.layout
-        yield Offer(
-            cls(problem.element, problem.winners, exact=True),
-            6 * layout.plane_windows * layout.channels * layout.planes,
-        )
-
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        depth, rows, columns = params.lines
+        depth, rows, columns = params.axes
         for input_plane, pooled_plane in task.planes():
             for row in task.rows():
                 first = arrays.winners + pooled_plane + task.slice * depth.pooled_step + row * rows.pooled_step

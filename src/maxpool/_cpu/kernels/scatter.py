@@ -10,19 +10,20 @@ from dataclasses import dataclass
 
 from ..._core.geometry import MOST_TAPS_IN_A_BYTE
 from ..._core.request import Winners
-from ..machine import INT64, Index, Int, LaneType, Pointer, Variable, Vector, choose, loop, repeat, vector_starts, when
-from ..params import KernelParams, Partition, Spacing, Task
-from ..problem import Problem
-from .kernel import Arrays, Kernel, Offer, lanes_within
-from .labels import tap_weights
+from ..ir import INT64, Index, Int, LaneType, Pointer, Variable, Vector, loop, repeat, select, vector_starts, when
+from ..layout import Spacing
+from .kernel import Arrays, Kernel
+from .params import KernelParams, Partition
+from .positions import tap_weights
 from .sums import rounded, sum_type, widened
+from .tasks import Task
 from .windows import windows_of_row
 
 TABLE_BYTES = MOST_TAPS_IN_A_BYTE * INT64.size
 RUN = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scatter(Kernel):
     spacings: tuple[Spacing, ...]
     adds: bool
@@ -33,37 +34,14 @@ class Scatter(Kernel):
     """Their taps mean nothing. Their indices are -1, which needs no such care."""
     lanes: int
     """For passes over a whole plane; 0 if a plane is not one run of cells."""
-    is_alone: bool = False
+    sums_never_meet: bool
     """Whether no two 16-bit gradients can meet. Each is then its own sum, and needs no wider type."""
-
-    @classmethod
-    def offers(cls, problem: Problem) -> Iterator[Offer]:
-        layout, element, winners = problem.layout, problem.element, problem.winners
-        cells = layout.plane_cells * layout.channels
-        is_apart = problem.is_even and all(axis.size == 1 or axis.span <= axis.stride for axis in problem.axes)
-        is_alone = element.is_half and winners is Winners.TAPS and is_apart
-        most = problem.vector_bits // (element.kind if is_alone else sum_type(element)).bits
-        lanes = lanes_within(cells, most) if layout.has_dense_planes and cells else 0
-        skips = winners is Winners.TAPS and layout.plane_windows > 0 and problem.has_empty_window
-        in_runs = winners is Winners.INDICES and layout.channels == layout.columns.pooled_step == 1
-        fields = problem.spacings, problem.adds and not is_alone, layout.channels > 1, in_runs, skips, lanes, is_alone
-        yield cls(element, winners, *fields, exact=True)._offer(problem)
-
-    @classmethod
-    def stand_in(cls, problem: Problem) -> Offer:
-        fields = problem.loosest_spacings, problem.adds, True, False, problem.winners is Winners.TAPS, 0
-        return cls(problem.element, problem.winners, *fields, exact=True)._offer(problem)
-
-    def _offer(self, problem: Problem) -> Offer:
-        layout, halves = problem.layout, 10 * (self.element.is_half and self.adds)
-        vectors = layout.plane_cells * layout.channels * layout.planes / (self.lanes or 0.2)
-        return Offer(self, vectors * (6 + halves) + layout.windows * (halves + (12 if self.in_runs else 36)))
 
     def specialise(self, params: KernelParams) -> KernelParams:
         params = params.spaced(self.spacings)
         return params if self.has_channels else params._replace(channels=1)
 
-    def cut(self, params: KernelParams) -> Partition:
+    def partition(self, params: KernelParams) -> Partition:
         return Partition(slices=1, rows=1, band=1, group=1)
 
     def scratch_bytes(self, params: KernelParams) -> Index:
@@ -82,7 +60,7 @@ class Scatter(Kernel):
             plane = Arrays(arrays.source + pooled_plane, sums, arrays.winners + pooled_plane, table)
             for slice in loop(0, params.depth.size):
                 for row in loop(0, params.rows.size):
-                    task.heed_abandon()
+                    task.check_cancelled()
                     self._deliver_row(params, task, plane, slice, row)
             if not self._in_place:
                 self._copy_out(params, sums, target)
@@ -100,7 +78,7 @@ class Scatter(Kernel):
         start = slice * params.depth.pooled_step + row * params.rows.pooled_step
         done = self._deliver_runs(params, values + start, winners + start, sums) if self.in_runs else 0
         for at, channel, index in self._indices(params, winners, table, slice, row, done):
-            task.give_up_if((index + 1).is_outside(_cells(params) + 1))
+            task.exit_if((index + 1).is_outside(_cells(params) + 1))
             with when(index >= 0):
                 self._deliver((values + at).load(1), sums + (index * params.channels + channel))
 
@@ -112,7 +90,7 @@ class Scatter(Kernel):
             (winners + params.ahead + done.value).prefetch()
             indices = [(winners + done.value)[at] for at in range(RUN)]
             for index in indices:
-                stop.value = choose(index.is_outside(_cells(params)), 0, stop.value)
+                stop.value = select(index.is_outside(_cells(params)), 0, stop.value)
             with when(stop.value > 0):
                 for at, index in enumerate(indices):
                     self._deliver((values + done.value + at).load(1), sums + index)
@@ -132,8 +110,8 @@ class Scatter(Kernel):
                     yield offset + channel, channel, index
 
     def _deliver(self, value: Vector, cell: Pointer) -> None:
-        if self.is_alone:
-            value = (value & 0x7FFF).equals(0).choose(value & 0, value)  # Added to +0, a -0 is gone.
+        if self.sums_never_meet:
+            value = (value & 0x7FFF).equals(0).select(value & 0, value)  # Added to +0, a -0 is gone.
         cell.store(cell.load(1) + widened(self.element, value) if self.adds else value)
 
     def _copy_out(self, params: KernelParams, sums: Pointer, target: Pointer) -> None:
@@ -145,7 +123,7 @@ class Scatter(Kernel):
             for at in vector_starts(_cells(params) * params.channels, self.lanes):
                 copy(at, at, self.lanes)
             return
-        depth, rows, columns = params.lines
+        depth, rows, columns = params.axes
         for z in loop(0, depth.length):
             for y in loop(0, rows.length):
                 for x in loop(0, columns.length):

@@ -9,20 +9,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..machine import Pointer, Vector
+from ..ir import Pointer, Vector
 from .kernel import lanes_within
 
+SEGMENT_BITS = 128
 
-class Cells(NamedTuple):
+
+class LoadedCells(NamedTuple):
     vectors: Sequence[Vector]
     starts: Sequence[int]
     """The cell in each vector's first lane. They rise, and leave no gap that is picked from."""
     segments: int = 1
 
     @staticmethod
-    def end_to_end(vectors: Sequence[Vector], segments: int = 1) -> Cells:
+    def end_to_end(vectors: Sequence[Vector], segments: int = 1) -> LoadedCells:
         width = vectors[0].lanes // segments
-        return Cells(vectors, range(0, len(vectors) * width, width), segments)
+        return LoadedCells(vectors, range(0, len(vectors) * width, width), segments)
 
     def pick(self, cells: Sequence[int | None]) -> Vector:
         """These cells as one vector: a shuffle of each two vectors that hold any, blended. None is any cell."""
@@ -52,7 +54,7 @@ class Cells(NamedTuple):
         return vectors[0].shuffle(picks, *vectors[1:])
 
 
-def stepping_back(cells: int, lanes: int) -> list[int]:
+def overlapping_starts(cells: int, lanes: int) -> list[int]:
     """Where the vectors start that cover these cells, if the last steps back over the one before it."""
     return [min(start, cells - lanes) for start in range(0, cells, lanes)]
 
@@ -60,5 +62,5 @@ def stepping_back(cells: int, lanes: int) -> list[int]:
 def store_first(cells: int, vector: Vector, place: Pointer) -> None:
     """Store a vector's first lanes, and nothing beyond them."""
     lanes = lanes_within(cells, vector.lanes)
-    for start in stepping_back(cells, lanes):
+    for start in overlapping_starts(cells, lanes):
         (place + start).store(vector.part(start, lanes))

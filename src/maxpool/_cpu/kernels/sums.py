@@ -6,7 +6,7 @@ Where the processor lacks an instruction for a conversion, it is written in inte
 from __future__ import annotations
 
 from ..elements import Element
-from ..machine import LaneType, Vector, current_target
+from ..ir import LaneType, Vector, current_isa
 
 HALF, FLOAT, WORD = LaneType("float", 16), LaneType("float", 32), LaneType("uint", 32)
 INFINITY, MAGNITUDE = 0x7F80_0000, 0x7FFF_FFFF
@@ -31,7 +31,7 @@ def widened(element: Element, cells: Vector) -> Vector:
     normal = (magnitude << 13) + REBIAS
     # Below the normal range a float16 counts steps of 2**-24, as does the mantissa of 0.5.
     tiny = ((magnitude + ONE_HALF).view(FLOAT) - ONE_HALF).view(WORD)
-    unsigned = (magnitude < 0x0400).choose(tiny, (magnitude < 0x7C00).choose(normal, normal + REBIAS))
+    unsigned = (magnitude < 0x0400).select(tiny, (magnitude < 0x7C00).select(normal, normal + REBIAS))
     return (unsigned | (bits & 0x8000) << 16).view(FLOAT)
 
 
@@ -53,12 +53,12 @@ def rounded(element: Element, sums: Vector) -> Vector:
     else:
         tiny = (magnitude.view(FLOAT) + ONE_HALF).view(WORD) - ONE_HALF
         normal = _without_low_bits(magnitude.min(OVERFLOW) - REBIAS, 13)
-        nan, number = magnitude >> 13 & 0x7FFF | 0x0200, (magnitude < SMALLEST_NORMAL).choose(tiny, normal)
-    return ((magnitude > INFINITY).choose(nan, number) | bits >> 16 & 0x8000).to(element.kind)
+        nan, number = magnitude >> 13 & 0x7FFF | 0x0200, (magnitude < SMALLEST_NORMAL).select(tiny, normal)
+    return ((magnitude > INFINITY).select(nan, number) | bits >> 16 & 0x8000).to(element.kind)
 
 
 def _has_instruction(element: Element) -> bool:
-    return element.name == "float16" and current_target().converts_halves
+    return element.name == "float16" and current_isa().converts_halves
 
 
 def _without_low_bits(bits: Vector, count: int) -> Vector:

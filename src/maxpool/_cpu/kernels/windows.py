@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..._core.request import Winners
-from ..machine import Flag, Index, Pointer, loop
-from ..params import AxisParams, KernelParams, Task
-from .labels import first_label, tap_weights
+from ..ir import Flag, Index, Pointer, loop
+from .params import AxisParams, KernelParams
+from .positions import first_position, tap_weights
+from .tasks import Task
 
 
 class Extent(NamedTuple):
@@ -21,10 +22,10 @@ class Extent(NamedTuple):
     pooled_offset: Index
 
     @staticmethod
-    def of(line: AxisParams, window: Index) -> Extent:
-        start, (first, stop) = line.start(window), line.taps(window)
-        cell = start + first * line.dilation
-        return Extent(start, first, stop - first, cell * line.input_step, window * line.pooled_step)
+    def of(axis: AxisParams, window: Index) -> Extent:
+        start, (first, stop) = axis.start(window), axis.taps(window)
+        cell = start + first * axis.dilation
+        return Extent(start, first, stop - first, cell * axis.input_step, window * axis.pooled_step)
 
 
 class ClippedWindow(NamedTuple):
@@ -44,7 +45,7 @@ class ClippedWindow(NamedTuple):
         return sum(extent.pooled_offset for extent in self.extents)
 
     @property
-    def label(self) -> Index:
+    def position(self) -> Index:
         """The label of the first real tap."""
         return self.origin + sum(extent.first_tap * by for extent, by in zip(self.extents, self.weights, strict=True))
 
@@ -59,11 +60,11 @@ class ClippedWindow(NamedTuple):
 
     def rows(self, corner: Pointer) -> Iterator[tuple[Pointer, Index]]:
         """Each real row's first real cell and its label, given the window's first real cell."""
-        depth, rows, label = self.params.depth, self.params.rows, self.label
+        depth, rows, position = self.params.depth, self.params.rows, self.position
         for z in loop(0, self.extents[0].taps):
             for y in loop(0, self.extents[1].taps):
                 offset = z * (depth.dilation * depth.input_step) + y * (rows.dilation * rows.input_step)
-                yield corner + offset, label + z * self.weights[0] + y * self.weights[1]
+                yield corner + offset, position + z * self.weights[0] + y * self.weights[1]
 
 
 def windows_of_row(
@@ -74,7 +75,7 @@ def windows_of_row(
     for column in columns:
         extents = *outer, Extent.of(params.columns, column)
         yield ClippedWindow(
-            params, extents, weights, first_label(params, winners, [extent.start for extent in extents])
+            params, extents, weights, first_position(params, winners, [extent.start for extent in extents])
         )
 
 

@@ -1,0 +1,1 @@
+"""Runs a kernel: the cache of machine code, scratch memory, and the threads that share its tasks."""

@@ -1,0 +1,71 @@
+"""The record that a schedule is, and the costs that all kernels share.
+
+A cost is a rough count of instructions. The bare numbers in this folder's formulas count the loads, stores and loop
+overhead of the generated code. Whatever stands for a cache miss or a stall is a field of `Tuning`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ..._core.geometry import Axis, ceil_div
+from ..kernels.kernel import Kernel
+from ..kernels.params import BlockShape
+from ..kernels.vertical import Down, Unrolled
+from ..problem import Problem
+from .tuning import Tuning
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """One way to run a problem."""
+
+    problem: Problem
+    kernel: Kernel
+    """What is compiled in."""
+    block: BlockShape = BlockShape()  # noqa: RUF009
+    """The tiling that the kernel reads at run time."""
+    cost: float
+
+
+Family: TypeAlias = Callable[[Problem, Tuning], Iterator[Schedule]]
+"""Offers the schedules of one kernel that can take a problem, if there are any."""
+
+
+def read_cost(problem: Problem) -> int:
+    """To turn a vector of cells into keys, and to watch it for NaN."""
+    element = problem.element
+    return (5 if element.is_half else 1 if element.is_float or element.name == "bool" else 0) + 4 * element.has_missing
+
+
+def pick_cost(problem: Problem) -> float:
+    """To find the better of two vectors."""
+    element = problem.element
+    lacks_maximum = element.kind.bits == 64 and not element.is_float and problem.vector_bits < 512
+    exactness = problem.is_exact * (4 if element.is_half else 2 * element.is_float)
+    return (3 if lacks_maximum else 1) + exactness + (2 + exactness / 2 if problem.winners else 0)
+
+
+def vertical_cost(down: Down, rows: Axis, windows: int, read: float, pick: float) -> float:
+    """To take one vector down a strip of so many windows, given the costs of reading a row and of a comparison."""
+    if isinstance(down, Unrolled):
+        reads = windows * min(down.kernel, down.stride) + max(down.kernel - down.stride, 0)
+        return reads * (read + pick) + windows * (down.waiting * (pick + 0.5) + 2 - pick)
+    scans = ceil_div(windows, ceil_div(rows.kernel, rows.stride))
+    reads = scans * rows.kernel + (windows - scans) * rows.stride
+    return reads * (read + pick + 1) + windows * 2 + (windows - scans) * (pick + 2) + scans * 4
+
+
+def evenly(count: int, most: int) -> int:
+    """The size of the fewest equal shares of at most `most`."""
+    return ceil_div(count, ceil_div(count, max(most, 1)))
+
+
+def strip_width(vectors: int, most: int, tuning: Tuning) -> int:
+    """The vectors of the strip that covers a row of so many soonest."""
+    most = min(max(most, 1), tuning.strip_vectors)
+    if vectors > 4 * tuning.strip_vectors:
+        return most
+    return min(range(1, min(most, vectors) + 1), key=lambda each: ceil_div(vectors, each) * (each + 0.7))

@@ -1,0 +1,105 @@
+"""Every constant that decides speed and nothing else. Any positive value gives the same results.
+
+A cost counts instructions. Each constant's last word says where it comes from:
+
+    fitted      chosen by timing the benchmark's drawn classes on a Zen 4, at both vector widths
+    timed       the time of the thing itself on that processor, at about four instructions a nanosecond
+    hardware    a size that today's x86 processors share
+    limit       a bound on code size, memory or waiting, which no timing would show
+
+To fit one again, compare `python -m benchmarks.tune CLASS` with the same command and `--set name=value`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+KB, MB = 1 << 10, 1 << 20
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tuning:
+    # Costs that several kernels share.
+    unaligned_load: float = 3  # instructions for a load that straddles two vectors in memory; fitted
+    round_trip: float = 1.5  # factor for going through scratch memory, when reads and writes do not overlap; fitted
+    out_of_order: float = 1.2  # factor for reading wide rows in another order than that of memory; fitted
+    interim_byte: float = 0.4  # instructions for a byte of an array between two passes; fitted
+
+    # Compiling and choosing.
+    compile_cost: float = 1 << 26  # instructions that a kernel must save before it is compiled; timed
+    search_cost: float = 1 << 22  # instructions that comparing all schedules of a problem takes; timed
+    worth_a_compile: float = 1.1  # factor by which a new kernel must beat one that is compiled; limit
+    steady_calls: int = 3  # calls in a row after which a size gets its best kernel, whatever that saves; limit
+    most_kernels: int = 2048  # kernels after which none is tied to a window, since code is never freed; limit
+
+    # Tasks and threads.
+    smallest_task: int = 64 * KB  # bytes; fitted
+    largest_task: int = 512 * KB  # bytes; fitted
+    fewest_tasks: int = 8  # tasks, so that a thread which starts late still finds work; fitted
+    bytes_per_spinning_thread: int = 128 * KB  # bytes that repay a thread of torch's pool; fitted
+    bytes_per_sleeping_thread: int = MB  # bytes that repay waking a thread of ours; fitted
+    long_call: float = 1 << 28  # instructions from which a call runs on another thread, so that Ctrl-C works; limit
+    long_window_row: int = 1 << 22  # cells from which one row of one window checks for Ctrl-C; limit
+
+    # Caches and prefetching.
+    l1_bytes: int = 32 * KB  # hardware
+    l2_bytes: int = MB  # smaller problems are not prefetched; hardware
+    l3_bytes: int = 16 * MB  # hardware
+    page_bytes: int = 4 * KB  # the hardware prefetcher follows one stream in a page; hardware
+    prefetch_bytes: int = 8 * KB  # how far ahead input is prefetched; fitted
+    streams: int = 8  # long rows that the hardware prefetcher follows at once; fitted
+    stream_bytes: int = KB  # a row of this length is such a stream; fitted
+
+    # Horizontal tiles, in Sliding and Separable.
+    tile_channels: int = 4  # channels that are shuffled apart, here and in Copying; limit
+    tile_taps: int = 32  # taps of a row; limit
+    tile_loads: int = 12  # vectors; limit
+
+    # Sliding.
+    sliding_taps: int = 9  # taps or stride along any axis; limit
+    sliding_code: int = 400  # instructions of unrolled code; limit
+    rows_together: int = 4  # output rows in one unrolled group; fitted
+    strip_bytes: int = 8 * KB  # input that the tiles of a strip share in L1; fitted
+    band_bytes: int = 128 * KB  # input of a block; fitted
+    sliding_part_bytes: int = 64 * KB  # longer rows are cut into parts; fitted
+    wide_row_bytes: int = 256  # from here on, going down a strip is out of order; fitted
+    channel_addresses: int = 6  # addresses that fit the registers; hardware
+    round_row_bytes: int = 2 * KB  # hardware
+    large_row_bytes: int = 64 * KB  # fitted
+    large_pixel_bytes: int = 512  # fitted
+
+    # Separable and OrderedSeparable.
+    separable_depth: int = 4  # taps in depth; limit
+    unrolled_rows: int = 6  # taller windows use van Herk's scans; fitted
+    plain_taps: int = 5  # wider windows use running maxima; fitted
+    strip_vectors: int = 4  # vectors that go down the rows side by side; fitted
+    block_bytes: int = 16 * KB  # scratch memory that stays in L1; fitted
+    separable_part_bytes: int = 4 * KB  # longer rows are cut into parts; fitted
+    side_by_side_bytes: int = 1536  # narrow planes are pooled as one of this width; fitted
+
+    # Packed. Each size of plane compiles anew, which fewer planes or wider rows would never repay.
+    packed_planes: int = 64  # the fewest planes of a problem, and the most in registers; limit
+    packed_width: int = 32  # cells; limit
+    packed_taps: int = 7  # taps along any axis; limit
+    packed_code: int = 1000  # instructions of unrolled code; limit
+
+    # General and Reducing.
+    gathered_planes: int = 8  # lanes that are loaded one by one; fitted
+    parallel_vectors: int = 4  # independent comparisons that hide each other's latency; fitted
+    short_window_loads: int = 32  # windows of more vectors are read as one stream; fitted
+
+    # Gradients.
+    backward_taps: int = 49  # taps of a window; limit
+    backward_stride: int = 5  # limit
+    backward_part_bytes: int = 2 * KB  # fitted
+
+    # Plans of several kernels.
+    several_steps: float = 1 << 17  # instructions below which Python would cost more than such a plan saves; timed
+    largest_interim: int = 1024 * MB  # bytes between two passes; limit
+    piece_bytes: int = MB  # a piece of a view with its results, for each thread, so that it stays in L2; hardware
+    largest_piece: int = 256 * MB  # bytes; a piece holds whole windows, and past this nothing is copied; limit
+    piece_cost: float = 1 << 15  # instructions that Python spends on a piece; timed
+    shuffled_step: int = 8  # cells between a view's pixels, up to which they are loaded together; fitted
+    gathered_lanes: int = 16  # cells that a copy loads one by one; fitted
+    transposed_rows: int = 64  # rows of a block that is transposed; fitted
+    copied_cells: int = 1 << 14  # cells of any other block of a copy; fitted
