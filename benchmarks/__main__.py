@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from maxpool import PoolingError
@@ -19,6 +20,7 @@ from maxpool._bench import machine, peers, report
 from . import (
     classes,
     compiled,
+    earlier,
     files,
     first_calls,
     gaps,
@@ -77,9 +79,18 @@ def main(words: Sequence[str]) -> None:
     if arguments.vector_bits:
         vector_width.cap(arguments.vector_bits)
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or torch's profiler, which weighs the networks, logs each use
-    options = Options(arguments.effort, arguments.peers, arguments.seed, arguments.draws, arguments.images)
+    with TemporaryDirectory() as folder:
+        try:
+            source = earlier.unpack(arguments.against, Path(folder)) if arguments.against else None
+        except ValueError as error:
+            _parser().error(str(error))
+        options = Options(arguments.effort, arguments.peers, arguments.seed, arguments.draws, arguments.images, source)
+        _run(arguments, options, words)
 
+
+def _run(arguments: argparse.Namespace, options: Options, words: Sequence[str]) -> None:
     conditions = f"{machine.sentence(machine.describe(options.peers))} Seed {options.seed}."
+    conditions += f" The earlier commit is {arguments.against}." if arguments.against else ""
     print(paragraphs("### The machine", conditions, report.LEGEND), end="\n\n", flush=True)
     findings = []
     for name in arguments.sections:
@@ -139,6 +150,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--draws", type=int, default=30, metavar="N", help="problems in each class (default: 30)")
     add("--peers", default=installed, metavar="A,B", help=f"some of {','.join(peers.KEYS)}, or none")
     add("--vector-bits", type=int, choices=vector_width.PEER_SWITCHES, help="the widest vectors to use")
+    add("--against", metavar="COMMIT", help="also time this commit of maxpool, in the same races")
     add("--effort", type=float, default=1.0, help="scales the time spent on each timing (default: 1)")
     add("--compile", action="store_true", help="add torch.compile to the peers; it takes many minutes")
     add("--images", type=Path, default=DOCS / "images", metavar="FOLDER", help="where the chart goes")

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 
 from maxpool._bench import report
 from maxpool._bench.command import measure_all
-from maxpool._bench.measure import Result, Settings
+from maxpool._bench.measure import Result
 from maxpool._bench.peers import PEERS
 from maxpool._bench.report import leads, times
 
@@ -22,8 +22,8 @@ NEAR_A_COPY = 1.2
 
 
 def time_class(name: str, options: Options) -> list[Finding]:
-    seconds = SECONDS_PER_CONTENDER * (2 + len(options.peers)) * options.effort
-    settings = Settings(options.peers, CLASSES[name].mode, seconds=seconds, tensors=True, race_laggards=False)
+    seconds = SECONDS_PER_CONTENDER * (2 + len(options.peers) + bool(options.earlier)) * options.effort
+    settings = options.settings(mode=CLASSES[name].mode, seconds=seconds, race_laggards=False)
     results = measure_all(draw(name, options.seed, options.draws), settings)
     title = f"{CLASSES[name].title}, seed {options.seed}: {report.conditions(settings)}"
     return [Finding(title, summary(results), report.table(results))]
@@ -39,7 +39,7 @@ def summary(results: Sequence[Result]) -> str:
             left_out = f"leaving out {len(results) - len(far_from_a_copy)} within {NEAR_A_COPY} copies"
             lines.append(f"The least lead is {times(min(asked.values()))}, {left_out}.")
         lines.append(_attendance(results))
-    return paragraphs("\n".join(lines), least_leads(far_from_a_copy), most_copies(results))
+    return paragraphs("\n".join(lines), report.gain(results), least_leads(far_from_a_copy), most_copies(results))
 
 
 def _attendance(results: Sequence[Result]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
@@ -46,8 +47,8 @@ def _channels_last_layer(random: Random) -> Workload:
     return _layer(random, "float32", channels_last=True)
 
 
-def _layer_in_either_layout(random: Random) -> Workload:
-    return _layer(random, "float32", channels_last=_chance(random, 0.5))
+def _layer_in_either_layout(dtype: str, random: Random) -> Workload:
+    return _layer(random, dtype, channels_last=_chance(random, 0.5))
 
 
 def _block_maxima(random: Random) -> Workload:
@@ -94,5 +95,10 @@ CLASSES = {
     "channels-last": ProblemClass("Channels-last float32 layers", _channels_last_layer),
     "blocks": ProblemClass("Block maxima of rasters", _block_maxima),
     "filters": ProblemClass("Filters with stride 1", _filter),
-    "backward": ProblemClass("Float32 layers in both layouts", _layer_in_either_layout, Mode.TRAINING),
+    "backward": ProblemClass(
+        "Float32 layers in both layouts", partial(_layer_in_either_layout, "float32"), Mode.TRAINING
+    ),
+    "backward-bf16": ProblemClass(
+        "Bfloat16 layers in both layouts", partial(_layer_in_either_layout, "bfloat16"), Mode.TRAINING
+    ),
 }

@@ -56,7 +56,7 @@ def family(options: Options) -> list[Finding]:
 def _settings(options: Options, mode: Mode = Mode.VALUES, threads: int = 1) -> Settings:
     # Only torch takes part in the other modes, so they need less time.
     seconds = SECONDS_PER_ROW * options.effort * (1 if mode is Mode.VALUES else 0.5)
-    return Settings(options.peers, mode, threads, seconds, tensors=True)
+    return options.settings(mode=mode, threads=threads, seconds=seconds)
 
 
 def _run(title: str, names: Sequence[str], settings: Settings) -> list[Finding]:

@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import maxpool
+from maxpool._bench.measure import Settings
 from maxpool._bench.peers import Peer
 from maxpool._cpu import limit_vector_bits, vector_bits
+
+from .earlier import load
 
 Answer = TypeVar("Answer")
 
@@ -27,6 +30,12 @@ class Options(NamedTuple):
     seed: int
     draws: int
     images: Path
+    earlier: Path | None = None
+    """Where another commit's source lies, if one is to be timed too."""
+
+    def settings(self, **fields: Any) -> Settings:
+        """For a race on tensors, by default beside all the peers."""
+        return Settings(self.peers, tensors=True, earlier=load(self.earlier))._replace(**fields)
 
 
 class Finding(NamedTuple):

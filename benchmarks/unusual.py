@@ -6,7 +6,6 @@ from typing import Any
 
 from maxpool._bench import report
 from maxpool._bench.command import measure_all
-from maxpool._bench.measure import Settings
 from maxpool._bench.peers import TORCH
 from maxpool._bench.workloads import Mode, Operation, Workload
 
@@ -56,7 +55,7 @@ def unusual(options: Options) -> list[Finding]:
     """dilation, transposed input, 16-bit floats and global pooling, against torch"""
     peers, findings = [TORCH] * (TORCH in options.peers), []
     for mode in (Mode.VALUES, Mode.TRAINING):
-        settings = Settings(peers, mode, seconds=SECONDS_PER_ROW * options.effort, tensors=True)
+        settings = options.settings(peers=peers, mode=mode, seconds=SECONDS_PER_ROW * options.effort)
         results = measure_all(ROWS, settings)
         summary = paragraphs(report.summary(results), least_leads(results))
         findings.append(Finding(f"Unusual problems: {report.conditions(settings)}", summary, report.table(results)))

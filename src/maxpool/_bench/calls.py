@@ -41,8 +41,8 @@ def on_tensors(function: Callable[..., Any], problem: Problem) -> Setup:
     return Setup(forward_and_backward, _read_tensors)
 
 
-def maxpool_on_tensors(problem: Problem) -> Setup:
-    return on_tensors(bind(_functional, problem.workload, problem.mode is Mode.INDICES), problem)
+def maxpool_on_tensors(problem: Problem, library: Any = _functional) -> Setup:
+    return on_tensors(bind(library, problem.workload, problem.mode is Mode.INDICES), problem)
 
 
 def maxpool_on_numpy(problem: Problem) -> Setup:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from time import perf_counter
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from .problem import Array, Problem, Setup
 from .timing import race, time_calls, using_threads
 from .workloads import Mode, Workload
 
-OURS, COPY = "maxpool", "copy"
+OURS, EARLIER, COPY = "maxpool", "earlier", "copy"
 WRONG = "its answer differs"
 # In seconds. Some peers take that long on a wide window, and the best of one or two calls then stands for them.
 TOO_SLOW_TO_RACE, TOO_SLOW_TO_REPEAT = 0.5, 4.0
@@ -36,6 +37,8 @@ class Settings(NamedTuple):
     tensors: bool = False
     device: str = "cpu"
     race_laggards: bool = True
+    earlier: ModuleType | None = None
+    """Another version of maxpool, which races on tensors but is no peer."""
 
     def can_run(self, workload: Workload) -> bool:
         return workload.has(self.mode) and (self.tensors or workload.dtype != "bfloat16")
@@ -51,7 +54,9 @@ class Result:
     peak_bytes: dict[str, int] = field(default_factory=dict)
 
     def fastest_peer(self, among: Sequence[str] | None = None) -> str | None:
-        peers = [name for name in self.seconds if name not in (OURS, COPY) and (among is None or name in among)]
+        peers = [
+            name for name in self.seconds if name not in (OURS, EARLIER, COPY) and (among is None or name in among)
+        ]
         return min(peers, key=self.seconds.__getitem__, default=None)
 
     def lead(self, among: Sequence[str] | None = None) -> float | None:
@@ -88,6 +93,8 @@ def measure(workload: Workload, settings: Settings) -> Result:
         trials = [trial for peer in settings.peers for trial in _qualify(peer, problem, expected, result)]
         del expected
         entries = [(OURS, ours.call), *_worth_racing(trials, settings, result)]
+        if settings.earlier:
+            entries.append((EARLIER, maxpool_on_tensors(problem, settings.earlier).call))
         if settings.device == "cuda":
             result.peak_bytes = {name: cuda.peak_bytes(call) for name, call in entries}
         entries += [(COPY, call) for call in copies(problem, with_torch)]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from statistics import geometric_mean
 from typing import Any
 
-from .measure import COPY, OURS, WRONG, Result, Settings
+from .measure import COPY, EARLIER, OURS, WRONG, Result, Settings
 from .peers import PEERS
 from .workloads import Mode
 
@@ -69,7 +69,8 @@ def leads(results: Iterable[Result], among: Sequence[str] | None = None) -> dict
 
 
 def table(results: Sequence[Result]) -> str:
-    timed = [OURS, *(peer.name for peer in PEERS if any(_took_part(result, peer.name) for result in results)), COPY]
+    names = OURS, EARLIER, *(peer.name for peer in PEERS), COPY
+    timed = [name for name in names if any(_took_part(result, name) for result in results)]
     weighed = [name for name in timed if any(name in result.peak_bytes for result in results)]
     header = ["row", "input", "window", *(f"{name} ms" for name in timed), "lead", "/ copy"]
     rows = [
@@ -91,12 +92,26 @@ def summary(results: Sequence[Result]) -> str:
     over_copy = f"{times(geometric_mean(result.over_copy for result in results))} the copy's time"
     by_row = leads(results)
     if not by_row:
-        return f"Geometric mean: {over_copy}. No peer ran these rows."
+        return f"Geometric mean: {over_copy}. No peer ran these rows. {gain(results)}".rstrip()
     least = min(by_row, key=by_row.__getitem__)
     return (
         f"Geometric mean: a lead of {times(geometric_mean(by_row.values()))}, and {over_copy}. "
         f"Ahead on {sum(lead > 1 for lead in by_row.values())} of {len(by_row)}; "
-        f"the least lead is {times(by_row[least])}, on {least}."
+        f"the least lead is {times(by_row[least])}, on {least}. {gain(results)}"
+    ).rstrip()
+
+
+def gain(results: Sequence[Result]) -> str:
+    """Over another version of maxpool, if one took part."""
+    gains = {
+        each.workload.name: each.seconds[EARLIER] / each.seconds[OURS] for each in results if EARLIER in each.seconds
+    }
+    if not gains:
+        return ""
+    least = min(gains, key=gains.__getitem__)
+    mean = times(geometric_mean(gains.values()))
+    return (
+        f"The gain over the earlier commit is {mean} by geometric mean, and {times(gains[least])} at least, on {least}."
     )
 
 
