@@ -23,7 +23,7 @@ KERNELS_REACHED = {
     draws.small_windows: {"Sliding", "PlanarBackward"},
     draws.network_windows: {"Sliding", "PlanarBackward"},
     draws.tiny_planes: {"Packed"},
-    draws.channels: {"Sliding"},
+    draws.channels: {"Sliding", "ChannelsLast"},
     draws.wide_windows: {"Separable", "OrderedSeparable", "Scatter"},
     draws.bins: {"Reducing", "General", "Scatter"},
     draws.any_strides: {"General", "InPieces"},

@@ -116,6 +116,10 @@ class Vector(Value):
         whole = LaneType("int", vector.kind.bits)
         return (self.to(whole).opaque() & vector.view(whole)).view(vector.kind)
 
+    def add_where(self, mask: Vector, other: Vector) -> Vector:
+        """Floats that hold no -0.0, plus the other's lanes under the mask. AVX-512 has one instruction for it."""
+        return mask.select(self + other, self) if current.get().isa.vector_bits == 512 else self + mask.only(other)
+
     def any(self) -> Flag:
         """Whether this mask has a lane set."""
         bits = compute(f"bitcast {self} to i{self.lanes}")
@@ -133,12 +137,24 @@ class Vector(Value):
             return self
         return self.renamed(compute(f'call {self.type} asm "", "=x,0"({self}) readnone nounwind'))
 
+    def pinned(self) -> Vector:
+        """The same, but worked out here. LLVM would put that off until its use, and spill the operands meanwhile."""
+        isa = current.get().isa
+        if not isa.is_x86 or not 128 <= self.lanes * self.kind.bits <= isa.vector_bits:
+            return self
+        return self.renamed(fetch(f'call {self.type} asm sideeffect "", "=v,0"({self}) nounwind'))
+
     def part(self, start: int, lanes: int) -> Vector:
         return self if lanes == self.lanes else self.shuffle(range(start, start + lanes))
 
     def view(self, kind: LaneType) -> Vector:
         """The same bits, as another kind of the same width."""
         return self._cast("bitcast", kind)
+
+    def reinterpret(self, kind: LaneType) -> Vector:
+        """The same bits, as lanes of another width."""
+        lanes = self.lanes * self.kind.bits // kind.bits
+        return Vector(kind, lanes, compute(f"bitcast {self} to <{lanes} x {kind.ir}>"))
 
     def to(self, kind: LaneType) -> Vector:
         """These numbers at another width."""

@@ -1,125 +1,73 @@
-"""The gradient of small windows over channels: each input cell sums the windows that it won, in their order.
+"""The gradient of small windows over channels. It is chosen when a pixel's channels fill a vector, or most of one.
 
-The pixels of one stride, down and across, look at the same few windows, and are summed together. Every cell is written
-once, so nothing is zeroed first.
+for each tile of input pixels, in the order of memory:
+    for each vector of channels:  sum the tile, as in `gathering.py`, and store its pixels
 """
 
 from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from ..ir import Flag, Index, LaneType, Pointer, Vector, clamp, loop, select, vector_starts
-from .kernel import Arrays, Kernel
-from .params import AxisParams, KernelParams, Partition
-from .sums import first_term, rounded, sum_type
+from ..ir import Flag, Index, Vector, as_int, clamp, loop, select, vector_starts
+from .gathering import NO_TAP, Gathering, TileAxis
+from .kernel import Arrays
+from .params import AxisParams, KernelParams
 from .tasks import Task
-from .vertical import Unrolled
-
-NO_TAP = -1
-
-
-def count_groups(axis: AxisParams) -> Index:
-    """Input cells go in groups of one stride, each of which begins where a window does, or would."""
-    return (axis.length + axis.before % axis.stride - 1) // axis.stride + 1
-
-
-class Place(NamedTuple):
-    offset: Index
-    exists: Flag | bool
-
-
-class Group(NamedTuple):
-    """Along one axis: a group's cells, and the windows that may hold them, from the last to the first."""
-
-    cells: list[Place]
-    windows: list[Place]
-
-    @staticmethod
-    def of(axis: AxisParams, window: Unrolled, number: Index) -> Group:
-        own = number + axis.before // axis.stride
-        cells = [axis.start(own) + phase for phase in range(window.stride)]
-        windows = [own - back * axis.dilation for back in range(window.waiting + 1)]
-        return Group(
-            [Place(cell * axis.input_step, (cell >= 0) & (cell < axis.length)) for cell in cells],
-            [
-                Place(clamp(each, 0, axis.size - 1) * axis.pooled_step, (each >= 0) & (each < axis.size))
-                for each in windows
-            ],
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChannelsLastBackward(Kernel):
-    is_unrolled = True
-
-    rows: Unrolled
-    columns: Unrolled
-    lanes: int
-
-    def specialise(self, params: KernelParams) -> KernelParams:
-        return params._replace(rows=self.rows.fixed(params.rows), columns=self.columns.fixed(params.columns))
-
-    def partition(self, params: KernelParams) -> Partition:
-        return Partition(params.depth.length, count_groups(params.rows), band=1, group=1)
-
+class ChannelsLastBackward(Gathering):
     def scratch_bytes(self, params: KernelParams) -> Index:
-        """A group's pixels outside the input are written there."""
-        return params.channels * self.element.kind.size
+        """The winners of a window that does not exist, and a place for a tile's pixels outside the input."""
+        return params.channels * (1 + self.element.kind.size)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        depth, rows, columns = params.axes
-        spare, tap_kind = arrays.scratch.view(self.element.kind), LaneType("int", sum_type(self.element).bits)
+        depth, _, columns = params.axes
+        for channel in vector_starts(params.channels, self.lanes):
+            (arrays.scratch + channel).store(Vector.filled(arrays.scratch.kind, self.lanes, NO_TAP))
         for input_plane, pooled_plane in task.planes():
-            target, pooled = (
-                arrays.target + input_plane + task.slice * depth.input_step,
-                pooled_plane + task.slice * depth.pooled_step,
+            source, winners = (array + (pooled_plane + task.slice * depth.pooled_step) for array in arrays[:3:2])
+            plane = Arrays(
+                source, arrays.target + (input_plane + task.slice * depth.input_step), winners, arrays.scratch
             )
             for row in task.rows():
-                down = Group.of(rows, self.rows, row)
-                for column in loop(0, count_groups(columns)):
-                    across = Group.of(columns, self.columns, column)
-                    targets = [
-                        select(y.exists & x.exists, target + y.offset + x.offset, spare)
-                        for y, x in itertools.product(down.cells, across.cells)
-                    ]
-                    windows = {
-                        (up, left): (
-                            pooled + y.offset + x.offset,
-                            Vector.filled(tap_kind, self.lanes, select(y.exists & x.exists, 0, NO_TAP)),
-                        )
-                        for (up, y), (left, x) in itertools.product(enumerate(down.windows), enumerate(across.windows))
-                    }
-                    for channel in vector_starts(params.channels, self.lanes):
-                        self._add_up(arrays, windows, targets, channel)
+                for column in loop(0, self.columns.count(columns)):
+                    self._write_tile(params, plane, row, column)
 
-    def _add_up(
-        self,
-        arrays: Arrays,
-        windows: dict[tuple[int, int], tuple[Index, Vector]],
-        targets: list[Pointer],
-        channel: Index,
-    ) -> None:
-        """`windows` has, by how many strides each lies up and left, its place and a mask that spoils an absent one."""
-        rows, columns = self.rows, self.columns
-        loaded = {}
-        for (y, x), target in zip(itertools.product(range(rows.stride), range(columns.stride)), targets, strict=True):
-            terms: list[Vector] = []
-            taps = itertools.product(
-                range(y, rows.kernel, rows.stride)[::-1], range(x, columns.kernel, columns.stride)[::-1]
-            )
-            for down, across in taps:
-                if (window := (down // rows.stride, across // columns.stride)) not in loaded:
-                    place, absent = windows[window]
-                    tap = (arrays.winners + place + channel).load(self.lanes).to(absent.kind)
-                    loaded[window] = (
-                        first_term(self.element, (arrays.source + place + channel).load(self.lanes)),
-                        tap | absent,
-                    )
-                gradient, tap = loaded[window]
-                term = tap.equals(down * columns.kernel + across).only(gradient)
-                terms = [terms[0] + term if terms else term]
-            (target + channel).store(
-                rounded(self.element, terms[0] if terms else Vector.filled(sum_type(self.element), self.lanes, 0))
-            )
+    def _write_tile(self, params: KernelParams, plane: Arrays, row: Index, column: Index) -> None:
+        down, across = _windows(self.rows, params.rows, row), _windows(self.columns, params.columns, column)
+        windows = {
+            (y, x): (plane.source + top + left, select(has_row & has_column, plane.winners + top + left, plane.scratch))
+            for (y, (top, has_row)), (x, (left, has_column)) in itertools.product(down.items(), across.items())
+        }
+        spare = (plane.scratch + params.channels).view(self.element.kind)
+        targets = [
+            select(has_row & has_column, plane.target + top + left, spare)
+            for top, has_row in _cells(self.rows, params.rows, row)
+            for left, has_column in _cells(self.columns, params.columns, column)
+        ]
+
+        def load(y: int, x: int) -> tuple[Vector, Vector]:
+            gradients, winners = ((array + channel).load(self.lanes) for array in windows[y, x])
+            return gradients, winners.to(self.tap_type)
+
+        for start in vector_starts(params.channels, self.lanes):
+            channel = as_int(start).opaque()
+            for target, cells in zip(targets, itertools.chain(*self.sum_tile(load)), strict=True):
+                (target + channel).store(cells)
+
+
+def _windows(tile: TileAxis, axis: AxisParams, number: Index) -> dict[int, tuple[Index, Flag]]:
+    """For each window of a tile, the offset of the nearest one that exists, and whether it exists itself."""
+    numbers = {window: as_int(tile.number(axis, number, window)) for window in tile.windows}
+    return {
+        window: (clamp(at, 0, axis.size - 1) * axis.pooled_step, at.is_within(axis.size))
+        for window, at in numbers.items()
+    }
+
+
+def _cells(tile: TileAxis, axis: AxisParams, number: Index) -> list[tuple[Index, Flag | bool]]:
+    """For each cell of a tile, its offset and whether it exists."""
+    cells = [as_int(tile.first_cell(axis, number) + cell) for cell in range(tile.cells)]
+    return [(at * axis.input_step, tile.cells == 1 or at.is_within(axis.length)) for at in cells]

@@ -203,7 +203,7 @@ class _Accumulator:
         if merged.lanes < lanes:
             zeros = Vector.filled(self.kind, merged.lanes, 0)
             merged = merged.shuffle([min(lane, merged.lanes) for lane in range(lanes)], zeros)
-        self.so_far.value = self._merge(self.so_far.value, merged)
+        self.so_far.value = self._merge(self.so_far.value, merged).pinned()
 
 
 class _MinusZero(_Accumulator):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..elements import Element
 from ..ir import INT64, Index, Pointer, Variable, as_int, clamp, loop, maximum, minimum, select, when
+from .horizontal import HorizontalTile
 from .params import KernelParams
 
 CHUNK_BYTES = 16
@@ -15,9 +16,18 @@ class EdgeBuffer(NamedTuple):
     params: KernelParams
     source: Pointer
     scratch: Pointer
-    cells: int
-    """How many a tile loads of each row, or 0 if it loads only real ones."""
-    runs: range
+    tile: HorizontalTile
+
+    @property
+    def cells(self) -> int:
+        return self.tile.cells_read
+
+    @property
+    def runs(self) -> range:
+        """Where each run of a tile's loads starts, if they lie far apart. Each is as long as the last."""
+        tile, step = self.tile, self.tile.tap_step
+        near = tile.pixels * tile.stride * tile.channels + 2 * tile.lanes
+        return range(-tile.lanes, tile.kernel * step - tile.lanes, step) if step > 2 * near else range(1)
 
     @staticmethod
     def size(params: KernelParams, slices: int, cells: int, element: Element) -> Index:
@@ -35,16 +45,15 @@ class EdgeBuffer(NamedTuple):
     ) -> tuple[list[Pointer], Pointer]:
         """Where a tile starts in each slice, and the table of its rows' offsets from there."""
         sources, table = [Variable(self.source + slice + start) for slice in slices], Variable(offsets)
-        if self.cells:
-            with when(as_int(start - safe[0]).is_outside(safe[1])):
-                table.value = self.scratch.view(INT64)
-                copies = (table.value + rows).view(self.source.kind)
-                for number, (source, slice) in enumerate(zip(sources, slices, strict=True)):
-                    copy = copies + number * rows * self.cells
-                    for row in loop(0, rows):
-                        table.value[row] = row * self.cells
-                        self._copy_row(slice + offsets[row], copy + row * self.cells, start)
-                    source.value = copy
+        with when(as_int(start - safe[0]).is_outside(safe[1])):
+            table.value = self.scratch.view(INT64)
+            copies = (table.value + rows).view(self.source.kind)
+            for number, (source, slice) in enumerate(zip(sources, slices, strict=True)):
+                copy = copies + number * rows * self.cells
+                for row in loop(0, rows):
+                    table.value[row] = row * self.cells
+                    self._copy_row(slice + offsets[row], copy + row * self.cells, start)
+                source.value = copy
         return [source.value for source in sources], table.value
 
     def _copy_row(self, row: Index, copy: Pointer, start: Index) -> None:

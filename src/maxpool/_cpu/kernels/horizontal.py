@@ -62,6 +62,10 @@ class HorizontalTile:
         starts = {chunk + first for chunk in chunks for first in self._segment_starts}
         return sorted({start - start % self.lanes for start in starts if start < self.reach})
 
+    @property
+    def cells_read(self) -> int:
+        return self.loads[-1] + self.lanes
+
     @functools.cached_property
     def lane_pixels(self) -> list[list[int]]:
         """For each vector that `pool` gives, the window of each lane."""

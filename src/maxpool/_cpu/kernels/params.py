@@ -127,6 +127,7 @@ class KernelParams(NamedTuple):
     partition: Partition
     extent: tuple[Index, Index]
     """The input's lowest offset, and that after its highest."""
+    pooled_cells: Index
     ahead: Index
     """How many cells ahead of its reading a kernel prefetches."""
     nodata: Index
@@ -144,6 +145,7 @@ class KernelParams(NamedTuple):
             BlockShape(),
             Partition(depth.size, rows.size, rows.size, 1),
             layout.extent,
+            layout.windows,
             0,
             nodata,
         )
@@ -168,7 +170,7 @@ def pack(params: KernelParams, layout: Layout) -> list[Index]:
         *params.axes,
         params.block,
         params.partition,
-        (params.channels, *params.extent, params.ahead, params.nodata),
+        (params.channels, *params.extent, params.pooled_cells, params.ahead, params.nodata),
     )
     return [*itertools.chain(*records, [len(layout.batch)], *reversed(layout.batch))]
 
@@ -182,7 +184,5 @@ def unpack(table: Pointer) -> tuple[KernelParams, Pointer]:
 
     depth, rows, columns = (AxisParams(*take(len(AxisParams._fields))) for _ in range(3))
     block, partition = BlockShape(*take(len(BlockShape._fields))), Partition(*take(len(Partition._fields)))
-    channels, first, stop, ahead, nodata = take(5)
-    return KernelParams(depth, rows, columns, channels, block, partition, (first, stop), ahead, nodata), table + next(
-        places
-    )
+    channels, first, stop, *rest = take(6)
+    return KernelParams(depth, rows, columns, channels, block, partition, (first, stop), *rest), table + next(places)

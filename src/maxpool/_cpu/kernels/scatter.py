@@ -15,7 +15,7 @@ from ..layout import Spacing
 from .kernel import Arrays, Kernel
 from .params import KernelParams, Partition
 from .positions import tap_weights
-from .sums import rounded, sum_type, widened
+from .sums import rounded, sum_type, widened, without_minus_zero
 from .tasks import Task
 from .windows import windows_of_row
 
@@ -111,7 +111,7 @@ class Scatter(Kernel):
 
     def _deliver(self, value: Vector, cell: Pointer) -> None:
         if self.sums_never_meet:
-            value = (value & 0x7FFF).equals(0).select(value & 0, value)  # Added to +0, a -0 is gone.
+            value = without_minus_zero(value)
         cell.store(cell.load(1) + widened(self.element, value) if self.adds else value)
 
     def _copy_out(self, params: KernelParams, sums: Pointer, target: Pointer) -> None:

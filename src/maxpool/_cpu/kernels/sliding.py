@@ -25,7 +25,7 @@ from .kernel import Arrays
 from .params import KernelParams
 from .positions import first_position, tap_weights
 from .tasks import Task
-from .tiles import Context, FlatTiler, Tile, Tiler
+from .tiles import Context, Tile, Tiler
 from .vertical import Row, Strip, Unrolled
 
 
@@ -45,12 +45,16 @@ class Sliding(BlockKernel):
 
     def specialise(self, params: KernelParams) -> KernelParams:
         params = params._replace(depth=params.depth._replace(kernel=self.depth), rows=self.down.fixed(params.rows))
-        return self.tiler.specialise(params)
+        return self.tiler.across.specialise(params)
 
     def scratch_bytes(self, params: KernelParams) -> Index:
         """The rows' offsets, labels and origins, the ramp, and the patch."""
-        ramp = 3 * self.tiler.lanes * self.element.kind.size
-        return 3 * table_bytes(params) + ramp + EdgeBuffer.size(params, self.depth, self.tiler.cells_read, self.element)
+        ramp = 3 * self.tiler.across.lanes * self.element.kind.size
+        return (
+            3 * table_bytes(params)
+            + ramp
+            + EdgeBuffer.size(params, self.depth, self.tiler.across.cells_read, self.element)
+        )
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         work = _Work(self, params, task, arrays)
@@ -72,17 +76,19 @@ class _Work:
 
     def __init__(self, kernel: Sliding, params: KernelParams, task: Task, arrays: Arrays) -> None:
         self.kernel, self.params, self.task, self.arrays = kernel, params, task, arrays
-        tiler, size = kernel.tiler, table_bytes(params)
-        self.compare = kernel.compare(params, tiler.lanes)
+        lanes, size = kernel.tiler.across.lanes, table_bytes(params)
+        self.compare = kernel.compare(params, lanes)
         self.offsets, self.row_positions, self.origins = ((arrays.scratch + n * size).view(INT64) for n in range(3))
         ramp = (arrays.scratch + 3 * size).view(kernel.element.kind)
         for number, end in enumerate((self.compare.worst_key, self.compare.best_key, self.compare.worst_key)):
-            (ramp + number * tiler.lanes).store(end(tiler.lanes))
-        self.edges = EdgeBuffer(params, arrays.source, ramp + 3 * tiler.lanes, tiler.cells_read, tiler.runs_read)
+            (ramp + number * lanes).store(end(lanes))
+        self.edges = EdgeBuffer(params, arrays.source, ramp + 3 * lanes, kernel.tiler.across)
         self.weights = tap_weights(params, kernel.winners)
         self.context = Context(params, self.compare, kernel.position, self.weights[2], ramp)
         self.ahead = Prefetcher(arrays.source, kernel.fills_first_cache)
         self.results_ahead = Prefetcher(arrays.target, kernel.fills_first_cache)
+        self.results = kernel.tiler.across.pixels * kernel.tiler.across.channels
+        """The cells that a tile gives in each row."""
         self.depth_taps = [params.depth.nearest(task.slice, tap) for tap in range(kernel.depth)]
 
     def pool(self, block: Block) -> None:
@@ -93,7 +99,7 @@ class _Work:
                 self.row_positions[entry] = real * self.weights[1]
                 self.origins[entry] = entry * self.weights[1]
         middle: tuple[Index, Index] = 0, 0
-        if kernel.together and isinstance(tiler, FlatTiler):
+        if kernel.together:
             first, stop = tiler.middle(self.params, block)
             middle = first, select(block.rows < kernel.together, first, stop)
         for input_plane, pooled_plane in block.planes.planes():
@@ -154,7 +160,6 @@ class _Work:
         def write(tile: Tile, window: Index, row: Row) -> None:
             self._write(plane, tile, top + window, row)
 
-        assert isinstance(tiler, FlatTiler)
         for tile in tiler.middle_tiles(self.context, plane.block, middle):
             down.pool_together(Strip(self.compare, partial(read, tile), partial(write, tile)), together)
 
@@ -167,7 +172,7 @@ class _Work:
         for source in sources:
             self.compare.watch(loaded := tile.load(source))
             if prefetches:
-                tile.prefetch(source, self.ahead)
+                self.ahead.advance(self.results * self.kernel.tiler.across.stride)
             keys = [self.compare.key(cells) for cells in loaded]
             row += map(Best, keys) if self.kernel.down_first else tile.pool(keys)
         return [best.moved(position) for best in row]
@@ -183,7 +188,7 @@ class _Work:
         at = plane.target + window * (rows.pooled_step * rows.dilation)
         tile.store([compare.cells(best.key) for best in bests], arrays.target + at)
         if kernel.prefetches_results:
-            self.results_ahead.advance(kernel.tiler.results * kernel.tiler.lanes)
+            self.results_ahead.advance(self.results)
         if kernel.position is not None:
             winners = self._winners(
                 plane.block, tile, window, [best.position for best in bests if best.position is not None]

@@ -35,9 +35,47 @@ def widened(element: Element, cells: Vector) -> Vector:
     return (unsigned | (bits & 0x8000) << 16).view(FLOAT)
 
 
-def first_term(element: Element, cells: Vector) -> Vector:
-    """The cells added to +0. That makes no -0, and changes no later sum, so any of them can begin one."""
-    return widened(element, cells) + 0
+class Sum:
+    """A vector of gradients that starts at +0, and to which terms are added under masks."""
+
+    def __init__(self, element: Element, lanes: int) -> None:
+        self._element, self._lanes = element, lanes
+        self._first: Vector | None = None
+        """A 16-bit term that is still alone. If it stays so, it need be neither widened nor rounded."""
+        self._totals: list[Vector] = []
+
+    def add(self, mask: Vector, gradients: Vector) -> None:
+        if not self._element.is_half:
+            (total,) = self._totals or [Vector.filled(gradients.kind, self._lanes, 0)]
+            self._totals = [total.add_where(mask, gradients)]
+        elif self._first is None:
+            self._first = mask.only(gradients)
+        else:
+            totals = self._totals or self._split(self._first)
+            self._totals = list(map(Vector.__add__, totals, self._split(mask.only(gradients))))
+
+    def result(self) -> Vector:
+        if self._first is None:
+            return self._totals[0] if self._totals else Vector.filled(self._element.kind, self._lanes, 0)
+        cells = self._first
+        if len(self._totals) == 1:
+            cells = rounded(self._element, self._totals[0])
+        elif self._totals:
+            even, odd = (_plus_half(total.view(WORD), 16) for total in self._totals)
+            cells = (even >> 16 | odd & 0xFFFF_0000).reinterpret(self._element.kind)
+        return without_minus_zero(cells)
+
+    def _split(self, cells: Vector) -> list[Vector]:
+        """As float32. For bfloat16 the even and the odd lanes go apart, which takes no shuffle."""
+        if self._element.name != "bfloat16" or self._lanes == 1:
+            return [widened(self._element, cells)]
+        pairs = cells.reinterpret(WORD)
+        return [(pairs << 16).view(FLOAT), (pairs & 0xFFFF_0000).view(FLOAT)]
+
+
+def without_minus_zero(cells: Vector) -> Vector:
+    """16-bit floats, added to +0."""
+    return cells.equals(0x8000).select(Vector.filled(cells.kind, cells.lanes, 0), cells)
 
 
 def rounded(element: Element, sums: Vector) -> Vector:
@@ -47,13 +85,13 @@ def rounded(element: Element, sums: Vector) -> Vector:
     if _has_instruction(element):
         return sums.to(HALF).view(element.kind)
     bits = sums.view(WORD)
-    magnitude = bits & MAGNITUDE
     if element.name == "bfloat16":
-        nan, number = magnitude >> 16 | 0x0040, _without_low_bits(magnitude, 16)
-    else:
-        tiny = (magnitude.view(FLOAT) + ONE_HALF).view(WORD) - ONE_HALF
-        normal = _without_low_bits(magnitude.min(OVERFLOW) - REBIAS, 13)
-        nan, number = magnitude >> 13 & 0x7FFF | 0x0200, (magnitude < SMALLEST_NORMAL).select(tiny, normal)
+        # A NaN among sums of bfloat16 has no low bits, so it passes unchanged.
+        return (_plus_half(bits, 16) >> 16).to(element.kind)
+    magnitude = bits & MAGNITUDE
+    tiny = (magnitude.view(FLOAT) + ONE_HALF).view(WORD) - ONE_HALF
+    normal = _plus_half(magnitude.min(OVERFLOW) - REBIAS, 13) >> 13
+    nan, number = magnitude >> 13 & 0x7FFF | 0x0200, (magnitude < SMALLEST_NORMAL).select(tiny, normal)
     return ((magnitude > INFINITY).select(nan, number) | bits >> 16 & 0x8000).to(element.kind)
 
 
@@ -61,5 +99,6 @@ def _has_instruction(element: Element) -> bool:
     return element.name == "float16" and current_isa().converts_halves
 
 
-def _without_low_bits(bits: Vector, count: int) -> Vector:
-    return bits + (bits >> count & 1) + ((1 << count - 1) - 1) >> count
+def _plus_half(bits: Vector, count: int) -> Vector:
+    """So that dropping the lowest `count` bits rounds to the nearest, and on a tie to the even."""
+    return bits + (bits >> count & 1) + ((1 << count - 1) - 1)

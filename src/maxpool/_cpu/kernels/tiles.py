@@ -1,48 +1,20 @@
-"""Cuts a block's columns into tiles: a few vectors of results, and the loads that a row gives them."""
+"""Cuts a block's columns into the tiles of the Sliding kernel: a few vectors of results, and the loads for them.
+
+Loads run over a row's ends, and what they find there is masked.
+"""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple
 
-from ..ir import (
-    Index,
-    LaneType,
-    Pointer,
-    Vector,
-    as_int,
-    ceil_div,
-    clamp,
-    constant,
-    loop,
-    minimum,
-    select,
-    strips,
-)
-from .blocks import Block, Prefetcher
+from ..ir import Index, LaneType, Pointer, Vector, as_int, ceil_div, clamp, loop, minimum, select
+from .blocks import Block
 from .compare import Best, Comparator
 from .horizontal import HorizontalTile
 from .params import KernelParams
-
-
-class Tile(Protocol):
-    start: Index
-    """Where in a row the cells of its first window begin, be that in the padding."""
-
-    def load(self, row: Pointer) -> list[Vector]:
-        """`row` points at `start`."""
-
-    def pool(self, keys: list[Vector]) -> list[Best]:
-        """Across. Labels count from each window's first tap."""
-
-    def pixels(self, kind: LaneType) -> list[Vector]:
-        """The window of each lane."""
-
-    def store(self, vectors: Sequence[Vector], row: Pointer) -> None: ...
-
-    def prefetch(self, row: Pointer, ahead: Prefetcher) -> None: ...
 
 
 class Context(NamedTuple):
@@ -51,70 +23,43 @@ class Context(NamedTuple):
     position: LaneType | None
     tap_weight: Index
     ramp: Pointer
-    """A vector of the worst key, one of the unbeaten, and the worst again. A load from between them is a mask."""
+    """A vector of the worst key, one of the best, and one of the worst again. A load from between them is a mask."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class FlatTiler:
-    """For dense rows of one channel or a few. Loads run over a row's ends, and what they find there is masked."""
-
+class Tiler:
     across: HorizontalTile
     masked_first: int = 0
     masked_last: int = 0
-    """How many of a tile's loads can fall in the padding."""
-
-    @property
-    def lanes(self) -> int:
-        return self.across.lanes
-
-    @property
-    def loads(self) -> int:
-        return len(self.across.loads)
-
-    @property
-    def results(self) -> int:
-        return len(self.across.lane_pixels)
-
-    @property
-    def cells_read(self) -> int:
-        return self.across.loads[-1] + self.lanes
-
-    @property
-    def runs_read(self) -> range:
-        """Where each run of a tile's loads starts, if they lie far apart. Each is as long as the last."""
-        across = self.across
-        step, near = across.dilation * across.channels, across.pixels * across.stride * across.channels + 2 * self.lanes
-        return range(-self.lanes, across.kernel * step - self.lanes, step) if step > 2 * near else range(1)
-
-    def specialise(self, params: KernelParams) -> KernelParams:
-        return self.across.specialise(params)
+    """How many of a tile's first and last loads can fall in the padding."""
 
     def middle(self, params: KernelParams, block: Block) -> tuple[Index, Index]:
         """The block's tiles that load only from within the row, as a range of their numbers."""
         columns, pixels = params.columns, self.across.pixels
         start, step = columns.start(block.first_column), pixels * columns.stride
-        room = (columns.length - start) * params.channels - self.cells_read
+        room = (columns.length - start) * params.channels - self.across.cells_read
         stop = clamp(room // (step * params.channels) + 1, 0, block.columns // pixels)
         return clamp(ceil_div(-start, step), 0, stop), stop
 
     def middle_tiles(self, context: Context, block: Block, middle: tuple[Index, Index]) -> Iterator[Tile]:
         start, stop = (block.first_column + number * self.across.pixels for number in middle)
         for first in loop(start, stop, self.across.pixels):
-            yield _FlatTile(FlatTiler(across=self.across), context, as_int(first).opaque())
+            yield Tile(Tiler(across=self.across), context, as_int(first).opaque())
 
     def tiles(self, context: Context, block: Block, middle: tuple[Index, Index]) -> Iterator[Tile]:
         """All but those in the middle."""
         pixels, (first, stop) = self.across.pixels, middle
         for turn in loop(0, ceil_div(block.columns, pixels) - (stop - first)):
             number = select(turn < first, turn, turn + (stop - first))
-            yield _FlatTile(self, context, block.first_column + minimum(number * pixels, block.columns - pixels))
+            yield Tile(self, context, block.first_column + minimum(number * pixels, block.columns - pixels))
 
 
-class _FlatTile:
-    def __init__(self, tiler: FlatTiler, context: Context, first: Index) -> None:
-        (params, compare, position, weight, ramp), across, lanes = context, tiler.across, tiler.lanes
+class Tile:
+    def __init__(self, tiler: Tiler, context: Context, first: Index) -> None:
+        (params, compare, position, weight, ramp), across, lanes = context, tiler.across, tiler.across.lanes
         self._across, self._compare, self._first = across, compare, first
         self.start = params.columns.start(first) * across.channels
+        """Where in a row the cells of its first window begin, which may be in the padding."""
         self._masks: list[list[Vector]] = [[] for _ in across.loads]
         for number, start in enumerate(across.loads):
             place = self.start + start
@@ -143,10 +88,8 @@ class _FlatTile:
     def load(self, row: Pointer) -> list[Vector]:
         return [(row + start).load(self._across.lanes) for start in self._across.loads]
 
-    def prefetch(self, row: Pointer, ahead: Prefetcher) -> None:
-        ahead.advance(self._across.pixels * self._across.stride * self._across.channels)
-
     def pool(self, keys: list[Vector]) -> list[Best]:
+        """Positions count from each window's first tap."""
         masked = [
             functools.reduce(self._compare.masked, masks, key) for key, masks in zip(keys, self._masks, strict=True)
         ]
@@ -157,74 +100,3 @@ class _FlatTile:
 
     def store(self, vectors: Sequence[Vector], row: Pointer) -> None:
         self._across.store(vectors, row + self._first * self._across.channels)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChannelTiler:
-    """For many channels: some vectors of one pixel. A tap is plain loads, of the nearest real pixel."""
-
-    kernel: int
-    stride: int
-    dilation: int
-    lanes: int
-    results: int
-    is_large: bool
-    """Whether the next strip would crowd the cache. Pixels are then prefetched only a little further along the row."""
-    cells_read: ClassVar[int] = 0
-    """Beyond the real ones."""
-    runs_read: ClassVar[range] = range(1)
-
-    @property
-    def loads(self) -> int:
-        return self.kernel * self.results
-
-    def specialise(self, params: KernelParams) -> KernelParams:
-        columns = params.columns._replace(kernel=self.kernel, stride=self.stride, dilation=self.dilation)
-        return params._replace(columns=columns)
-
-    def tiles(self, context: Context, block: Block, middle: tuple[Index, Index]) -> Iterator[Tile]:
-        columns = context.params.columns
-        for pixel in loop(block.first_column, block.first_column + block.columns):
-            taps = [columns.nearest(pixel, tap) for tap in range(self.kernel)]
-            for channels in strips(context.params.channels, self.lanes, self.results):
-                yield _ChannelTile(context, self.lanes, pixel, taps, taps[-self.stride :] * self.is_large, channels)
-
-
-@dataclass
-class _ChannelTile:
-    context: Context
-    lanes: int
-    pixel: Index
-    taps: list[tuple[Index, Index]]
-    """The pixel and the number of each tap."""
-    prefetched: list[tuple[Index, Index]]
-    channels: list[Index]
-    start: Index = 0
-
-    def load(self, row: Pointer) -> list[Vector]:
-        step = self.context.params.columns.input_step
-        return [(row + (x * step + channel)).load(self.lanes) for channel in self.channels for x, _ in self.taps]
-
-    def prefetch(self, row: Pointer, ahead: Prefetcher) -> None:
-        params = self.context.params
-        if not self.prefetched:
-            ahead.advance(self.lanes * len(self.channels) * constant(params.columns.stride))
-        for x, _ in self.prefetched:
-            (row + (x * params.columns.input_step + self.channels[0]) + params.ahead // 4).prefetch(
-                self.lanes * len(self.channels)
-            )
-
-    def pool(self, keys: list[Vector]) -> list[Best]:
-        _, compare, position, weight, _ = self.context
-        positions = [position and Vector.filled(position, self.lanes, tap * weight) for _, tap in self.taps]
-        return [compare.best_of(map(Best, keys[at:], positions)) for at in range(0, len(keys), len(positions))]
-
-    def pixels(self, kind: LaneType) -> list[Vector]:
-        return [Vector.filled(kind, self.lanes, self.pixel)] * len(self.channels)
-
-    def store(self, vectors: Sequence[Vector], row: Pointer) -> None:
-        for channel, vector in zip(self.channels, vectors, strict=True):
-            (row + (self.pixel * self.context.params.columns.pooled_step + channel)).store(vector)
-
-
-Tiler: TypeAlias = FlatTiler | ChannelTiler

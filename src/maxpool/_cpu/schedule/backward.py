@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from ..._core.geometry import Axis, ceil_div
 from ..._core.request import Winners
-from ..ir import constant, round_up
-from ..kernels.channels_last_backward import ChannelsLastBackward, count_groups
-from ..kernels.kernel import lanes_within
-from ..kernels.params import BlockShape, KernelParams
+from ..kernels.channels_last_backward import ChannelsLastBackward
+from ..kernels.gathering import TileAxis
+from ..kernels.kernel import lanes_around, lanes_within
+from ..kernels.params import BlockShape
 from ..kernels.planar_backward import PlanarBackward
 from ..kernels.scatter import Scatter
+from ..kernels.shuffles import SEGMENT_BITS
 from ..kernels.sums import sum_type
-from ..kernels.vertical import Unrolled
 from ..problem import Problem
-from .costs import Schedule, evenly, strip_width
+from .costs import Schedule
 from .tuning import Tuning
 
 
@@ -28,66 +28,65 @@ def _has_small_windows(problem: Problem, tuning: Tuning) -> bool:
     return is_near and rows.kernel * columns.kernel <= tuning.backward_taps
 
 
-def channels_last_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
-    layout = problem.layout
-    if layout.channels == 1 or not _has_small_windows(problem, tuning):
+def _tiles(problem: Problem, tuning: Tuning, starts_at_zero: bool) -> Iterator[tuple[TileAxis, TileAxis, float]]:
+    """The tiles on offer, each with the cost of summing one vector of it. The lowest comes first."""
+    if not _has_small_windows(problem, tuning):
         return
-    rows, columns = map(Unrolled.of, problem.axes[1:])
-    lanes = lanes_within(layout.channels, problem.vector_bits // sum_type(problem.element).bits)
-    windows, cells = (rows.waiting + 1) * (columns.waiting + 1), rows.stride * columns.stride
-    halves = 8 * problem.element.is_half
-    vector = windows * (6 + halves) + 3 * rows.kernel * columns.kernel + cells * (3 + halves) + 5
-    group = ceil_div(layout.channels, lanes) * vector + 10 * windows + 5 * cells + 20
-    kernel = ChannelsLastBackward(
-        element=problem.element, winners=problem.winners, exact=True, rows=rows, columns=columns, lanes=lanes
-    )
-    yield Schedule(problem=problem, kernel=kernel, cost=group * layout.plane_cells / cells * layout.planes)
+    _, down, across = problem.axes
+    columns = TileAxis.of(across, 1, across.before % across.stride * starts_at_zero)
+    for strides in (1, 2, 4):
+        rows = TileAxis.of(down, strides, down.before % down.stride * starts_at_zero)
+        if strides > 1 and (rows.is_dilated or rows.cells > min(down.length, tuning.rows_together)):
+            return
+        terms, cells = strides * down.kernel * across.kernel, rows.cells * columns.cells
+        cost = 2 * len(rows.windows) * len(columns.windows) + (2 if problem.vector_bits == 512 else 3) * terms + cells
+        if problem.element.is_half:
+            later_terms = max(terms - cells, 0)
+            cost += 2 * cells + 12 * min(later_terms, cells) + 4 * later_terms
+        yield rows, columns, cost
+
+
+def channels_last_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
+    layout, (depth, down, across) = problem.layout, problem.axes
+    lanes = lanes_within(layout.channels, problem.lanes)
+    for rows, columns, vector in _tiles(problem, tuning, starts_at_zero=False) if layout.channels > 1 else ():
+        kernel = ChannelsLastBackward(
+            element=problem.element, winners=problem.winners, exact=True, rows=rows, columns=columns, lanes=lanes
+        )
+        cells = rows.cells * columns.cells
+        addresses = 2 * len(rows.windows) * len(columns.windows) + cells
+        vector += max(addresses - 10, 0) + cells * tuning.unaligned_load * bool(layout.channels % lanes) + 4
+        tiles = ceil_div(down.length, rows.cells) * ceil_div(across.length, columns.cells) * depth.size * layout.planes
+        cost = tiles * (ceil_div(layout.channels, lanes) * vector + 3 * addresses + 20)
+        yield Schedule(problem=problem, kernel=kernel, cost=cost)
 
 
 def planar_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
-    layout, (depth, rows, columns) = problem.layout, problem.axes
-    if not (layout.has_dense_rows and _has_small_windows(problem, tuning)):
+    layout, (depth, down, across), channels = problem.layout, problem.axes, problem.layout.channels
+    if not (problem.is_even and layout.has_dense_batch and layout.has_dense_rows):
         return
-    most, channels = problem.vector_bits // sum_type(problem.element).bits, layout.channels
-    pixel = channels * sum_type(problem.element).size
-    parts = max(
-        columns.length // max(tuning.backward_part_bytes // pixel, 6 * (columns.span - 1), 4 * columns.stride), 1
-    )
-    width = columns.length // parts
-    windows = min(columns.size, max(width // columns.stride - (width < columns.length), 1))
-    copy_lanes = lanes_within(channels if channels > 1 and columns.stride > 1 else windows * channels, most)
-    lanes = lanes_within(width * channels, most)
-    room = problem.registers - 4 - rows.kernel * ceil_div(columns.kernel, columns.stride) // 2
-    vectors = strip_width(ceil_div(width * channels, lanes), room // (max(rows.kernel, rows.stride) + 2), tuning)
-    kernel = PlanarBackward(
-        element=problem.element,
-        winners=problem.winners,
-        exact=True,
-        rows=Unrolled.of(rows),
-        columns=Unrolled.of(columns),
-        has_channels=channels > 1,
-        lanes=lanes,
-        vectors=vectors,
-        copy_lanes=copy_lanes,
-    )
-    groups = constant(count_groups(KernelParams.of(layout).rows))
-    height = evenly(
-        ceil_div(groups, rows.dilation),
-        max(tuning.block_bytes // (width * pixel * (2 + rows.stride)), 8 * kernel.rows.waiting, 2),
-    )
-    halves = 8 * problem.element.is_half
-    copies = ceil_div(columns.size * channels, copy_lanes) * (12 + halves + 6 * columns.stride)
-    vector = (kernel.columns.waiting + 1) * (2 * tuning.unaligned_load + 2.5 * rows.kernel) + rows.stride * (
-        2 + halves + 6 / vectors
-    )
-    row = copies + constant(round_up(ceil_div(columns.length * channels, lanes), vectors)) * vector
-    plane = 100 + tuning.round_trip * row * rows.length / rows.stride * (1 + kernel.rows.waiting / height)
-    yield Schedule(
-        problem=problem,
-        kernel=kernel,
-        block=BlockShape(rows=height, parts=parts),
-        cost=plane * depth.size * layout.planes,
-    )
+    if channels >= problem.lanes or across.span > 2 * across.length:
+        return
+    row_lanes = lanes_around(ceil_div(across.length, across.stride) * channels)
+    lanes = min(max(row_lanes, SEGMENT_BITS // problem.element.kind.bits), problem.lanes)
+    for rows, columns, vector in _tiles(problem, tuning, starts_at_zero=True):
+        kernel = PlanarBackward(
+            element=problem.element,
+            winners=problem.winners,
+            exact=True,
+            rows=rows,
+            columns=columns,
+            lanes=lanes,
+            channels=channels,
+        )
+        stores = rows.cells * columns.cells
+        shuffles = stores * (columns.cells - 1) * (1 if problem.vector_bits == 512 else 2)
+        masks = len(rows.windows) * (len(columns.windows) + 4)
+        tile = vector + shuffles + masks + stores * tuning.unaligned_load + 3 * rows.cells + 25
+        tiles = ceil_div(down.length, rows.cells) * ceil_div(across.length * channels, kernel.width)
+        block = BlockShape(strip=max(tuning.strip_bytes // (problem.row_bytes * rows.cells), 1))
+        cost = (tile * tiles + 60) * depth.size * layout.planes
+        yield Schedule(problem=problem, kernel=kernel, block=block, cost=cost)
 
 
 def scatter(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:

@@ -20,10 +20,10 @@ from .backward import channels_last_backward, planar_backward, scatter
 from .costs import Family, Schedule
 from .large_windows import ordered, separable
 from .plans import CostedPlan, OneKernel, TwoPasses, cheapest
-from .small_windows import packed, sliding
+from .small_windows import channels_last, packed, sliding
 from .tuning import Tuning
 
-FORWARD: Sequence[Family] = sliding, separable, packed, ordered, reducing, general
+FORWARD: Sequence[Family] = sliding, channels_last, separable, packed, ordered, reducing, general
 BACKWARD: Sequence[Family] = channels_last_backward, planar_backward, scatter
 
 

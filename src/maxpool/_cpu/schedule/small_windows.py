@@ -1,97 +1,47 @@
-"""Schedules for windows that are small enough to unroll: Sliding and Packed."""
+"""Schedules for windows that are small enough to unroll: Sliding, ChannelsLast and Packed."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ..._core.geometry import ceil_div
 from ..ir import constant
+from ..kernels.channels_last import ChannelsLast
 from ..kernels.kernel import lanes_within
 from ..kernels.packed import Packed
 from ..kernels.params import BlockShape
 from ..kernels.sliding import Sliding
-from ..kernels.tiles import ChannelTiler, FlatTiler, Tiler
+from ..kernels.tiles import Tiler
 from ..kernels.vertical import Unrolled
 from ..layout import SINGLE_CELL
 from ..problem import Problem
 from .costs import Schedule, evenly, pick_cost, read_cost, vertical_cost
-from .horizontal import horizontal_tiles
+from .horizontal import CostedTile, horizontal_tiles
 from .tuning import Tuning
 
 
-class _Tiling(NamedTuple):
-    tiler: Tiler
-    tiles: float
-    load: float
-    begin: float
-    across: float
-    store: float
-    is_wide: bool
-    has_middle: bool
-
-
-def _tilings(problem: Problem, tuning: Tuning, is_ordered: bool) -> Iterator[_Tiling]:
-    (_, rows, columns), channels, pick = problem.axes, problem.layout.channels, pick_cost(problem)
-    for tile, shuffles, picks, stores in horizontal_tiles(problem, tuning, is_ordered) * problem.layout.has_dense_rows:
-        real = tile.reach - columns.overhang * channels
-        first = sum(start < columns.before * channels for start in tile.loads)
-        last = sum(start + tile.lanes > real for start in tile.loads) if columns.overhang > 0 else 0
-        exact = columns.size / tile.pixels
-        yield _Tiling(
-            FlatTiler(across=tile, masked_first=first, masked_last=last),
-            exact + 0.5 if exact > 6 else math.ceil(exact),
-            tuning.unaligned_load,
-            20 + 5 * (first + last),
-            shuffles + picks * pick + first + last,
-            stores,
-            problem.row_bytes > tuning.wide_row_bytes,
-            columns.size >= 4 * tile.pixels,
-        )
-    lanes, pixel, taps = lanes_within(channels, problem.lanes), channels * problem.element.kind.size, columns.kernel
-    if channels > 1 and taps <= tuning.sliding_taps:
-        for vectors in [1, 2] if channels > lanes and 2 * taps <= tuning.channel_addresses else [1]:
-            tiler = ChannelTiler(
-                kernel=taps,
-                stride=columns.stride,
-                dilation=columns.dilation,
-                lanes=lanes,
-                results=vectors,
-                is_large=problem.row_bytes >= tuning.large_row_bytes,
-            )
-            is_far = taps > 2 * columns.stride and 5 * rows.kernel * taps * pixel > tuning.l1_bytes
-            load = tuning.unaligned_load if is_far or channels % lanes else 1
-            if taps > columns.stride + 2 and problem.row_bytes % tuning.round_row_bytes == 0:
-                load = tuning.unaligned_load + 1
-            count = ceil_div(channels, lanes * vectors)
-            yield _Tiling(
-                tiler,
-                columns.size * count,
-                load,
-                12 + taps * (vectors + 6 / count),
-                vectors * (taps - 1) * pick,
-                vectors,
-                pixel >= tuning.large_pixel_bytes,
-                False,
-            )
-
-
 def sliding(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
-    if not problem.is_even:
+    if not (problem.is_even and problem.layout.has_dense_rows):
         return
-    depth, rows, columns = problem.axes
+    (depth, rows, columns), channels = problem.axes, problem.layout.channels
     down = Unrolled.of(rows if rows.size > 1 else rows._replace(stride=rows.kernel))
-    if max(down.kernel, down.stride, depth.kernel) > tuning.sliding_taps:
+    if max(down.kernel, down.stride, depth.kernel) > tuning.unrolled_taps:
         return
     down_first = not problem.is_ordered and columns.stride > 1 and rows.kernel * depth.kernel > 1
     # Rows that share much of their input are worth taking together.
     most_together = min(rows.size // rows.dilation, 2 * down.waiting, tuning.rows_together) if down.stride == 1 else 1
     is_cached = problem.bytes_moved <= tuning.l3_bytes
     shares_pages = not is_cached and problem.row_bytes < tuning.page_bytes
-    for tiling in _tilings(problem, tuning, not down_first):
-        is_flat = isinstance(tiling.tiler, FlatTiler)
-        for together in {max(most_together, 1), 0 if down.waiting else 1} if tiling.has_middle else [0]:
+    for costed in horizontal_tiles(problem, tuning, is_ordered=not down_first):
+        tile, real = costed.tile, costed.tile.reach - columns.overhang * channels
+        tiler = Tiler(
+            across=tile,
+            masked_first=sum(start < columns.before * channels for start in tile.loads),
+            masked_last=sum(start + tile.lanes > real for start in tile.loads) if columns.overhang > 0 else 0,
+        )
+        has_middle = columns.size >= 4 * tile.pixels
+        for together in {max(most_together, 1), 0 if down.waiting else 1} if has_middle else [0]:
             kernel = Sliding(
                 element=problem.element,
                 winners=problem.winners,
@@ -99,17 +49,16 @@ def sliding(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
                 position=problem.position,
                 depth=depth.kernel,
                 down=down,
-                tiler=tiling.tiler,
-                down_first=down_first and is_flat,
+                tiler=tiler,
+                down_first=down_first,
                 together=together,
-                fills_first_cache=(is_flat or columns.stride == 1) and (is_cached or not tiling.is_wide),
+                fills_first_cache=is_cached or problem.row_bytes <= tuning.wide_row_bytes,
                 prefetches_results=shares_pages and (together > 1 or down.is_dilated),
             )
             block = sliding_block(problem, tuning, kernel)
-            if (cost := _sliding_cost(problem, tuning, kernel, tiling, constant(block.strip))) < math.inf:
-                yield Schedule(
-                    problem=problem, kernel=kernel, block=block, cost=cost * depth.size * problem.layout.planes
-                )
+            if (cost := _sliding_cost(problem, tuning, kernel, costed, constant(block.strip))) < math.inf:
+                planes = depth.size * problem.layout.planes
+                yield Schedule(problem=problem, kernel=kernel, block=block, cost=cost * planes)
 
 
 def sliding_block(problem: Problem, tuning: Tuning, kernel: Sliding) -> BlockShape:
@@ -121,29 +70,67 @@ def sliding_block(problem: Problem, tuning: Tuning, kernel: Sliding) -> BlockSha
     return BlockShape(rows=min(max(tuning.band_bytes // (step * strip), 1) * strip, height), parts=parts, strip=strip)
 
 
-def _sliding_cost(problem: Problem, tuning: Tuning, kernel: Sliding, tiling: _Tiling, height: int) -> float:
+def _sliding_cost(problem: Problem, tuning: Tuning, kernel: Sliding, costed: CostedTile, height: int) -> float:
     """For one plane, in strips of this height."""
-    (_, rows, columns), tiler, down, together = problem.axes, kernel.tiler, kernel.down, kernel.together
+    (_, rows, columns), down, together = problem.axes, kernel.down, kernel.together
     positions, pick = int(kernel.position is not None), pick_cost(problem)
-    read = 2 + tiler.loads * (tiling.load + read_cost(problem))
-    write = 3 + tiling.store * (1 + 3 * positions) + tiler.results * read_cost(problem)
+    loads, results = len(costed.tile.loads), len(costed.tile.lane_pixels)
+    masks = kernel.tiler.masked_first + kernel.tiler.masked_last
+    across = costed.shuffles + costed.picks * pick + masks
+    read = 2 + loads * (tuning.unaligned_load + read_cost(problem))
+    write = 3 + costed.stores * (1 + 3 * positions) + results * read_cost(problem)
     if kernel.down_first:
-        vectors, write = tiler.loads, write + tiling.across + tiler.loads * problem.element.is_float
+        vectors, write = loads, write + across + loads * problem.element.is_float
     else:
-        vectors, read = tiler.results, read + tiling.across + 2 * tiler.results * positions
+        vectors, read = results, read + across + 2 * results * positions
     spilled = kernel.depth * vectors * (down.waiting + 1) * (1 + positions) + 5 - problem.registers
     write += 3 * max(spilled, 0)
-    strip = (
-        tiling.begin + kernel.depth * vectors * vertical_cost(down, rows, height, read / vectors, pick) + height * write
-    )
+    strip = 20 + 5 * masks + kernel.depth * vectors * vertical_cost(down, rows, height, read / vectors, pick)
+    strip += height * write
     reads = (max(together, 1) - 1) * min(down.stride, down.kernel) + down.kernel
     group = kernel.depth * (reads * (read - 1) + (reads + together - 2) * vectors * pick) + together * write
-    if group + (down.kernel * read * kernel.depth + write) * bool(together) > tuning.sliding_code:
+    if group + (down.kernel * read * kernel.depth + write) * bool(together) > tuning.unrolled_code:
         return math.inf
+    # The tiles of a wide row count as a fraction, so that new widths keep their kernel.
+    tiles = columns.size / costed.tile.pixels
+    tiles = tiles + 0.5 if tiles > 6 else math.ceil(tiles)
     if not together:
-        return 20 + rows.size / height * tiling.tiles * strip * (tuning.out_of_order if tiling.is_wide else 1)
+        is_wide = problem.row_bytes > tuning.wide_row_bytes
+        return 20 + rows.size / height * tiles * strip * (tuning.out_of_order if is_wide else 1)
     edges = 1.5 + (columns.before > 0)
-    return 20 + rows.size * (edges * strip / height + ((tiling.tiles - edges) * group + 2 * reads + 10) / together)
+    return 20 + rows.size * (edges * strip / height + ((tiles - edges) * group + 2 * reads + 10) / together)
+
+
+def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
+    layout, (depth, rows, columns) = problem.layout, problem.axes
+    if layout.channels == 1 or not problem.is_even or max(axis.kernel for axis in problem.axes) > tuning.unrolled_taps:
+        return
+    down, lanes = Unrolled.of(rows), lanes_within(layout.channels, problem.lanes)
+    load = read_cost(problem) + (tuning.unaligned_load if layout.channels % lanes else 1)
+    positions, pick = int(problem.position is not None), pick_cost(problem)
+    for together in (1, 2, 4, 6):
+        reads = (together - 1) * min(down.stride, down.kernel) + down.kernel
+        merges = reads + together - 2 if down.waiting else reads - together
+        row = columns.kernel * (load + pick) - pick + 1 + positions
+        vector = depth.kernel * (reads * row + merges * pick) + together * (2 + read_cost(problem) + 3 * positions) + 4
+        is_too_much = reads > tuning.streams + 1 or vector > tuning.unrolled_code * (1 + (together == 1))
+        if is_too_much or (together > 1 and (down.is_dilated or together > rows.size)):
+            return
+        kernel = ChannelsLast(
+            element=problem.element,
+            winners=problem.winners,
+            exact=problem.is_exact,
+            position=problem.position,
+            depth=depth.kernel,
+            down=down,
+            across=Unrolled.of(columns),
+            together=together,
+            lanes=lanes,
+            prefetches=columns.stride == 1 and problem.bytes_moved > tuning.l3_bytes,
+        )
+        pixel = ceil_div(layout.channels, lanes) * vector + columns.kernel * (6 + 2 * positions) + 10
+        groups = ceil_div(rows.size, together) * depth.size * layout.planes
+        yield Schedule(problem=problem, kernel=kernel, cost=groups * (columns.size * pixel + 10 * reads))
 
 
 def packed(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:

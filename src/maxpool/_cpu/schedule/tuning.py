@@ -42,7 +42,6 @@ class Tuning:
     long_window_row: int = 1 << 22  # cells from which one row of one window checks for Ctrl-C; limit
 
     # Caches and prefetching.
-    l1_bytes: int = 32 * KB  # hardware
     l2_bytes: int = MB  # smaller problems are not prefetched; hardware
     l3_bytes: int = 16 * MB  # hardware
     page_bytes: int = 4 * KB  # the hardware prefetcher follows one stream in a page; hardware
@@ -55,18 +54,14 @@ class Tuning:
     tile_taps: int = 32  # taps of a row; limit
     tile_loads: int = 12  # vectors; limit
 
-    # Sliding.
-    sliding_taps: int = 9  # taps or stride along any axis; limit
-    sliding_code: int = 400  # instructions of unrolled code; limit
+    # Sliding and ChannelsLast.
+    unrolled_taps: int = 9  # taps or stride along any axis; limit
+    unrolled_code: int = 400  # instructions of unrolled code; limit
     rows_together: int = 4  # output rows in one unrolled group; fitted
     strip_bytes: int = 8 * KB  # input that the tiles of a strip share in L1; fitted
     band_bytes: int = 128 * KB  # input of a block; fitted
     sliding_part_bytes: int = 64 * KB  # longer rows are cut into parts; fitted
     wide_row_bytes: int = 256  # from here on, going down a strip is out of order; fitted
-    channel_addresses: int = 6  # addresses that fit the registers; hardware
-    round_row_bytes: int = 2 * KB  # hardware
-    large_row_bytes: int = 64 * KB  # fitted
-    large_pixel_bytes: int = 512  # fitted
 
     # Separable and OrderedSeparable.
     separable_depth: int = 4  # taps in depth; limit
@@ -91,7 +86,6 @@ class Tuning:
     # Gradients.
     backward_taps: int = 49  # taps of a window; limit
     backward_stride: int = 5  # limit
-    backward_part_bytes: int = 2 * KB  # fitted
 
     # Plans of several kernels.
     several_steps: float = 1 << 17  # instructions below which Python would cost more than such a plan saves; timed
