@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
-from functools import partial
 from random import Random
 
 import psutil
@@ -20,10 +19,9 @@ from maxpool._bench.workloads import Workload
 from maxpool._cpu import vector_bits
 
 from .draws import small_problem
-from .section import PATCHED, Finding, Options, in_fresh_process, paragraphs, patched_if_named
+from .section import PATCHED, Finding, Options, in_fresh_process, patched_if_named
 
 FRESH_RUNS = 3
-NEW_SIZES = 150
 SMALL_PROBLEMS = 3000
 # In seconds: longer than a small problem can take unless it compiles.
 SLOW_CALL = 0.015
@@ -44,22 +42,15 @@ print(time.perf_counter() - start, "torch" in sys.modules)
 
 
 def first_use(options: Options) -> list[Finding]:
-    """import and first call, and 150 new sizes"""
+    """import and first call"""
     runs = range(max(round(FRESH_RUNS * options.effort), 1))
     first_calls, imported_torch = zip(*(_import_and_call() for _ in runs), strict=True)
-    new_sizes = [in_fresh_process(_time_new_sizes) for _ in runs]
-    totals = (duration(statistics.median(sum(run[side]) for run in new_sizes)) for side in (0, 1))
-    slowest = (duration(statistics.median(max(run[side]) for run in new_sizes)) for side in (0, 1))
-    rows = [
-        ("`import maxpool` and the first call, NumPy already loaded", duration(statistics.median(first_calls)), "-"),
-        (f"{NEW_SIZES} tensors 1x16xHxW, each size new, k2, compiling included", *totals),
-        ("the slowest of those calls", *slowest),
-    ]
-    note = (
-        f"Medians over fresh processes ({len(runs)} of them). "
+    summary = (
+        f"With NumPy loaded, `import maxpool` and the first call take {duration(statistics.median(first_calls))}, "
+        f"by the median of {len(runs)} fresh processes. "
         f"The first call {'imports' if any(imported_torch) else 'does not import'} torch."
     )
-    return [Finding("Start-up: 1 thread", paragraphs(markdown(["what", "maxpool", "torch"], rows), note))]
+    return [Finding("Start-up: 1 thread", summary)]
 
 
 def warm_call(options: Options) -> list[Finding]:
@@ -112,27 +103,6 @@ def _import_and_call() -> tuple[float, bool]:
     command = [sys.executable, "-c", FIRST_CALL, str(vector_bits())]
     seconds, imported_torch = subprocess.check_output(command, text=True).split()
     return float(seconds), imported_torch == "True"
-
-
-def _time_new_sizes() -> tuple[list[float], list[float]]:
-    """Each call's seconds, for maxpool and for torch."""
-    import torch
-
-    random = Random(0)
-    heights, widths = (random.sample(range(100, 401), NEW_SIZES) for _ in range(2))
-    ours: list[float] = []
-    theirs: list[float] = []
-    sides: list[tuple[Callable[..., object], list[float]]] = [
-        (maxpool.max_pool2d, ours),
-        (torch.nn.functional.max_pool2d, theirs),
-    ]
-    with using_threads(1):
-        for height, width in zip(heights, widths, strict=True):
-            input = torch.rand(1, 16, height, width)
-            for pool, seconds in sides:
-                seconds.append(time_calls(partial(pool, input, 2)))
-            sides.reverse()  # each goes first as often as the other
-    return ours, theirs
 
 
 def _repeat(workload: Workload, effort: float) -> list[float]:

@@ -120,6 +120,8 @@ def test_memory_mapped_files_in_and_out(array, tmp_path):
 def test_common_layouts_are_read_in_place(memory):
     input = MEMORY[memory](np.zeros((2, 8, 256, 256), "float32"))
     out = maxpool.max_pool2d(input, *WINDOW)
+    for _ in range(3):  # Compiling allocates too.
+        maxpool.max_pool2d(input, *WINDOW, out=out)
     tracemalloc.start()
     try:
         maxpool.max_pool2d(input, *WINDOW, out=out)

@@ -22,7 +22,7 @@ def in_this_process(monkeypatch):
 
 def test_a_group_stands_for_its_sections_and_each_runs_once():
     sections = command.parse(["blocks", "classes"]).sections
-    assert sections == ["blocks", "planar", "channels-last", "filters", "backward"]
+    assert sections == ["blocks", "planar", "channels-last", "filters", "backward", "backward-bf16"]
 
 
 def test_only_a_whole_run_replaces_the_docs_tables():

@@ -18,6 +18,7 @@ def compiled():
     before = dict(cache.compiled_kernels)
     cache.compiled_kernels.clear()
     tiers.history_of.cache_clear()
+    tiers.savings_of.cache_clear()
     yield cache.compiled_kernels
     cache.compiled_kernels.clear()
     cache.compiled_kernels.update(before)

@@ -15,7 +15,6 @@ from maxpool._core.call import ArraySpec
 from maxpool._core.geometry import MOST_TAPS_IN_A_BYTE
 from maxpool._core.request import Winners
 from maxpool._cpu import CpuPlanner
-from maxpool._cpu.schedule.search import FORWARD
 from tests.support import FLOATS, assert_same_bits, awkward, bits
 
 POISON = 0xA5
@@ -151,8 +150,8 @@ class Offers(NamedTuple):
     def forward(self, request, cells, strides):
         plans = self.planner.forward_plans(request, cells, strides)
         if "float" in cells.element:
-            search = self.planner.search
-            plans += search.plans(search.problem(request, cells, strides).exactly(), FORWARD)
+            search = self.planner.search()
+            plans += search.one_kernel(search.problem(request, cells, strides).exactly())
         return self.choose(plans)
 
     def backward(self, request, cells, strides):

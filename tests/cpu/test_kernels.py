@@ -6,6 +6,7 @@
 import dataclasses
 import itertools
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -59,10 +60,12 @@ def check_many(draw, rng, count, planner):
 
 def any_offer(rng, bits, tuning=EAGER, threads=THIS_THREAD):
     """Every offer must be right, not only the cheapest: costs change, and differ by processor."""
+    turns = Counter()
 
     def choose(plans):
         bearable = [each for each in plans if each.cost <= 50 * min(each.cost for each in plans)]
-        name = rng.choice(list(dict.fromkeys(map(kernel_name, bearable))))
+        name = min(map(kernel_name, bearable), key=lambda name: turns[name] + rng.random())
+        turns[name] += 1
         variants = [each for each in bearable if kernel_name(each) == name]
         return variants[rng.integers(len(variants))]
 
@@ -107,7 +110,7 @@ def test_tiny_blocks_and_tasks_on_several_threads(draw):
 
 
 @every_draw
-def test_the_kernels_that_take_any_size(draw):
+def test_the_generic_kernels(draw):
     patient = Tuning(steady_calls=math.inf, search_cost=math.inf)
     for seed, bits in itertools.product(SEEDS, WIDTHS):
         planner = CpuPlanner(THIS_THREAD, patient, bits)

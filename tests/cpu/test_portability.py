@@ -14,7 +14,6 @@ from maxpool._cpu import THIS_THREAD, CpuPlanner
 from maxpool._cpu.ir import InstructionSet, compile_lock, compiler, vector_bits
 from maxpool._cpu.kernels.kernel import Kernel
 from maxpool._cpu.runtime.queue import worker_source
-from maxpool._cpu.schedule.search import FORWARD
 from tests.cpu.harness import Case
 from tests.cpu.processors import PROCESSORS, ZEN_4
 from tests.support import BFLOAT16, run_python
@@ -62,7 +61,7 @@ def kernels_for(bits):
         pooled = dense_strides(request.fit(shape).output_shape, sorted(order) if order == TURNED else order)
         contests = [planner.forward_plans(request, cells, pooled)]
         if "float" in cells.element:
-            contests.append(planner.search.plans(planner.search.problem(request, cells, pooled).exactly(), FORWARD))
+            contests.append(planner.search().one_kernel(planner.search().problem(request, cells, pooled).exactly()))
         if winners is Winners.TAPS:
             contests.append(planner.backward_plans(request, cells, pooled))
         for plans in contests:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from .geometry import MOST_TAPS_IN_A_BYTE, Order, Shape, Spreading, dense_strides
 from .request import Request, Winners
 
 KEPT_CALLS = 1024
+
+fit = lru_cache(4)(Request.fit)
+"""A bound call and its planner ask in turn."""
 
 
 class ArraySpec(NamedTuple):
@@ -52,7 +56,7 @@ class BoundPooling:
         self, backend: Backend, request: Request, input: ArraySpec, order: Order, out_strides: Shape | None = None
     ) -> None:
         """Results lie in this order of axes, unless they go to an array that has `out_strides`."""
-        self.pooling, request = request.fit(input.shape), request.for_element(input.element)
+        self.pooling, request = fit(request, input.shape), request.for_element(input.element)
         # A tap's number has no value to spare for "all were missing".
         if request.winners is Winners.TAPS and (request.nodata or self.pooling.taps > MOST_TAPS_IN_A_BYTE):
             request = request._replace(winners=Winners.INDICES)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import enum
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._core.geometry import AnyAxis, Axis, Shape, ceil_div
-from .._core.request import Winners
+from .._core.geometry import AnyAxis, Axis, Shape
 
 SINGLE_CELL = Axis(length=1, size=1)
 
 
-class Spacing(enum.Enum):
-    """What a kernel may assume of an axis: the plainer, the fewer divisions."""
+class Spacing(enum.IntEnum):
+    """What a kernel may assume of an axis: the plainer, the fewer divisions. Each includes those before it."""
 
     ONE_TAP = enum.auto()
     ADJACENT = enum.auto()
@@ -24,13 +23,10 @@ class Spacing(enum.Enum):
     def __repr__(self) -> str:
         return self.name
 
-    @staticmethod
-    def of(axis: AnyAxis) -> Spacing:
-        if not isinstance(axis, Axis):
-            return Spacing.ADAPTIVE
-        if axis.kernel == 1 and axis.size and not axis.has_empty_window:
-            return Spacing.ONE_TAP
-        return Spacing.ADJACENT if axis.dilation == 1 else Spacing.DILATED
+
+class RowSource(enum.Enum):
+    BATCH = enum.auto()
+    COLUMNS = enum.auto()
 
 
 class Batch(NamedTuple):
@@ -47,51 +43,34 @@ class Pooled(NamedTuple):
     pooled_step: int
 
 
-class Layout(NamedTuple):
-    batch: tuple[Batch, ...]
-    """From the outermost in memory to the innermost; never empty."""
-    depth: Pooled
-    rows: Pooled
-    columns: Pooled
-    channels: int
-    """How many cells, next to each other in both arrays, share each window."""
+class Layout:
+    """Every new size comes through here, so the sums are written out."""
 
-    @property
-    def axes(self) -> tuple[AnyAxis, AnyAxis, AnyAxis]:
-        return self.depth.axis, self.rows.axis, self.columns.axis
-
-    @property
-    def planes(self) -> int:
-        return math.prod(dimension.size for dimension in self.batch)
-
-    @property
-    def plane_cells(self) -> int:
-        return math.prod(axis.length for axis in self.axes)
-
-    @property
-    def plane_windows(self) -> int:
-        return math.prod(axis.size for axis in self.axes)
+    def __init__(self, batch: Sequence[Batch], depth: Pooled, rows: Pooled, columns: Pooled, channels: int) -> None:
+        self.batch = batch or [Batch(1, 0, 0)]
+        """From the outermost in memory to the innermost; never empty."""
+        self.depth, self.rows, self.columns = depth, rows, columns
+        self.channels = channels
+        """How many cells, next to each other in both arrays, share each window."""
+        self.axes = z, y, x = depth.axis, rows.axis, columns.axis
+        self.planes = batch[0].size if len(batch) == 1 else math.prod([dimension.size for dimension in batch])
+        self.plane_cells, self.plane_windows = z.length * y.length * x.length, z.size * y.size * x.size
+        self.windows = self.plane_windows * channels * self.planes
+        self.has_dense_rows = columns.input_step == columns.pooled_step == channels
+        """Whether a row, with its channels, is one run of cells in both arrays."""
 
     @property
     def window_taps(self) -> int:
         """At most so many of a window's taps are real."""
-        return math.prod(min(axis.kernel, ceil_div(axis.length, axis.dilation)) for axis in self.axes)
-
-    @property
-    def windows(self) -> int:
-        return self.plane_windows * self.channels * self.planes
+        return math.prod([min(axis.kernel, -(-axis.length // axis.dilation)) for axis in self.axes])
 
     @property
     def extent(self) -> tuple[int, int]:
         """The input's lowest offset, and that after its highest."""
         spans = [(size - 1) * step for size, step, _ in self.batch]
         spans += [(axis.length - 1) * step for axis, step, _ in (self.depth, self.rows, self.columns)]
-        return sum(min(span, 0) for span in spans), sum(max(span, 0) for span in spans) + self.channels
-
-    @property
-    def has_dense_rows(self) -> bool:
-        """Whether a row, with its channels, is one run of cells in both arrays."""
-        return self.columns.input_step == self.columns.pooled_step == self.channels
+        lowest = sum([span for span in spans if span < 0])
+        return lowest, sum(spans) - lowest + self.channels
 
     @property
     def has_dense_planes(self) -> bool:
@@ -105,15 +84,17 @@ class Layout(NamedTuple):
         planes_follow = self.batch[-1][1:] == (self.plane_cells * self.channels, self.plane_windows * self.channels)
         return planes_follow and self.has_dense_planes and self._is_one_run(pooled)
 
-    def with_rows(self, winners: Winners) -> Iterator[Layout]:
-        """Other forms of a 1-D pooling, which by itself has no rows for kernels to go down."""
-        if self.rows.axis != SINGLE_CELL or winners is Winners.INDICES:
-            return
-        *outer, (size, *steps) = self.batch
-        if size > 1:
-            yield self._replace(batch=tuple(outer) or (Batch(1, 0, 0),), rows=Pooled(Axis(size, size), *steps))
-        if self.channels > 1:
-            yield self._replace(rows=self.columns, columns=Pooled(Axis(self.channels, self.channels), 1, 1), channels=1)
+    def with_rows(self, source: RowSource) -> Layout | None:
+        """A 1-D pooling has no rows for kernels to go down. Its batch or its own axis can stand in for them."""
+        if self.rows.axis != SINGLE_CELL:
+            return None
+        size, input_step, pooled_step = self.batch[-1]
+        if source is RowSource.BATCH and size > 1:
+            rows = Pooled(Axis(size, size), input_step, pooled_step)
+            return Layout(self.batch[:-1], self.depth, rows, self.columns, self.channels)
+        if source is RowSource.COLUMNS and self.channels > 1:
+            return Layout(self.batch, self.depth, self.columns, Pooled(Axis(self.channels, self.channels), 1, 1), 1)
+        return None
 
     def _is_one_run(self, sizes_and_steps: list[tuple[int, int]]) -> bool:
         """Whether these axes, from the innermost on, follow the channels without a gap."""
@@ -128,8 +109,10 @@ class Layout(NamedTuple):
 def lay_out(
     shape: Shape, dims: Sequence[int], axes: Sequence[AnyAxis], input_strides: Shape, pooled_strides: Shape
 ) -> Layout:
-    unpooled = [dim for dim in memory_order(input_strides) if shape[dim] != 1 and dim not in dims]
-    batch = merged([Batch(shape[dim], input_strides[dim], pooled_strides[dim]) for dim in unpooled])
+    unpooled = [dim for dim, size in enumerate(shape) if size != 1 and dim not in dims]
+    batch = [Batch(shape[dim], input_strides[dim], pooled_strides[dim]) for dim in unpooled]
+    if len(batch) > 1:
+        batch = merged(sorted(batch, key=lambda dimension: -abs(dimension.input_step)))
     adjacent = [dimension for dimension in batch if dimension.input_step == dimension.pooled_step == 1]
     channels = batch.pop(batch.index(adjacent[0])).size if adjacent else 1
     # A step that is never taken may be anything, so it gets the value that suits the vector kernels.
@@ -145,7 +128,7 @@ def lay_out(
     while len(pooled) > 1 and (joined := _joined(*pooled[-2:])):
         pooled[-2:] = [joined]
     depth, rows, columns = [Pooled(SINGLE_CELL, channels, channels)] * (3 - len(pooled)) + pooled
-    return Layout(tuple(batch) or (Batch(1, 0, 0),), depth, rows, columns, channels)
+    return Layout(batch, depth, rows, columns, channels)
 
 
 def memory_order(strides: Shape) -> list[int]:
@@ -169,7 +152,7 @@ def _joined(outer: Pooled, inner: Pooled) -> Pooled | None:
     Taps and indices keep their numbers.
     """
     rows, columns = outer.axis, inner.axis
-    if not (isinstance(rows, Axis) and isinstance(columns, Axis)):
+    if not (isinstance(rows, Axis) and isinstance(columns, Axis)) or (columns.size > 1 and columns.kernel > 1):
         return None
     width = columns.length
     if all(axis == Axis(axis.length, axis.length) for axis in (rows, columns)):

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import cast
-
-from .._core.geometry import Axis
+from .._core.geometry import AnyAxis, Axis
 from .._core.request import Winners
 from .elements import Element
 from .ir import LaneType
-from .layout import Layout, Spacing
+from .layout import SINGLE_CELL, Layout, RowSource, Spacing
 
 
 class Problem:
@@ -21,6 +19,7 @@ class Problem:
         is_exact: bool = False,
         adds: bool = True,
         nodata: int = 0,
+        row_source: RowSource | None = None,
     ) -> None:
         self.layout, self.element, self.winners, self.vector_bits = layout, element, winners, vector_bits
         self.is_exact = is_exact
@@ -31,29 +30,45 @@ class Problem:
         """The bits of the value that marks missing cells, if the element has those."""
         self.is_ordered = is_exact or winners is not Winners.NONE
         """Whether cells must be compared in row-major order."""
+        self.row_source = row_source
+        """What stands in for the rows of a 1-D pooling, if anything."""
 
+        size = element.kind.size
         self.position = position_type(element, winners, layout.plane_cells)
         self.lanes = vector_bits // (self.position or element.kind).bits
         self.registers = 32 if vector_bits == 512 else 16
-        self.bytes_moved = (layout.plane_cells * layout.channels * layout.planes + layout.windows) * element.kind.size
-        self.row_bytes = layout.columns.axis.length * layout.channels * element.kind.size
+        self.bytes_moved = (layout.plane_cells * layout.channels * layout.planes + layout.windows) * size
+        self.row_bytes = layout.columns.axis.length * layout.channels * size
 
-        self.spacings = tuple(map(Spacing.of, layout.axes))
-        self.has_empty_window = any(axis.has_empty_window for axis in layout.axes)
-        self.is_even = not self.has_empty_window and all(
-            isinstance(axis, Axis) and axis.before >= 0 for axis in layout.axes
-        )
-        """Whether windows are evenly spaced, start no later than the input, and all have a cell in it."""
-        self.axes = cast("tuple[Axis, Axis, Axis]", layout.axes)
-        """Depth, rows and columns, if the windows are evenly spaced."""
+        self.has_empty_window, self.is_even = False, True
+        """Even windows are evenly spaced, start no later than the input, and all have a cell in it."""
+        for axis in layout.axes:
+            if axis is not SINGLE_CELL:
+                self.has_empty_window |= axis.has_empty_window
+                self.is_even &= type(axis) is Axis and axis.before >= 0 and not self.has_empty_window
+        self.axes: tuple[Axis, Axis, Axis] = layout.axes  # type: ignore[assignment]
+        """Depth, rows and columns, if the windows are even."""
 
-    def forms(self) -> list[Problem]:
-        """This problem, and for 1-D pooling the same with a batch or the channels standing in for rows."""
+    @property
+    def spacings(self) -> tuple[Spacing, ...]:
+        return tuple(map(_spacing, self.layout.axes))
+
+    def with_rows(self, source: RowSource) -> Problem | None:
+        """The same problem in another form. Indices would count in that form, so they rule it out."""
+        layout = None if self.winners is Winners.INDICES else self.layout.with_rows(source)
         facts = self.element, self.winners, self.vector_bits, self.is_exact, self.adds, self.nodata
-        return [self, *(Problem(layout, *facts) for layout in self.layout.with_rows(self.winners))]
+        return Problem(layout, *facts, source) if layout else None
 
     def exactly(self) -> Problem:
         return Problem(self.layout, self.element, self.winners, self.vector_bits, is_exact=True, nodata=self.nodata)
+
+
+def _spacing(axis: AnyAxis) -> Spacing:
+    if not isinstance(axis, Axis):
+        return Spacing.ADAPTIVE
+    if axis.kernel == 1 and axis.size and not axis.has_empty_window:
+        return Spacing.ONE_TAP
+    return Spacing.ADJACENT if axis.dilation == 1 else Spacing.DILATED
 
 
 def position_type(element: Element, winners: Winners, plane_cells: int) -> LaneType | None:

@@ -8,7 +8,7 @@ is known now and for one that is known only at run time.
 from .compiler import can_compile, compile_function, compile_lock, host, limit_vector_bits, vector_bits
 from .flow import Variable, current_isa, leave, loop, repeat, strips, vector_starts, when, write_function
 from .isa import InstructionSet
-from .scalars import Flag, Index, Int, as_int, ceil_div, clamp, constant, maximum, minimum, round_up, select
+from .scalars import Flag, Index, Int, as_int, ceil_div, clamp, constant, maximum, minimum, round_up, select, wrapped
 from .vectors import BYTE, CACHE_LINE, INT64, LaneType, Pointer, Vector
 
 __all__ = [
@@ -44,5 +44,6 @@ __all__ = [
     "vector_bits",
     "vector_starts",
     "when",
+    "wrapped",
     "write_function",
 ]

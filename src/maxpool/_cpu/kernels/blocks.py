@@ -70,7 +70,7 @@ class BlockKernel(Kernel):
         (height, width), dilation, shape = self.divided(params), params.rows.dilation, params.block
         lattices, at_once = (
             1 if dilation == 1 else minimum(dilation, height),
-            select(params.partition.rows > 1, shape.planes, task.plane_count),
+            select(task.partition.rows > 1, shape.planes, task.plane_count),
         )
         for first_plane in loop(0, task.plane_count, at_once):
             planes = task.part(first_plane, at_once)

@@ -57,7 +57,7 @@ class General(Kernel):
         return params.spaced(self.spacings)
 
     def partition(self, params: KernelParams) -> Partition:
-        return super().partition(params)._replace(group=self.lanes if self.along is Along.PLANES else 1)
+        return Partition(params.depth.size, params.rows.size, 1, self.lanes if self.along is Along.PLANES else 1)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         compare, starts = self.compare(params, self.lanes), self._starts

@@ -63,9 +63,9 @@ class Kernel:
             args, kind = KernelArgs.read(table), self.element.kind
             kinds = kind, kind, BYTE if self.winners is Winners.TAPS else INT64, BYTE
             arrays = Arrays(*map(Pointer.at, (args.source, args.target, args.winners, args.scratch), kinds))
-            params, batch = unpack(Pointer.at(args.params, INT64))
+            params, partition, batch = unpack(Pointer.at(args.params, INT64))
             params = self.specialise(params)
-            for task in tasks(params.partition, batch, args):
+            for task in tasks(partition, batch, args):
                 self.write(params, task, arrays)
             return 0
 

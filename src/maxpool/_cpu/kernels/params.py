@@ -7,9 +7,10 @@ back as constants the few that it is specialised on.
 from __future__ import annotations
 
 import itertools
+import struct
 from typing import NamedTuple
 
-from ..._core.geometry import AnyAxis, Axis
+from ..._core.geometry import Axis
 from ..ir import (
     INT64,
     Index,
@@ -20,7 +21,7 @@ from ..ir import (
     maximum,
     minimum,
 )
-from ..layout import Layout, Spacing
+from ..layout import Layout, Pooled, Spacing
 
 
 class KernelArgs(NamedTuple):
@@ -51,12 +52,13 @@ class AxisParams(NamedTuple):
     """0 for adaptive bins."""
     dilation: Index
     before: Index
-    input_step: Index = 1
-    pooled_step: Index = 1
+    input_step: Index
+    pooled_step: Index
 
     @staticmethod
-    def of(axis: AnyAxis, input_step: int = 1, pooled_step: int = 1) -> AxisParams:
-        if isinstance(axis, Axis):
+    def of(pooled: Pooled) -> AxisParams:
+        axis, input_step, pooled_step = pooled
+        if type(axis) is Axis:
             return AxisParams(*axis, input_step, pooled_step)
         return AxisParams(axis.length, axis.size, axis.kernel, 0, 1, 0, input_step, pooled_step)
 
@@ -124,7 +126,6 @@ class KernelParams(NamedTuple):
     columns: AxisParams
     channels: Index
     block: BlockShape
-    partition: Partition
     extent: tuple[Index, Index]
     """The input's lowest offset, and that after its highest."""
     pooled_cells: Index
@@ -134,21 +135,9 @@ class KernelParams(NamedTuple):
     """The bits of the value that marks missing cells."""
 
     @staticmethod
-    def of(layout: Layout, nodata: int = 0) -> KernelParams:
-        """The params as one task, until the planner cuts it."""
-        depth, rows, columns = (AxisParams.of(*pooled) for pooled in (layout.depth, layout.rows, layout.columns))
-        return KernelParams(
-            depth,
-            rows,
-            columns,
-            layout.channels,
-            BlockShape(),
-            Partition(depth.size, rows.size, rows.size, 1),
-            layout.extent,
-            layout.windows,
-            0,
-            nodata,
-        )
+    def of(layout: Layout, block: BlockShape, ahead: int, nodata: int) -> KernelParams:
+        axes = AxisParams.of(layout.depth), AxisParams.of(layout.rows), AxisParams.of(layout.columns)
+        return KernelParams(*axes, layout.channels, block, layout.extent, layout.windows, ahead, nodata)
 
     @property
     def write_ahead(self) -> Index:
@@ -164,19 +153,17 @@ class KernelParams(NamedTuple):
         return self._replace(depth=depth, rows=rows, columns=columns)
 
 
-def pack(params: KernelParams, layout: Layout) -> list[Index]:
+def pack(params: KernelParams, partition: Partition, layout: Layout) -> bytes:
     """The table that `unpack` reads. The batch comes last, innermost first, since its length varies."""
-    records = (
-        *params.axes,
-        params.block,
-        params.partition,
-        (params.channels, *params.extent, params.pooled_cells, params.ahead, params.nodata),
-    )
-    return [*itertools.chain(*records, [len(layout.batch)], *reversed(layout.batch))]
+    depth, rows, columns, channels, block, extent, *rest = params
+    numbers = [*depth, *rows, *columns, *block, *partition, channels, *extent, *rest, len(layout.batch)]
+    for dimension in reversed(layout.batch):
+        numbers += dimension
+    return struct.pack(f"{len(numbers)}q", *numbers)
 
 
-def unpack(table: Pointer) -> tuple[KernelParams, Pointer]:
-    """The params, and where its batch is listed."""
+def unpack(table: Pointer) -> tuple[KernelParams, Partition, Pointer]:
+    """The params, the partition into tasks, and where the batch is listed."""
     places = itertools.count()
 
     def take(count: int) -> list[Int]:
@@ -185,4 +172,4 @@ def unpack(table: Pointer) -> tuple[KernelParams, Pointer]:
     depth, rows, columns = (AxisParams(*take(len(AxisParams._fields))) for _ in range(3))
     block, partition = BlockShape(*take(len(BlockShape._fields))), Partition(*take(len(Partition._fields)))
     channels, first, stop, *rest = take(6)
-    return KernelParams(depth, rows, columns, channels, block, partition, (first, stop), *rest), table + next(places)
+    return KernelParams(depth, rows, columns, channels, block, (first, stop), *rest), partition, table + next(places)

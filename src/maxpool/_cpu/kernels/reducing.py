@@ -31,7 +31,7 @@ class Reducing(Kernel):
         return params.spaced(self.spacings)
 
     def partition(self, params: KernelParams) -> Partition:
-        return super().partition(params)._replace(group=self.planes)
+        return Partition(params.depth.size, params.rows.size, 1, self.planes)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         compare = self.compare(params, self.lanes)

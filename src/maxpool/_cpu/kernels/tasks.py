@@ -22,9 +22,13 @@ from ..ir import (
 from ..layout import Layout
 from .params import KernelArgs, Partition
 
+# Bands of one plane are worked as one, to spare their overlap, but not so many that a NaN wastes much work.
+MOST_BANDS_AT_ONCE = 8
+
 
 class Task(NamedTuple):
     cancelled: Pointer
+    partition: Partition
     slice: Index
     first_row: Index
     stop_row: Index
@@ -99,10 +103,10 @@ def tasks(partition: Partition, batch: Pointer, args: KernelArgs) -> Iterator[Ta
             position = _digit(rest, batch[entry])
             in_input.value += position * batch[entry + 1]
             in_pooled.value += position * batch[entry + 2]
-        at_once = minimum(minimum(bands - band, end - number.value), 8)
+        at_once = minimum(minimum(bands - band, end - number.value), MOST_BANDS_AT_ONCE)
         rows = band * partition.band, minimum((band + at_once) * partition.band, partition.rows)
         plane_count = minimum(partition.group, planes - first_plane)
-        task = Task(cancelled, slice, *rows, plane_count, (in_input.value, in_pooled.value), plane_step)
+        task = Task(cancelled, partition, slice, *rows, plane_count, (in_input.value, in_pooled.value), plane_step)
         task.check_cancelled()
         yield task
         number.value += at_once

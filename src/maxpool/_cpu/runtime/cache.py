@@ -21,9 +21,10 @@ compiled_kernels: dict[Kernel, Compiled] = {}
 
 
 def compiled(kernel: Kernel) -> Compiled:
-    if kernel not in compiled_kernels:
-        with compile_lock:
-            if kernel not in compiled_kernels:
-                address = compile_function(kernel.source(host()), kernel)
-                compiled_kernels[kernel] = Compiled(address, _KERNEL_TYPE(address))
-    return compiled_kernels[kernel]
+    if found := compiled_kernels.get(kernel):
+        return found
+    with compile_lock:
+        if kernel not in compiled_kernels:
+            address = compile_function(kernel.source(host()), kernel)
+            compiled_kernels[kernel] = Compiled(address, _KERNEL_TYPE(address))
+        return compiled_kernels[kernel]

@@ -9,7 +9,7 @@ from array import array
 
 from ..ir import CACHE_LINE, constant
 from ..kernels.kernel import Kernel
-from ..kernels.params import KernelArgs, KernelParams, pack
+from ..kernels.params import KernelArgs, KernelParams, Partition, pack
 from ..kernels.tasks import count_tasks
 from ..layout import Layout
 from .cache import compiled
@@ -25,14 +25,21 @@ _NO_SCRATCH = Scratch(0)
 
 class Launcher:
     def __init__(
-        self, kernel: Kernel, params: KernelParams, layout: Layout, threads: Threads, demand: Demand, is_long: bool
+        self,
+        kernel: Kernel,
+        params: KernelParams,
+        partition: Partition,
+        layout: Layout,
+        threads: Threads,
+        demand: Demand,
+        is_long: bool,
     ) -> None:
         """A call that `is_long` is awaited in Python, where Ctrl-C can stop it."""
         self.kernel, self._threads, self._demand, self._is_long = kernel, threads, demand, is_long
         self._address, self._call = compiled(kernel)
-        self._table = array("Q", [constant(number) % 2**64 for number in pack(params, layout)])
+        self._table = array("q", pack(params, partition, layout))
         self._params = self._table.buffer_info()[0]
-        self._tasks = constant(count_tasks(params.partition, layout))
+        self._tasks = constant(count_tasks(partition, layout))
         scratch_bytes = constant(kernel.scratch_bytes(params))
         self._scratch_bytes = scratch_bytes + -scratch_bytes % CACHE_LINE
         self._is_small = max(demand) < 2 and not is_long

@@ -56,4 +56,4 @@ def _copy_layout(shape: Shape, source: Shape, target: Shape, tuning: Tuning) -> 
     columns = dims.pop() if dims and dims[-1].pooled_step == channels.size else one
     rows = dims.pop(min(range(len(dims)), key=lambda at: abs(dims[at].input_step))) if dims else one
     depth, down, across = (Pooled(Axis(each.size, each.size), *each[1:]) for each in (channels, rows, columns))
-    return Layout(tuple(dims) or (Batch(1, 0, 0),), depth, down, across, channels=1)
+    return Layout(dims, depth, down, across, channels=1)

@@ -18,7 +18,7 @@ from ..problem import Problem
 from .tuning import Tuning
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Schedule:
     """One way to run a problem."""
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..._core.call import KEPT_CALLS
 from ..._core.geometry import ceil_div
 from ..kernels.horizontal import HorizontalTile, Stage
-from ..kernels.kernel import lanes_around
+from ..kernels.kernel import lanes_around, lanes_within
 from ..kernels.shuffles import SEGMENT_BITS
 from ..problem import Problem
 from .tuning import Tuning
@@ -38,7 +38,7 @@ def horizontal_tiles(problem: Problem, tuning: Tuning, is_ordered: bool) -> list
         pixels = min(lanes // channels, size) if stride == 1 else 1
         tiles.append(tile(pixels=pixels, lanes=lanes_around(pixels * channels), width=0))
     if channels <= tuning.tile_channels and taps * stride > 1 and stride * channels <= 2 * tuning.tile_loads:
-        for pixels in sorted({size, min(lanes, size), min(width, size) if size < 2 * lanes else size}):
+        for pixels in sorted({size, lanes_within(size, lanes), min(width, size) if size < 2 * lanes else size}):
             reach = ((pixels - 1) * stride + (taps - 1) * dilation + 1) * channels
             load = min(max(lanes_around(reach), segment), lanes)
             tiles.append(tile(pixels=pixels, lanes=load, width=min(width, load)))

@@ -21,7 +21,7 @@ from ..runtime.scratch import Scratch
 from ..runtime.threads import Demand
 from .copies import copy
 from .plans import CostedPlan, cheapest
-from .search import Search
+from .search import Search, fitted
 
 
 class WindowRange(NamedTuple):
@@ -51,7 +51,8 @@ class PiecePlans(NamedTuple):
 
 
 def in_pieces(search: Search, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Iterator[CostedPlan]:
-    pooling = request.fit(cells.shape)
+    pooling = fitted(request, cells.shape)
+    request = request._replace(window=Placed(pooling.axes), axes=pooling.dims)
     if not (lay_out(*pooling, cells.strides, pooled_strides).has_dense_rows or pooling.has_empty_window):
         plan = InPieces(search, request, cells, pooled_strides)
         if plan.piece_bytes <= search.tuning.largest_piece:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from ..._core.call import Plan
-from ..ir import constant
 from ..kernels.kernel import Kernel
-from ..kernels.params import KernelParams
+from ..kernels.params import KernelParams, Partition
 from ..problem import Problem
 from ..runtime.cache import compiled_kernels
 from ..runtime.launcher import Launcher
@@ -50,13 +49,11 @@ class Nothing:
 class OneKernel:
     """Its kernel is compiled at the first run. `exact` plans the run again for input with a NaN or -0.0."""
 
-    def __init__(
-        self, schedule: Schedule, tuning: Tuning, threads: Threads, exact: Callable[[Problem], OneKernel]
-    ) -> None:
+    def __init__(self, schedule: Schedule, tuning: Tuning, threads: Threads, exact: Callable[[Problem], Plan]) -> None:
         self.schedule, self.cost, self.kernels = schedule, schedule.cost, (schedule.kernel,)
         self._tuning, self._threads, self._plan_exact = tuning, threads, exact
         self._launcher: Launcher | None = None
-        self._exact: OneKernel | None = None
+        self._exact: Plan | None = None
 
     def run(self, source: int, target: int, winners: int) -> bool:
         if (self._launcher or self._make_launcher()).run(source, target, winners):
@@ -70,15 +67,15 @@ class OneKernel:
         problem, kernel, tuning = self.schedule.problem, self.schedule.kernel, self._tuning
         layout, work = problem.layout, problem.bytes_moved
         ahead = tuning.prefetch_bytes // problem.element.kind.size if work > tuning.l2_bytes else 0
-        params = KernelParams.of(layout, problem.nodata)._replace(block=self.schedule.block, ahead=ahead)
-        finest = kernel.partition(params)
-        slices, rows, thinnest, fewest = map(constant, finest)
-        group_bytes = max(work // layout.planes // slices, 1) * min(fewest, layout.batch[-1].size)
+        params = KernelParams.of(layout, self.schedule.block, ahead, problem.nodata)
+        slices, rows, thinnest, fewest = cast("tuple[int, ...]", kernel.partition(params))
+        group_bytes = (work // layout.planes // slices or 1) * min(fewest, layout.batch[-1].size)
         size = min(max(work // tuning.fewest_tasks, tuning.smallest_task), tuning.largest_task)
         band = min(max(size * rows // group_bytes, thinnest, 1), rows)
-        params = params._replace(partition=finest._replace(band=band, group=max(size // group_bytes, 1) * fewest))
+        partition = Partition(slices, rows, band, (size // group_bytes or 1) * fewest)
         demand = Demand(work // tuning.bytes_per_spinning_thread, work // tuning.bytes_per_sleeping_thread)
-        self._launcher = Launcher(kernel, params, layout, self._threads, demand, self.cost > tuning.long_call)
+        is_long = self.cost > tuning.long_call
+        self._launcher = Launcher(kernel, params, partition, layout, self._threads, demand, is_long)
         return self._launcher
 
 

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
-from ..._core.call import ArraySpec
-from ..._core.geometry import Axis, Placed, Shape, dense_strides
+from ..._core.call import ArraySpec, Plan, fit
+from ..._core.geometry import Axis, Placed, Pooling, Shape, dense_strides
 from ..._core.request import Request, Winners
 from ..elements import ELEMENTS
-from ..ir import compile_lock
+from ..ir import compile_lock, wrapped
+from ..kernels.channels_last import ChannelsLast
+from ..kernels.channels_last_backward import ChannelsLastBackward
+from ..kernels.general import General
+from ..kernels.kernel import Kernel
 from ..kernels.lookup import Lookup
-from ..layout import lay_out, memory_order
+from ..kernels.ordered_separable import OrderedSeparable
+from ..kernels.packed import Packed
+from ..kernels.planar_backward import PlanarBackward
+from ..kernels.reducing import Reducing
+from ..kernels.scatter import Scatter
+from ..kernels.separable import Separable
+from ..kernels.sliding import Sliding
+from ..layout import RowSource, lay_out, memory_order
 from ..problem import Problem
 from ..runtime.threads import Threads
-from .any_windows import general, reducing
+from .any_windows import general, generic, reducing
 from .backward import channels_last_backward, planar_backward, scatter
 from .costs import Family, Schedule
 from .large_windows import ordered, separable
@@ -23,47 +34,76 @@ from .plans import CostedPlan, OneKernel, TwoPasses, cheapest
 from .small_windows import channels_last, packed, sliding
 from .tuning import Tuning
 
-FORWARD: Sequence[Family] = sliding, channels_last, separable, packed, ordered, reducing, general
-BACKWARD: Sequence[Family] = channels_last_backward, planar_backward, scatter
+FORWARD: Mapping[type[Kernel], Family] = {
+    Sliding: sliding,
+    ChannelsLast: channels_last,
+    Packed: packed,
+    Separable: separable,
+    OrderedSeparable: ordered,
+    Reducing: reducing,
+    General: general,
+}
+BACKWARD: Mapping[type[Kernel], Family] = {
+    ChannelsLastBackward: channels_last_backward,
+    PlanarBackward: planar_backward,
+    Scatter: scatter,
+}
 
 
-@dataclass(frozen=True)
-class Search:
+def fitted(request: Request, shape: Shape) -> Pooling:
+    """Without the taps that never land inside the input, where those are most of the window."""
+    pooling = fit(request, shape)
+    if request.winners is not Winners.TAPS:  # Trimming would change the taps' numbers.
+        axes = [each.trimmed() if type(each) is Axis and each.span > 2 * each.length else each for each in pooling.axes]
+        return Pooling(shape, pooling.dims, tuple(axes))
+    return pooling
+
+
+class Search(NamedTuple):
     threads: Threads
     tuning: Tuning
     vector_bits: int
+    is_backward: bool
+    exact: Callable[[Problem], Plan]
+    """Plans a problem again, for input with a NaN or -0.0."""
 
-    def problem(self, request: Request, cells: ArraySpec, pooled_strides: Shape, is_exact: bool = False) -> Problem:
-        layout = lay_out(*request.fit(cells.shape), cells.strides, pooled_strides)
-        element = ELEMENTS[cells.element]._replace(is_minimum=request.is_minimum, has_missing=bool(request.nodata))
-        nodata = request.nodata.bits(element.name) if request.nodata else 0
-        return Problem(layout, element, request.winners, self.vector_bits, is_exact, nodata=nodata)
+    @property
+    def families(self) -> Mapping[type[Kernel], Family]:
+        return BACKWARD if self.is_backward else FORWARD
+
+    def problem(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Problem:
+        _, dims, axes = fitted(request, cells.shape)
+        layout, element = lay_out(cells.shape, dims, axes, cells.strides, pooled_strides), ELEMENTS[cells.element]
+        if (request.is_minimum or request.nodata) and not self.is_backward:
+            element = element._replace(is_minimum=request.is_minimum, has_missing=bool(request.nodata))
+        nodata = wrapped(request.nodata.bits(element.name), 64) if request.nodata else 0
+        return Problem(layout, element, request.winners, self.vector_bits, nodata=nodata)
 
     def plan(self, schedule: Schedule) -> OneKernel:
-        return OneKernel(schedule, self.tuning, self.threads, self._exact)
+        return OneKernel(schedule, self.tuning, self.threads, self.exact)
 
-    def plans(self, problem: Problem, families: Sequence[Family]) -> list[OneKernel]:
+    def generic(self, problem: Problem) -> OneKernel:
+        """The plan whose kernel serves so many problems that it is soon compiled already."""
+        return self.plan(next(scatter(problem, self.tuning)) if self.is_backward else generic(problem, self.tuning))
+
+    def one_kernel(self, problem: Problem) -> list[OneKernel]:
+        forms = [problem] if self.is_backward else [problem, *filter(None, map(problem.with_rows, RowSource))]
         with compile_lock:  # Python 3.11's `cached_property` has a lock, which a forked child must not find held.
-            return [self.plan(schedule) for family in families for schedule in family(problem, self.tuning)]
-
-    def one_kernel(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> list[OneKernel]:
-        return [
-            plan for form in self.problem(request, cells, pooled_strides).forms() for plan in self.plans(form, FORWARD)
-        ]
+            return [
+                self.plan(each) for form in forms for ask in self.families.values() for each in ask(form, self.tuning)
+            ]
 
     def in_place(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> list[CostedPlan]:
         """The plans that do not copy the input."""
-        plans: list[CostedPlan] = [*self.one_kernel(request, cells, pooled_strides)]
+        plans: list[CostedPlan] = [*self.one_kernel(self.problem(request, cells, pooled_strides))]
         if min(plan.cost for plan in plans) >= self.tuning.several_steps:
             plans += self._two_passes(request, cells, pooled_strides)
         return plans
 
-    def _exact(self, problem: Problem) -> OneKernel:
-        return cheapest(self.plans(problem.exactly(), FORWARD), self.tuning)
-
     def _two_passes(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Iterator[TwoPasses]:
         """For deep windows: within each slice and then through the slices, which keeps row-major order."""
-        pooling = request.fit(cells.shape)
+        pooling = fitted(request, cells.shape)
+        request = request._replace(axes=pooling.dims)
         depth, *inner = pooling.axes
         if len(inner) < 2 or depth.kernel == 1 or all(axis.kernel == 1 for axis in inner):
             return
@@ -74,7 +114,7 @@ class Search:
         interim = ArraySpec(cells.element, shape, dense_strides(shape, memory_order(pooled_strides)))
         second = request._replace(window=Placed((depth, *(Axis(axis.size, axis.size) for axis in inner))))
         passes = (first, cells, interim.strides), (second, interim, pooled_strides)
-        steps = [cheapest(self.one_kernel(*each), self.tuning) for each in passes]
+        steps = [cheapest(self.one_kernel(self.problem(*each)), self.tuning) for each in passes]
         index_bytes = 8 * math.prod(shape) * bool(request.winners)
         if index_bytes:
             indices = self.problem(

@@ -1,0 +1,53 @@
+"""Schedules for a size that is new, found without comparing all offers. `tiers.py` decides when they are used."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+
+from ..._core.geometry import AnyAxis, Axis
+from ..kernels.channels_last import ChannelsLast
+from ..kernels.kernel import Kernel
+from ..kernels.packed import Packed
+from ..kernels.sliding import Sliding
+from ..layout import SINGLE_CELL
+from ..problem import Problem
+from ..runtime.cache import compiled_kernels
+from .costs import Family, Schedule
+from .small_windows import sliding_block
+from .tuning import Tuning
+
+
+def class_of(problem: Problem) -> Hashable:
+    """Problems of one class differ only in their sizes, by less than a factor of two, and suit the same kernel."""
+    layout = problem.layout
+    cells = problem.element, problem.winners, problem.position, problem.is_exact, problem.vector_bits
+    memory = layout.channels, layout.has_dense_rows, layout.batch[-1].size.bit_length()
+    return cells, memory, problem.is_even, *map(_axis_class, layout.axes)
+
+
+def _axis_class(axis: AnyAxis) -> Hashable:
+    if axis is SINGLE_CELL:
+        return None
+    if type(axis) is not Axis or axis.size == 1 < axis.kernel:
+        return axis.size.bit_length(), axis.kernel.bit_length()  # These windows change with the input's size.
+    return axis.size.bit_length(), axis[2:], max(axis.overhang, 0)
+
+
+def resized(
+    known: Schedule, problem: Problem, families: Mapping[type[Kernel], Family], tuning: Tuning
+) -> Schedule | None:
+    """A compiled kernel for a problem, given the schedule of another in its class. None if there is none to be had."""
+    if source := known.problem.row_source:
+        problem = problem.with_rows(source) or problem
+    kernel, (depth, rows, columns) = known.kernel, problem.axes
+    if type(kernel) is Packed:
+        return None
+    # Two families are slow to ask, and need little of a size whose windows are those of its class.
+    if not (depth.size == 1 < depth.kernel or rows.size == 1 < rows.kernel or columns.size == 1 < columns.kernel):
+        cost = known.cost * problem.bytes_moved / known.problem.bytes_moved
+        if type(kernel) is ChannelsLast and rows.size >= kernel.together:
+            return Schedule(problem=problem, kernel=kernel, cost=cost)
+        if type(kernel) is Sliding and columns.size >= kernel.tiler.across.pixels:
+            return Schedule(problem=problem, kernel=kernel, block=sliding_block(problem, tuning, kernel), cost=cost)
+    ready = [each for each in families[type(kernel)](problem, tuning) if each.kernel in compiled_kernels]
+    return min(ready, key=lambda each: each.cost, default=None)
