@@ -194,3 +194,40 @@ def test_other_libraries_tables_are_pooled_down_their_columns(package):
     members = {"__module__": package, "columns": (), "to_numpy": lambda _: GRID, "__array__": lambda *_, **__: GRID}
     table = advice(r"use (\S+), and a 1d function with axes=0", pool, type("Table", (), members)())
     assert maxpool.max_pool1d(table, 2, axes=0).tolist() == [[3, 5, 9, 8]]
+
+
+def test_advice_on_the_window_and_the_axes():
+    most = advice(r"at most (\d+)", lambda grid: pool(grid, padding=2), GRID, PoolingError)
+    assert pool(GRID, padding=most).tolist() == [[1, 5, 8], [3, 9, 0]]
+    sides = advice(r"as in (.+)$", lambda grid: pool(grid, padding=(0, 1, 0, 1)), GRID, PoolingError)
+    assert pool(GRID[:1, :3], padding=sides).tolist() == [[5, 2]]
+    row = advice(r"with (\S+)$", lambda row: maxpool.max_pool2d(row, (1, 2)), GRID[0], PoolingError)
+    assert maxpool.max_pool2d(row, (1, 2)).tolist() == [[5, 8]]
+    first = advice(r"from (\S+) to", lambda photo: pool(photo, channel_axis=3), GRID[None], PoolingError)
+    assert pool(GRID[None], channel_axis=first).tolist() == [[[5, 9]]]
+
+
+def test_same_padding_is_unpooled_to_the_size_that_is_given():
+    values, indices = pool(GRID[:, :3], padding="same", return_indices=True)
+    with pytest.raises(PoolingError, match="give output_size"):
+        maxpool.max_unpool2d(values, indices, 2, padding="same")
+    assert maxpool.max_unpool2d(values, indices, 2, None, "same", (2, 3)).tolist() == [[0, 5, 0], [0, 0, 9]]
+
+
+def test_advice_for_dask():
+    lazy, out = dask.array.from_array(GRID, 2), np.zeros((1, 2), np.uint8)
+    assert pool(advice(r"call (\S+) first", pool, lazy[lazy[:, 0] > 0], PoolingError)).compute().tolist() == [[5, 9]]
+    loaded = advice(r"with (\S+)$", lambda lazy: maxpool.adaptive_max_pool2d(lazy, 1), lazy)
+    assert maxpool.adaptive_max_pool2d(loaded, 1).tolist() == [[9]]
+    with pytest.raises(PoolingError, match=r"use result.store\(out\)"):
+        pool(lazy, out=out)
+    pool(lazy).store(out)
+    assert out.tolist() == [[5, 9]]
+
+
+def test_advice_for_a_dataset():
+    dataset, axes = xr.Dataset({"name": (("y", "x"), GRID), "width": ("x", GRID[0])}), ("y", "x")
+    rest = advice(r"with (\S+)$", lambda dataset: pool(dataset, axes=axes), dataset, PoolingError)
+    assert pool(rest, axes=advice(r"dimensions (.+),", pool, rest, PoolingError))["name"].values.tolist() == [[5, 9]]
+    array = advice(r"as in (\S+)$", lambda rest: pool(rest, axes=axes, return_indices=True), rest, PoolingError)
+    assert pool(array, return_indices=True)[1].values.tolist() == [[1, 6]]

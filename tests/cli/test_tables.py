@@ -274,6 +274,11 @@ def test_a_decimal_comma_makes_one_column_of_a_table_with_no_other_sign():
     assert_same_bits(read("1,5\n2,5\n", decimal=",")[0], np.array([[1.5], [2.5]]))
 
 
+def test_a_long_column_of_decimal_commas_under_one_name_is_a_doubt():
+    with pytest.raises(PoolingError, match="--decimal comma"):
+        read("Regen\n" + "1,5\n2\n" * 2000)
+
+
 def test_thousands_are_told():
     assert read("1;2 500\n")[1] == ["line 1, column 2: read '2 500' as 2500, and the like"]
 
@@ -351,6 +356,12 @@ def test_the_advice_for_dates_and_gaps_leads_to_the_answer(maxpool, header, day)
     assert maxpool("apply - -k 2x1 --skip-columns 1 --nodata nan", table).rows == [["1.0", "nan"], ["3.0", "7.0"]]
 
 
+@pytest.mark.parametrize("heading", ["scale_factor = 0.1", "rows: 3"])
+def test_a_stated_scale_or_shape_can_be_skipped(maxpool, heading):
+    assert "--skip-rows" in maxpool("apply - -k 1", f"{heading}\n1 5\n".encode()).error
+    assert pooled(maxpool, f"{heading}\n1 5\n", "-k 1 --skip-rows 1") == [[1, 5]]
+
+
 def test_a_stated_nodata_value_is_not_skipped(maxpool):
     table = b"# nodata: 9999\n1 5 2 9999\n3 4 7 0\n"
     assert maxpool("apply - -k 2", table).error.endswith("states a no-data value; use --nodata 9999")
@@ -403,7 +414,8 @@ def advice(maxpool, table, flags):
         ("0\n-0.5\n-2.0\n", {"--skip-rows 1": [[-0.5], [-2]], "--skip-rows 0": [[0], [-0.5], [-2]]}),
         ("0.0 1.0 2.0\n9.0 1.0 1.0\n", {"--skip-rows 1": [[9, 1, 1]], "--skip-rows 0": [[0, 1, 2], [9, 1, 1]]}),
         ("a,b\n-,-\n1,2\n", {"--skip-rows 2": [[1, 2]]}),
-        ("Run 3\n7\n8\n", {"--skip-rows 1": [[7], [8]]}),
+        ("about 3\n7\n8\n", {"--skip-rows 1": [[7], [8]]}),
+        ("Regen\n1,5\n2,25\n", {"--decimal comma": [[1.5], [2.25]], "--delimiter comma": [[1, 5], [2, 25]]}),
         # Columns that may number the rows, or hold text
         (",0,1\n9,-1,-2\n", {"--skip-columns 1": [[-1, -2]], "--skip-columns 0": [[9, -1, -2]]}),
         (",0,1\nx,-1,-2\ny,3,4\n", {"--skip-columns 1": [[-1, -2], [3, 4]]}),
@@ -445,13 +457,16 @@ def test_each_flag_in_a_refusal_gives_its_reading(maxpool, table, ways_out):
         ("0\n0.5\n0\n", "", [[0], [0.5], [0]]),
         ("x\n1\n2\n3\n", "", [[1], [2], [3]]),
         ('Title\n""\nrain\n1.5\n', "", [[1.5]]),
-        ("Run 3\nrain\n1.5\n", "", [[1.5]]),
+        ("Depth 3 m\nrain\n1.5\n", "", [[1.5]]),
+        ("Sensor 1\n1.5\n", "", [[1.5]]),
         ("10 cm,20 cm\n1,2\n", "", [[1, 2]]),
         ("a,b,\n1,,\n", "--nodata -1", [[1, -1]]),
         ("date,close\n2020-01-01 09:30:00,100.5\n2020-01-02 09:30:00,99\n", "--skip-columns 1", [[100.5], [99]]),
         ("date,close\n2020-01-01 09:30:00,100\n2020-01-02 09:30:00,99\n", "--skip-columns 1", [[100], [99]]),
         ("2020-01-01 09:30:00;100,5\n", "--skip-columns 1", [[100.5]]),
         ("Jan 4, 2024\t1\t2\n", "--skip-columns 1", [[1, 2]]),
+        ("Report, final\nMon 1,5 2,5\n", "--skip-columns 1", [[1.5, 2.5]]),
+        ("Run 3\n1 Jan 2020 1.5\n", "--skip-columns 3", [[1.5]]),
         ("2020-01-01 09:30:00 1.5\n", "--skip-columns 2", [[1.5]]),
         ("date,open,close\n1/2/2020,1,2\n", "--columns close,OPEN", [[2, 1]]),
         ("Prices\ndate,open,close\n,EUR,EUR\n1/2/2020,1,2\n", "--columns open,3", [[1, 2]]),

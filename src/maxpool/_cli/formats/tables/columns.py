@@ -12,6 +12,7 @@ from .numbers import is_gap, is_missing, is_number
 
 def find_columns(wanted: str, headings: Sequence[Row], data: Sequence[Row]) -> tuple[list[int], int]:
     """The columns that `--columns` picks, counted from 0, and the line of their names, or 0 if all are numbers."""
+    # Names count only in a row that is as wide as the data, with or without its empty cells at the end.
     widths = {len(cells) for row in data for cells in (row.cells, CELL.join(row.cells).rstrip(CELL).split(CELL))}
     # A header such as "depth,10,20" has passed for data so far.
     headers = [row for row in (*headings, *data[:1]) if row in headings or not all(map(is_number, row.cells))]
@@ -23,6 +24,7 @@ def find_columns(wanted: str, headings: Sequence[Row], data: Sequence[Row]) -> t
         ends = list(map(int, name.split("-"))) if re.fullmatch(r"[0-9]{1,9}(-[0-9]{1,9})?", name) else [0]
         if 1 <= ends[0] <= ends[-1] <= max(widths):
             columns += range(ends[0] - 1, ends[-1])
+            # A number that is also another column's name is a doubt. A range never is.
             named = {at: 0 for at in (ends[0] - 1, *named) if len(ends) == 1 and named.get(at, 0) < data[0].line}
         elif name and named:
             columns, line = [*columns, *named], max(line, *named.values())

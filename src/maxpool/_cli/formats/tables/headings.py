@@ -8,8 +8,8 @@ from .dialect import quoted
 from .grid import Row
 from .numbers import has_word, is_gap, is_missing, is_number, value_of
 
-# As in "about 1.5" or "12 kg", but not "x1", "m^2" or a date.
-_ONE_NUMBER = re.compile(r"[^0-9]*+(?<![\w^])[0-9]++(?:[.,][0-9]++)?[^0-9]*+")
+# As in "about 1.5" or "12 kg", but not "Sensor 1", "x1", "m^2" or a date.
+_ONE_NUMBER = re.compile(r"(?![A-Z]\w*+ [0-9]++$)[^0-9]*+(?<![\w^])[0-9]++(?:[.,][0-9]++)?[^0-9]*+")
 
 
 def counts(cells: Iterable[str], start: int = 0) -> bool:
@@ -35,7 +35,7 @@ def count_headings(rows: Sequence[Row], columns: Sequence[int], has_gaps: bool, 
         is_under_header = count > 0 and is_header(rows[count - 1], data)
         is_empty = bool(row.at(columns)) and all(map(is_gap, row.at(columns)))
         is_mistyped = len(row.cells) == len(data.cells) and all(map(_ONE_NUMBER.fullmatch, content(row)))
-        if not _may_be_heading(content(row), width) and not (is_empty and has_gaps):
+        if not _may_be_heading(content(row), width, len(row.cells) < len(data.cells)) and not (is_empty and has_gaps):
             break
         # Rows that are empty or mistyped are data, unless a heading follows them.
         if not ((is_empty and (has_gaps or is_under_header)) or (is_mistyped and (width == 1 or is_under_header))):
@@ -43,7 +43,7 @@ def count_headings(rows: Sequence[Row], columns: Sequence[int], has_gaps: bool, 
     return count
 
 
-def _may_be_heading(cells: Sequence[str], width: int) -> bool:
+def _may_be_heading(cells: Sequence[str], width: int, is_short: bool) -> bool:
     numbers = sum(map(is_number, cells))
     if all(map(is_gap, cells)) or (len(cells) == width and all(map(is_missing, cells))):
         return False
@@ -51,7 +51,8 @@ def _may_be_heading(cells: Sequence[str], width: int) -> bool:
         text = " ".join(cells)
         return text.strip(". ") != "" and (has_word(text) or not re.search("[0-9]", text))
     words = sum(has_word(cell) and not is_missing(cell) for cell in cells)
-    return len(cells) != width and numbers < width and numbers <= 2 * words and not all(map(is_number, cells[:2]))
+    is_wordy = numbers <= 2 * words and not all(map(is_number, cells[:2]))
+    return is_wordy and len(cells) != width and (is_short or numbers < width)
 
 
 def has_blank_corner(row: Row, below: Row) -> bool:
@@ -76,16 +77,12 @@ def is_header_of_numbers(first: Row, below: Sequence[Row], columns: Sequence[int
     else:
         counted = [value_of(cell) == number for number, cell in enumerate(names + second)]
         is_doubt = all(counted[: len(names)]) and not all(counted) and (len(names) > 2 or counts(names))
-    forms = {_form(row, columns) for row in below}
-    if is_doubt or (0 not in columns and len(forms) == 1 and _form(first, columns) not in forms):
+    # Beside labels, a header shows by its name over dates, or by its years.
+    is_name = not re.search("[0-9]", first.cells[0]) and all(re.search("[0-9]", row.cells[0]) for row in below)
+    are_years = [all(re.fullmatch("(19|20)[0-9]{2}", cell) for cell in row.at(columns)) for row in (first, below[0])]
+    if is_doubt or (0 not in columns and (is_name or (are_years == [True, False] and len(columns) > 1))):
         raise PoolingError(
             f"line {first.line}: {quoted(' '.join(first.cells))} may only name the columns; use --skip-rows "
             f"{first.line} if it is a header, or --skip-rows {first.line - 1} if it is data"
         )
     return False
-
-
-def _form(row: Row, columns: Sequence[int]) -> tuple[bool, bool]:
-    """Whether a row's label has digits, as a date has, and whether its cells could be years."""
-    are_years = all(re.fullmatch("(19|20)[0-9]{2}", cell) for cell in row.at(columns))
-    return re.search("[0-9]", row.cells[0]) is not None, are_years and len(columns) > 1

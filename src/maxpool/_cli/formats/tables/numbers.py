@@ -104,15 +104,12 @@ def _decimal_mark(cells: str, place: Place) -> str:
     """The mark that the first telling cell shows."""
     doubt = None
     for found in _other_than(_INTEGER).finditer(cells):
-        cell = found[1]
-        with_point, with_comma = _reading(cell, "."), _reading(cell, ",")
-        if with_point is None and with_comma is None:
-            raise _not_a_number(cell, place(_number(found)))
+        with_point, with_comma = _reading(found[1], "."), _reading(found[1], ",")
         if with_point is None or with_comma is None:
-            return "," if with_point is None else "."
+            return "." if with_comma is None else ","
         if with_point != with_comma and doubt is None:
             doubt = (
-                f"{place(_number(found))}: {quoted(cell)} is ambiguous, and no other cell settles it: "
+                f"{place(_number(found))}: {quoted(found[1])} is ambiguous, and no other cell settles it: "
                 f"use --decimal point to read it as {with_point}, or --decimal comma to read it as {with_comma}"
             )
     if doubt:
@@ -122,14 +119,9 @@ def _decimal_mark(cells: str, place: Place) -> str:
 
 def _plainly(cells: str, place: Place, mark: str, notes: list[str]) -> str:
     def ungrouped(found: re.Match[str]) -> str:
-        if (reading := _reading(found[1], mark)) is not None:
-            return CELL + reading
-        if not any(_reading(found[1], other) for other in ".,"):
-            raise _not_a_number(found[1], place(_number(found)))
-        raise PoolingError(
-            f"{place(_number(found))}: {quoted(found[1])} does not suit the table's decimal "
-            f"{'point' if mark == '.' else 'comma'}; write every number with one mark, and name it with --decimal"
-        )
+        if (reading := _reading(found[1], mark)) is None:
+            raise _misfit(found[1], place(_number(found)), mark)
+        return CELL + reading
 
     unusual = _other_than(_NUMBER[mark].pattern)
     if first := unusual.search(cells):
@@ -138,13 +130,16 @@ def _plainly(cells: str, place: Place, mark: str, notes: list[str]) -> str:
     return cells.replace(mark, ".")
 
 
-def _not_a_number(cell: str, place: str) -> PoolingError:
+def _misfit(cell: str, place: str, mark: str) -> PoolingError:
     if not cell:
         return PoolingError(f"{place}: the cell is empty; write a number there, or use --nodata nan to skip such cells")
     if "..." in cell:
         return cut_printout(place)
     if cell.lower() in _TRUTHS:
         return PoolingError(f"{place}: {quoted(cell)} stands among numbers; write 1 or 0")
+    if is_number(cell):
+        name = "point" if mark == "." else "comma"
+        return PoolingError(f"{place}: {quoted(cell)} does not suit the table's decimal {name}; use one mark only")
     way_out = "leave it empty, and use --nodata nan" if is_missing(cell) else "correct or remove it"
     way_out = "use --nodata nan to skip such cells" if is_gap(cell) else way_out
     return PoolingError(f"{place}: {quoted(cell)} is not a number; {way_out}")

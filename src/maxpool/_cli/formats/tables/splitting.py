@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import takewhile
 
 from ...._core.errors import PoolingError
 from .dialect import quoted
@@ -11,6 +12,7 @@ from .grid import CELL, Line, grid_of, substituted
 from .numbers import has_word, is_number
 
 _SAMPLED_LINES = 200
+_DECIMAL = re.compile(r"(?<!\w)[0-9]++,[0-9]")
 
 
 def find_delimiter(lines: Sequence[Line], decimal: str | None) -> str:
@@ -34,23 +36,32 @@ def find_delimiter(lines: Sequence[Line], decimal: str | None) -> str:
     if sign not in (None, "\t"):
         return sign
 
-    words = [word for text in texts for word in text.split()]
+    words = [word for text in texts for word in text.rstrip("; ").split()]
     with_commas = [word for word in words if "," in word]
+    is_spaced = most(r"\S\s++\S")
     if not with_commas:
         return " " if len(words) > len(texts) else ","
-    if not most(r"\S\s++\S"):
-        return " " if decimal == "," and not any('"' in line.text for line in sample) else ","
     if most(r"\s,|,\s") or not all(map(is_number, with_commas)):
-        return "," if most(",") else " "
-    # Each comma could be a decimal mark. It is, unless the spaces could lie within thousands or labels.
-    if decimal or not most(",") or (all(map(is_number, words)) and not all(is_number(cell) for _, cell in filled(","))):
+        return "," if most(",") or not is_spaced else " "
+    if not is_spaced and any('"' in line.text for line in sample):
+        return ","
+    if decimal:
+        return " " if is_spaced or decimal == "," else ","
+
+    # Each comma could be a decimal mark. The header may show whether it is.
+    headings = list(takewhile(lambda text: has_word(text) and not _DECIMAL.search(text), (text for _, text in lines)))
+    has_labels = not all(map(is_number, words))
+    if not is_spaced:
+        if not headings or "," in headings[-1] or has_labels or not any(map(_DECIMAL.search, texts)):
+            return ","
+        doubt = "may be one number or two; use --decimal comma for one, or --delimiter comma for two"
+    elif not most(",") or not all(is_number(cell) for at, cell in filled(",") if at or not has_labels):
         return " "
-    if any("," in line.text and not re.search("[0-9],|,[0-9]", line.text) for line in lines):
-        return ","  # The header shows it.
-    raise PoolingError(
-        f"line {sample[0].number}: {quoted(sample[0].text)} is ambiguous, as its spaces may stand between cells "
-        "or within one; use --delimiter space or --delimiter comma"
-    )
+    elif headings and ", " not in headings[-1] and headings[-1].count(",") == texts[-1].count(",") > 0:
+        return ","
+    else:
+        doubt = "may have spaces between cells or within one; use --delimiter space or --delimiter comma"
+    raise PoolingError(f"line {sample[-1].number}: {quoted(sample[-1].text)} {doubt}")
 
 
 def split(text: str, delimiter: str) -> str:
