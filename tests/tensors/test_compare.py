@@ -304,6 +304,13 @@ def test_a_scripted_model_and_an_input_that_is_overwritten():
 
 
 @pytest.mark.usefixtures("ticking")
+def test_tensors_in_a_batch_are_put_back_and_those_that_did_not_change_are_not_written():
+    batch = {"images": INPUT.clone(), "broadcast": torch.tensor(float("nan")).expand(2, 2)}
+    assert maxpool.compare(lambda batch: F.max_pool2d(batch["images"].mul_(2), 2), batch).identical
+    assert torch.equal(batch["images"], INPUT)
+
+
+@pytest.mark.usefixtures("ticking")
 def test_a_lazy_module_is_left_as_it_was_initialised():
     model = Network(torch.nn.LazyBatchNorm2d())
     assert maxpool.compare(model, INPUT).identical

@@ -23,6 +23,7 @@ from torch.autograd import profiler
 from torch.nn import Module
 from torch.nn.modules.module import register_module_forward_pre_hook as before_forward
 from torch.optim.optimizer import register_optimizer_step_pre_hook as before_step
+from torch.utils._pytree import tree_leaves
 
 from .._core.errors import PoolingError
 from .internals import as_plain
@@ -98,7 +99,7 @@ def measure(function: Callable[..., object], args: tuple[Any, ...], kwargs: dict
     is_inference = isinstance(model, Module) and not getattr(model, "training", False)
     snapshot, generators = Snapshot(), list(global_generators())
     snapshot.save_reachable(function, *args, *kwargs.values())
-    snapshot.save(tuple(each for each in (*args, *kwargs.values()) if isinstance(each, Tensor)))
+    snapshot.save(tuple(each for each in tree_leaves((args, kwargs)) if isinstance(each, Tensor)))
 
     def timed() -> tuple[float, object]:
         start = perf_counter()

@@ -8,6 +8,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
@@ -19,9 +20,13 @@ from torch.nn import Module
 from torch.nn.modules.lazy import LazyModuleMixin
 from torch.nn.parameter import is_lazy
 
+from .internals import as_plain
+
 _STATEFUL = (Module, torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler, torch.amp.GradScaler)
 # Enough to get from a compiled step, by way of a trainer, to a list of optimisers. Many more would reach everything.
 MOST_REFERENCES = 6
+# A container with so many entries holds data, and would take long to search.
+DATA_SET = 10_000
 # Seconds for which a generator is watched, to see whether another thread draws from it.
 WATCH = 0.1
 
@@ -34,8 +39,9 @@ class Snapshot:
         self._undo: list[Callable[[], object]] = []
 
     def restore(self) -> None:
-        for undo in self._undo:
-            undo()
+        with ExitStack() as stack:  # If one step fails, the others are still done.
+            for undo in reversed(self._undo):
+                stack.callback(undo)
 
     def save_reachable(self, *roots: object) -> None:
         """Hooks come too late for `zero_grad`, and miss schedulers and compiled code. So references are followed."""
@@ -65,12 +71,16 @@ class Snapshot:
             parts = value.values()
         elif isinstance(value, list):
             self._undo.append(partial(list.__setitem__, value, slice(None), list(value)))
-        for part in list(value if isinstance(value, (list, tuple)) else parts):
+            parts = value
+        elif isinstance(value, tuple):
+            parts = value
+        for part in list(parts):
             self.save(part)
 
     def _save_tensor(self, tensor: Tensor) -> list[Tensor | None]:
         if tensor.is_sparse or (tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_nested)):
-            self._undo.append(partial(_restore_tensor, tensor, tensor.data, tensor.data.clone()))
+            memory = as_plain(tensor).data
+            self._undo.append(partial(_restore_tensor, tensor, memory, memory.clone()))
         if not tensor.is_leaf:
             return []
         self._undo.append(partial(setattr, tensor, "grad", tensor.grad))
@@ -89,7 +99,8 @@ def _referents(value: object) -> list[Any]:
     if type(value) is FunctionType:
         named = [value.__globals__.get(name) for name in value.__code__.co_names]
         return [*named, *gc.get_referents(*value.__closure__ or ()), value.__defaults__]
-    return [] if issubclass(type(value), (type, ModuleType, threading.Thread)) else gc.get_referents(value)
+    parts = [] if issubclass(type(value), (type, ModuleType, threading.Thread)) else gc.get_referents(value)
+    return parts if len(parts) < DATA_SET else []
 
 
 def _restore_dict(entries: dict[Any, Any], saved: dict[Any, Any]) -> None:
@@ -103,9 +114,17 @@ def _restore_dict(entries: dict[Any, Any], saved: dict[Any, Any]) -> None:
 
 def _restore_tensor(tensor: Tensor, memory: Tensor, saved: Tensor) -> None:
     """Only what has changed is written: weights may be read-only."""
-    if tensor.is_sparse or tensor.dtype != saved.dtype or not torch.equal(tensor, saved):
+    now = as_plain(tensor).data
+    is_comparable = type(now) is Tensor and not now.is_sparse and now.dtype == saved.dtype
+    if not (is_comparable and torch.equal(_bits(now), _bits(saved))):
         with torch.inference_mode(tensor.is_inference()):
             tensor.data = memory.copy_(saved)
+
+
+def _bits(tensor: Tensor) -> Tensor:
+    if not tensor.is_floating_point():
+        return tensor
+    return tensor.resolve_neg().view(getattr(torch, f"int{8 * tensor.itemsize}"))
 
 
 class Generator:
