@@ -59,17 +59,20 @@ def test_output_is_utf8_whatever_the_locale(start, encoding):
 
 
 @posix_only
-def test_a_terminal_shows_progress(start):
+@pytest.mark.parametrize(("line", "work"), [("in.npy -o out.npy", b"Pooling"), ("in.npy more.npy -o small/", b"Files")])
+def test_a_terminal_shows_progress(start, line, work):
+    np.save("more.npy", np.zeros((4, 4)))
     np.save("in.npy", np.zeros((4, 4)))
     screen, terminal = os.openpty()
     with open(screen, "rb", buffering=0) as shown, open(terminal, "wb"):
-        process = start("apply in.npy -k 2 -o out.npy", stderr=terminal, env=os.environ | {"TERM": "xterm"})
+        process = start(f"apply {line} -k 2", stderr=terminal, env=os.environ | {"TERM": "xterm"})
         assert process.wait() == 0
         os.write(terminal, b"END")
         text = b""
         while not text.endswith(b"END"):
             text += shown.read(4096)
     assert b"100%" in text
+    assert work in text
 
 
 @posix_only

@@ -10,6 +10,7 @@ import rasterio
 import tifffile
 from rasterio import Affine
 from rasterio.control import GroundControlPoint
+from rasterio.enums import ColorInterp
 from rasterio.rpc import RPC
 from rasterio.transform import RPCTransformer, xy
 from rasterio.warp import Resampling, reproject
@@ -138,6 +139,15 @@ def test_transparent_cells_never_win(maxpool, driver, name, output, count, flag,
     write_raster(name, np.stack([*[grey] * count, alpha]), driver=driver, **{"alpha": "yes"} if "tif" in name else {})
     assert maxpool(f"apply {name} -k 2 {flag} -o {output}") == (0, "", "")
     assert read(output, masked=True).tolist() == [*[[[value, None]]] * count, [[255, 0]]]
+
+
+def test_alpha_after_bands_that_are_not_colours(maxpool):
+    def describe(dataset):
+        dataset.colorinterp = [ColorInterp.gray, ColorInterp.undefined, ColorInterp.undefined, ColorInterp.alpha]
+
+    write_raster("in.tif", np.stack([G, G, G, (G > 7) * np.uint8(255)]), then=describe, photometric="minisblack")
+    assert maxpool("apply in.tif -k 2 --min -o out.tif") == (0, "", "")
+    assert read("out.tif", masked=True).tolist() == [*[[[None, 8]]] * 3, [[0, 255]]]
 
 
 @pytest.mark.parametrize("output", ["out.tif", "out.png"])

@@ -148,7 +148,7 @@ def test_results_of_one_run_share_no_world_file(maxpool):
 def test_a_side_file_without_its_raster_is_not_ours_to_remove(maxpool, side):
     write_placed("in.tif")
     Path(side).write_text(TAB)
-    assert "remove it" in check_refused(maxpool, "apply in.tif -k 2 -o new.tif", side)
+    assert "move it away" in check_refused(maxpool, "apply in.tif -k 2 -o new.tif", side)
     os.remove(side)
     assert maxpool("apply in.tif -k 2 -o new.tif") == (0, "", "")
 
@@ -232,8 +232,9 @@ def test_files_that_only_look_like_side_files_stay(maxpool, without):
 CLASSES = (
     "<CategoryNames><Category>sea &amp; lake</Category><Category>森林</Category></CategoryNames>",
     '<ColorTable><Entry c1="1" c2="2" c3="3" c4="255"/></ColorTable>',
-    '<GDALRasterAttributeTable><FieldDefn index="0"><Name>Class</Name><Type>2</Type><Usage>2</Usage></FieldDefn>'
-    '<Row index="0"><F>town</F></Row></GDALRasterAttributeTable>',
+    '<GDALRasterAttributeTable><FieldDefn index="0"><Name>Count</Name><Type>0</Type><Usage>1</Usage></FieldDefn>'
+    '<FieldDefn index="1"><Name>Class</Name><Type>2</Type><Usage>2</Usage></FieldDefn>'
+    '<Row index="0"><F>777</F><F>town</F></Row></GDALRasterAttributeTable>',
 )
 
 
@@ -253,7 +254,20 @@ def test_classes_and_scales_in_a_side_file_are_kept(maxpool, name, output):
         assert (result.read(1).tolist(), result.scales) == ([[1, 0], [1, 0]], (-2,))
     notes = Path(f"{output}.aux.xml").read_text("utf-8")
     assert all(text in notes for text in ("sea &amp; lake", "森林", "town"))
+    assert "<F>777" not in notes
     assert 'c3="3"' in notes or name == "map.png"  # GDAL takes a PNG's colours from the file alone.
+
+
+def test_a_picture_s_missing_cells_are_kept_in_place(maxpool):
+    write_raster("in.tif", G, mask=G > 4, crs=None, transform=None)
+    for line in ("in.tif -k 2", "out.png -k 1"):
+        assert maxpool(f"apply {line} -o out.png") == (0, "", "")
+        with rasterio.open("out.png") as result:
+            assert (result.read(1).tolist(), result.mask_flag_enums) == ([[4, 2], [4, 2]], ([],))
+    Image.fromarray(G).save("plain.png")
+    add_to_band("plain.png", "<NoDataValue>9</NoDataValue>")
+    assert maxpool("apply plain.png -k 2").rows == [["5", "8"]] * 2
+    check_refused(maxpool, "apply plain.png -k 2 -o plain.png", "would lose its no-data value")
 
 
 def test_what_cannot_be_kept_in_place_is_refused(maxpool):
@@ -281,10 +295,12 @@ def test_an_arcinfo_projection(maxpool):
         assert (result.crs.to_epsg(), result.transform) == (32633, metres(20, 20))
 
 
-@pytest.mark.parametrize(("name", "side"), [("map.png", "map.pgw"), ("map.asc", "map.prj")])
+@pytest.mark.parametrize(
+    ("name", "side"), [("map.png", "map.pgw"), ("map.png", "map.png.aux.xml"), ("map.asc", "map.prj")]
+)
 def test_a_side_file_that_cannot_be_read_is_refused(maxpool, name, side):
-    write_placed(name, None if side == "map.prj" else side)
-    Path(side).write_text("nonsense")
+    write_placed(name, side if side == "map.pgw" else None)
+    Path(side).write_text("<PAMDataset><SRS>cut short")
     assert "correct or remove" in check_refused(maxpool, f"apply {name} -k 2 -o out.tif", side[3:])
     os.remove(side)
     assert maxpool(f"apply {name} -k 2 -o out.tif").status == 0

@@ -25,7 +25,7 @@ from ..._cpu import get_num_threads
 from .faults import refusing_damage
 from .lazy import LazyArray
 from .metadata import Band, Georeferencing, Mask, Metadata
-from .sidefiles import GDAL_NOTES, world_files
+from .sidefiles import GDAL_NOTES, side_files, world_files
 from .source import Reading, usable_nodata
 
 try:
@@ -79,12 +79,7 @@ def metadata_of(dataset: Any, dtype: np.dtype[Any], reading: Reading, stated_nod
         raise PoolingError(f"{unread[0]} is not a world file that GDAL can place it by; correct or remove that")
     # A side file's value goes before the tag's. But rasterio rounds a large integer, and hides one that does not fit.
     is_stated = dataset.nodata is None or (stated_nodata is not None and float(str(stated_nodata)) == dataset.nodata)
-    has_colours_aside = any(b"<ColorTable" in Path(f).read_bytes() for f in dataset.files if f.endswith(GDAL_NOTES))
-    kept = ("CategoryNames", "GDALRasterAttributeTable", *["ColorTable"] * has_colours_aside)
-    classes = [
-        "".join(ElementTree.tostring(part, "unicode") for part in band if part.tag in kept)
-        for band in vrt.iterfind("VRTRasterBand")
-    ]
+    classes = _classes(vrt, reading.path)
     bands = dataset.descriptions, dataset.scales, dataset.offsets, dataset.units, map(int, dataset.colorinterp), classes
     tags = {key: value for key, value in dataset.tags().items() if not key.startswith(("TIFFTAG_", "EXIF_", "NODATA_"))}
     return Metadata(
@@ -94,6 +89,23 @@ def metadata_of(dataset: Any, dtype: np.dtype[Any], reading: Reading, stated_nod
         tuple(map(Band, *bands)),
         tuple(tag for tag in tags.items() if tag != ("AREA_OR_POINT", "Area")),
     )
+
+
+def _classes(vrt: ElementTree.Element, path: Path | None) -> list[str]:
+    """Each band's, with a colour table only if the raster's own file lacks it, and without counts of cells."""
+    kept = ["CategoryNames", "GDALRasterAttributeTable"]
+    for notes in (side for side in (side_files(path) if path else ()) if side.name.lower().endswith(GDAL_NOTES)):
+        try:
+            kept += [table.tag for table in ElementTree.fromstring(notes.read_text("latin-1")).iter("ColorTable")]
+        except ElementTree.ParseError:  # GDAL would pass over it in silence.
+            raise PoolingError(f"{notes} is truncated or damaged; correct or remove it") from None
+    for table in vrt.iter("GDALRasterAttributeTable"):
+        for field in table.findall("FieldDefn[Usage='1']"):
+            column = table.findall("FieldDefn").index(field)
+            for parent, cell in [(table, field), *((row, row[column]) for row in table.iter("Row"))]:
+                parent.remove(cell)
+    bands = vrt.iterfind("VRTRasterBand")
+    return ["".join(ElementTree.tostring(part, "unicode") for part in band if part.tag in kept) for band in bands]
 
 
 def _mask(dataset: Any, is_on_a_map: bool) -> Mask | None:

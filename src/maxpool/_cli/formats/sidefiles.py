@@ -22,7 +22,7 @@ _AFTER_NAME = r"(\.(aux\.xml|aux|msk|ovr|rrd|vat\.dbf|vat\.cpg))+"
 _WITHOUT_RPCS = (".asc", ".png", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 _SIGNATURES = {".tab": b'"RASTER"', ".aux": b"EHFA_HEADER_TAG"}  # Tables and LaTeX have these suffixes too.
 _BEYOND_STATISTICS = re.compile(
-    rb'<(SRS|GeoTransform|GCP|NoData|Scale|Offset|Descr|Unit|Categ|Color|GDALRaster|MDI key="(?!STATISTICS_))'
+    rb'<(SRS|GeoTransform|GCP|NoData|Scale|Offset|Descr|Unit|Categ|Color|GDALRaster|MDI key="(?!STATISTICS_|INTERLEAVE))'
 )
 
 
@@ -51,25 +51,26 @@ def is_same_file(one: Path, other: Path | None) -> bool:
 def claim_side_files(output: Path, contents: Mapping[str, bytes], input: Path | None, drafts: Drafts) -> None:
     """Give the result these side files, by their suffixes, and no stale one; or refuse, if one is not its own."""
     is_in_place = is_same_file(output, input)
-    input_files = (
-        [] if input is None or is_in_place else [input, *(side for each in _names(input) for side in side_files(each))]
-    )
+    inputs = [] if input is None or is_in_place else _names(input)
+    input_files = [file for name in inputs for file in (name, *side_files(name))]
     for raster in _names(output):
         known, listed = side_files(raster), _listed_by_gdal(raster)
         new = _placed(raster, contents, known)
         for side in sorted({*known, *listed, *new}):
-            content = new.get(side)
-            if content is not None and side.is_file() and side.read_bytes() == content:
-                continue
+            content, suffix = new.get(side), side.suffix.lower()
             reader = input if any(is_same_file(side, file) for file in input_files) else _other_reader(side, raster)
-            is_replaceable = raster.exists() and side in known and not (is_in_place and ".vat." in side.name.lower())
-            is_overruled = WORLD in contents and side.suffix.lower() in (*_world_suffixes(raster), ".tab")
-            is_unread = side.suffix.lower() == ".aux" and side not in listed  # It names the raster that it is for.
-            if reader is None and (is_replaceable or not side.exists()):
+            # ArcGIS keeps class names in a .vat.dbf file, which is not carried over.
+            is_replaceable = raster.exists() and side in known and not (is_in_place and suffix == ".dbf")
+            # The result's own transform goes before a world file's, and an .aux file names the raster that it is for.
+            is_overruled = WORLD in contents and suffix in (*_world_suffixes(raster), ".tab")
+            is_harmless = content is None and (is_overruled or (suffix == ".aux" and side not in listed))
+            if content is not None and side.is_file() and side.read_bytes() == content:
+                drafts.side_files.pop(str(side), None)
+            elif reader is None and (is_replaceable or not side.exists()):
                 drafts.side_files[str(side)] = content
             elif reader is None:
-                raise PoolingError(f"{side} would describe the result wrongly; remove it, or choose another name")
-            elif content is not None or not (is_overruled or is_unread):
+                raise PoolingError(f"{side} would describe the result wrongly; move it away, or choose another name")
+            elif not is_harmless:
                 raise PoolingError(f"it would share {side} with {reader}, and it cannot suit both; choose another name")
         for path in (raster, *new):
             insort(_listing(raster.parent), (path.name.lower(), path.name))

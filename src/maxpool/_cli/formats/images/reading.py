@@ -12,12 +12,12 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 from ...._core.errors import PoolingError
 from ..faults import damaged, refusing_damage
 from ..metadata import COLOURS, COLUMNS, ROWS, Metadata
-from ..sidefiles import GDAL_MASK, needs_gdal
+from ..sidefiles import needs_gdal
 from ..source import Reading, Source
 
 MOST_PIXELS = 170_000_000
 
-_MOST_PIXELS_IN_A_BYTE = {"PNG": 8 * 1032, "JPEG": 1024, "PPM": 8}
+_MOST_PIXELS_IN_A_BYTE = {"PNG": 8 * 1032, "JPEG": 1024, "PPM": 8, "GIF": 4096, "BMP": 4096}
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM")
 _MODES = {"1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "F"}
 _USE_TIFF = "read it with another library, such as OpenCV, and save it as .tif or .npy"
@@ -53,7 +53,7 @@ def _cells(image: Image.Image, top: int, reading: Reading) -> tuple[NDArray[Any]
 
         cells = _array(image)
         metadata = gdal.metadata_of(dataset := gdal.opened(reading), cells.dtype, reading)
-        if metadata.is_for_gdal or any(side.lower().endswith(GDAL_MASK) for side in dataset.files):
+        if metadata.is_for_gdal or (metadata.facts() and "transparency" not in image.info):
             cells = cells if top == full else np.rint(cells * (top / full)).astype(cells.dtype)
             metadata = metadata._replace(palette=_palette(image), colour_profile=profile)
             return gdal.masked(cells, dataset, metadata, reading), metadata

@@ -153,6 +153,8 @@ def _colour_options(
         options["planarconfig"] = "contig" if COLOURS in axes else "separate"
     if count in (2, 4):
         options["extrasamples"] = ["assocalpha" if style.is_premultiplied else "unassalpha"]
+    elif BANDS in axes and metadata.mask is Mask.ALPHA:
+        options["extrasamples"] = [*["unspecified"] * (len(metadata.bands) - 2), "unassalpha"]
     if metadata.palette is not None and flavour == "imagej":
         # With a colour map tifffile would leave out the display mode, and each channel's own table says the same.
         has_table = len(metadata.palette) == 256 and "LUTs" not in metadata.description.fields
