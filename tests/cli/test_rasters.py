@@ -320,6 +320,15 @@ def test_a_stack_on_a_map_keeps_all_its_pages(maxpool):
         assert result.transform == Affine(20, 0, 5, 0, -20, 5)
 
 
+def test_a_stack_with_a_mask_is_pooled_without_it_on_request(maxpool):
+    with tifffile.TiffWriter("in.tif") as tiff:
+        tiff.write(np.stack([G, HOLES]), photometric="minisblack", metadata=None)
+        tiff.write(G > 0, subfiletype=4, metadata=None)
+    assert "use --nodata none" in maxpool("apply in.tif -k 2").error
+    assert maxpool("apply in.tif -k 2 --nodata none -o out.npy").status == 0
+    assert np.load("out.npy").tolist() == [[[5, 9]], [[255, 255]]]
+
+
 def test_a_raster_comes_through_standard_input(maxpool):
     write_raster("in.tif", HOLES, nodata=255)
     with rasterio.open("in.tif", "r+") as dataset:
@@ -413,6 +422,12 @@ def test_an_esri_grid(maxpool, text, row):
 )
 def test_a_faulty_esri_grid(maxpool, text, message):
     assert message in maxpool("apply - -k 1", text.encode()).error
+
+
+def test_a_grid_without_a_place_is_a_table_on_request(maxpool):
+    text = b"ncols 2\nnrows 1\ncellsize 1\n1 5\n"
+    assert maxpool("apply - -k 1x2", text).error.endswith("--skip-rows 3")
+    assert maxpool("apply - -k 1x2 --skip-rows 3", text).rows == [["5"]]
 
 
 def test_an_esri_grid_needs_no_extra(maxpool, without):

@@ -44,8 +44,10 @@ def test_channels_are_merged_when_they_are_named(maxpool):
     for flag in (advice, "--axes C,Y,X", "--axes cyx"):
         assert maxpool(f"apply in.tif -k 2x2x2 {flag} -o out.tif").status == 0
         assert_same_bits(tifffile.imread("out.tif"), reference.max_pool3d(cells, 2)[0])
-    write_stack("ZCYX", (4, 2, 8, 8))
+    cells = write_stack("ZCYX", (4, 2, 8, 8))
     assert "leave --channel-axis out" in maxpool("apply in.tif -k 2x2x2 --channel-axis 0").error
+    assert maxpool("apply in.tif -k 2x2x2 -o out.npy").status == 0
+    assert_same_bits(np.load("out.npy"), reference.max_pool3d(cells, 2, channel_axis=1))
 
 
 @pytest.mark.parametrize(

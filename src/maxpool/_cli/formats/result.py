@@ -32,7 +32,7 @@ class Result(NamedTuple):
         moves = {axes[dim]: axis for dim, axis in pooled if isinstance(axis, Axis) and not axis.keeps_cells}
         merges_bands = any(axes[dim] in (BANDS, COLOURS) and axis.kernel > 1 for dim, axis in pooled)
         if merges_bands and len({(band.scale, band.offset, band.unit) for band in source.metadata.bands}) > 1:
-            raise PoolingError("the bands differ in scale, offset or unit, so cannot be merged; pool with --axes Y,X")
+            raise PoolingError("the bands differ in scale, offset or unit; give two sizes, and --axes Y,X")
         if COLOURS in axes and (shape[axes.index(COLOURS)] > 4 or COLOURS in moves):
             axes = axes.replace(COLOURS, BANDS)
         metadata = source.metadata.pooled(moves)

@@ -22,7 +22,8 @@ _AFTER_NAME = r"(\.(aux\.xml|aux|msk|ovr|rrd|vat\.dbf|vat\.cpg))+"
 _WITHOUT_RPCS = (".asc", ".png", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 _SIGNATURES = {".tab": b'"RASTER"', ".aux": b"EHFA_HEADER_TAG"}  # Tables and LaTeX have these suffixes too.
 _BEYOND_STATISTICS = re.compile(
-    rb'<(SRS|GeoTransform|GCP|NoData|Scale|Offset|Descr|Unit|Categ|Color|GDALRaster|MDI key="(?!STATISTICS_|INTERLEAVE))'
+    rb"<(SRS|GeoTransform|GCP|NoData|Scale|Offset|Descr|Unit|Categ|Color|GDALRaster"
+    rb'|MDI key="(?!STATISTICS_|INTERLEAVE))'
 )
 
 
