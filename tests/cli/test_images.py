@@ -122,7 +122,7 @@ def test_a_table_is_a_table_whatever_its_name(maxpool, name):
 
 @pytest.mark.parametrize("heading", ["BMI,age of the patient", "P1,P2", "P2 P3", "GIF89a,b"])
 def test_a_heading_may_start_as_an_image_does(maxpool, heading):
-    assert maxpool("apply - -k 2", f"{heading}\n1,7\n3,4\n".encode()).rows == [["7"]]
+    assert maxpool("apply - -k 2", f"{heading}\n1,7\n3,4.5\n".encode()).rows == [["7.0"]]
 
 
 def test_colours_are_pooled_only_if_their_axis_is_named(maxpool):

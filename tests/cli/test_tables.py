@@ -192,6 +192,7 @@ def test_values_and_types(text, expected):
         ("# Array shape: (2, 2, 2)\n1 5\n2 8\n3 4\n9 0\n", "states a shape, but the numbers stand as 4x2"),
         ("# shape: (3, 4)\n1 5 2 8 3 4\n9 0 7 7 7 7\n", "states a shape"),
         ("1,2\n3,x\n", "line 2, column 2: 'x' is not a number"),
+        ("#DIV/0!,2\n4,5\n", "'#DIV/0!' is not a number; leave it empty, and use --nodata nan"),
         ("1,x,3\n4,5,6\n", "line 1, column 2: 'x' is not a number"),
         ("x,y,3\n4,5,6\n7,8,9\n", "line 1, column 1: 'x' is not a number"),
         ("1,2,x\n4,5,6,7\n", "line 2 has 4 cells, but line 1 has 3"),

@@ -14,7 +14,7 @@ from .columns import check_for_text, columns_flag, find_columns, without_margins
 from .dialect import Dialect, quoted
 from .grid import CELL, Line, Row, from_line, grid_of, lines_of, place_in, rows_of, substituted
 from .headings import count_headings, counts, has_blank_corner, is_header, is_header_of_numbers
-from .numbers import cut_printout, has_word, is_gap, is_number, to_array
+from .numbers import cut_printout, has_word, is_gap, is_missing, is_number, to_array
 from .splitting import find_delimiter, split, split_line
 
 _ANY_CELL = r"(?:\0[^\0\n]*+)"
@@ -138,7 +138,8 @@ def _check_first_row(data: Sequence[Row], columns: Sequence[int], dialect: Diale
         raise PoolingError(f"no column is left, as line {first.line} has only {len(first.cells)}")
     check_for_text(data, columns)
     words = [at for at in columns if not (is_number(first.cells[at]) or is_gap(first.cells[at]))]
-    may_skip = may_skip or not re.search("[0-9]", "".join(first.cells))
+    may_skip = may_skip and not any(is_missing(first.cells[at]) for at in words)
+    may_skip = may_skip or not re.search("[0-9]", "".join(first.cells))  # Such as a row of units.
     if words and may_skip and all(is_number(cell) or is_gap(cell) for cell in last.at(columns)):
         cause = f"{first.place(words[0])}: {quoted(first.cells[words[0]])} is not a number"
         raise PoolingError(f"{cause}; correct it, or {_if_heading(first)}")
