@@ -8,7 +8,7 @@ TEST_TOOLS := bottleneck distributed ipykernel ml_dtypes nbclient netCDF4 playwr
 # onnxruntime would otherwise report home when the tests or the benchmark import it.
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-floors bench
+.PHONY: demo test test-arm test-floors bench
 
 demo: .venv-demo/installed
 	$(DEMO)/python examples/demo.py
@@ -24,6 +24,10 @@ test: .venv/installed
 # 7 GB. The tests that are left out need packages which promise no floor.
 test-floors: .venv-floors/installed
 	$(FLOORS)/pytest -n auto --maxprocesses 8 --dist loadfile --ignore tests/bench --ignore tests/test_typing.py
+
+# The kernels' tests on emulated AArch64, in about ten minutes.
+test-arm:
+	sh scripts/test_on_arm.sh
 
 bench: .venv/installed
 	$(DEV)/python -m benchmarks $(SECTIONS)

@@ -18,7 +18,7 @@ from maxpool._cpu import CpuPlanner
 from tests.support import FLOATS, assert_same_bits, awkward, bits
 
 POISON = 0xA5
-WIDTHS = [128, 256, 512]
+WIDTHS = [int(bits) for bits in os.environ.get("MAXPOOL_TEST_WIDTHS", "128 256 512").split()]
 SEEDS = range(int(os.environ.get("MAXPOOL_TEST_SEEDS", "1")))
 
 
