@@ -22,6 +22,7 @@ NONE, TAPS, INDICES = Winners
 # Small blocks and tasks, so that the cell also passes their edges.
 TUNING = Tuning(
     several_steps=0,
+    bytes_per_redone=256,
     piece_bytes=512,
     packed_planes=4,
     smallest_task=256,

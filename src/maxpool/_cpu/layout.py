@@ -43,6 +43,23 @@ class Pooled(NamedTuple):
     pooled_step: int
 
 
+class WindowRange(NamedTuple):
+    """Some windows along one dimension: the first of them, their first cell, and their places from that cell on."""
+
+    window: int
+    cell: int
+    axis: AnyAxis
+
+    @staticmethod
+    def of(axis: AnyAxis, first: int, windows: int) -> WindowRange:
+        """Uneven bins cannot be cut, and come whole."""
+        if not isinstance(axis, Axis):
+            return WindowRange(0, 0, axis)
+        size = min(windows, axis.size - first)
+        start, stop = max(axis.start(first), 0), min(axis.start(first + size - 1) + axis.span, axis.length)
+        return WindowRange(first, start, Axis(stop - start, size, *axis[2:5], before=start - axis.start(first)))
+
+
 class Layout:
     """Every new size comes through here, so the sums are written out."""
 

@@ -215,14 +215,14 @@ class Pointer(Value):
         for lane, offset in enumerate(offsets):
             (self + offset).store(vector.part(lane, 1))
 
-    def prefetch(self, cells: int = 1, into_first_cache: bool = False) -> None:
+    def prefetch(self, cells: int = 1, into_l1: bool = False) -> None:
         """Ask for the cache lines of this many cells. Any address is safe.
 
-        The second cache can wait for more lines at once than the first, and so draws on memory up to twice as fast.
+        L2 allows more outstanding misses than L1, and so reads memory up to twice as fast.
         """
         declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)")
         for cell in range(0, cells, CACHE_LINE // self.kind.size):
-            do(f"call void @llvm.prefetch.p0({self + cell}, i32 0, i32 {2 + into_first_cache}, i32 1)")
+            do(f"call void @llvm.prefetch.p0({self + cell}, i32 0, i32 {2 + into_l1}, i32 1)")
 
     def __getitem__(self, at: Index) -> Int:
         """An entry of a table of 64-bit integers."""

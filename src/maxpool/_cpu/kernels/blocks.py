@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..ir import CACHE_LINE, INT64, Index, Pointer, Variable, ceil_div, clamp, loop, minimum, round_up, select, when
+from .compare import Comparator
 from .kernel import Kernel
 from .params import KernelParams, Partition
 from .tasks import Task
@@ -20,6 +21,10 @@ class Block(NamedTuple):
     rows: Index
     first_column: Index
     columns: Index
+
+    def redo_if_inexact(self, compare: Comparator, params: KernelParams) -> None:
+        rows = self.first_row, (self.rows - 1) * params.rows.dilation + 1
+        self.planes.redo_if_inexact(compare, rows, (self.first_column, self.columns))
 
     def entries(self, params: KernelParams) -> Iterator[tuple[Index, Index, Index]]:
         """Each row from the first window's first tap on: its number, and the nearest real row's number and place.
@@ -40,14 +45,14 @@ class Prefetcher:
     A block is worked in strips, down its rows, which the processor does not foresee.
     """
 
-    def __init__(self, start: Pointer, into_first_cache: bool = False) -> None:
-        self._place, self._into_first_cache = Variable(start), into_first_cache
+    def __init__(self, start: Pointer, into_l1: bool = False) -> None:
+        self._place, self._into_l1 = Variable(start), into_l1
 
     def move_to(self, start: Pointer) -> None:
         self._place.value = start
 
     def advance(self, cells: int) -> None:
-        self._place.value.prefetch(cells, self._into_first_cache)
+        self._place.value.prefetch(cells, self._into_l1)
         self._place.value += cells
 
 

@@ -63,7 +63,8 @@ class ChannelsLast(Kernel):
         (depth, rows, columns), compare = params.axes, self.compare(params, self.lanes)
         weights, group = tap_weights(params, self.winners), rows._replace(kernel=rows.covered(self.together))
         slices = [depth.nearest(task.slice, tap) for tap in range(self.depth)]
-        for input_plane, pooled_plane in task.planes():
+        for plane in loop(0, task.plane_count):
+            input_plane, pooled_plane = task.offsets(plane)
             for number in task.rows():
                 # The last group overlaps the one before it.
                 top = minimum(number * self.together, rows.size - self.together)
@@ -92,7 +93,7 @@ class ChannelsLast(Kernel):
                     self._pool_pixel(
                         params, arrays, compare, input_rows, taps, first_result + pixel * columns.pooled_step
                     )
-        task.exit_if(compare.needs_exact())
+                task.part(plane, 1).redo_if_inexact(compare, (top, self.together), (0, columns.size))
 
     def _pool_pixel(
         self,

@@ -30,6 +30,7 @@ class Comparator:
     def __init__(self, element: Element, lanes: int) -> None:
         """`lanes` is the longest vector to be watched."""
         self.element = element
+        self._accumulators: list[_Accumulator] = []
         self.lower_wins = element.is_minimum
         """Whether the lower key wins."""
 
@@ -74,6 +75,11 @@ class Comparator:
         """Whether a cell has been seen that this order may get wrong."""
         return False
 
+    def forget(self) -> None:
+        """Start to watch afresh."""
+        for each in self._accumulators:
+            each.so_far.value = Vector.filled(each.kind, each.so_far.value.lanes, 0)
+
     def pick(self, earlier: Best, later: Best) -> Best:
         key = self.better(earlier.key, later.key)
         if earlier.position is None or later.position is None:
@@ -100,6 +106,7 @@ class QuickFloats(Comparator):
         super().__init__(element, lanes)
         self._special = _Accumulator(element, lanes, Vector.__or__)
         self._minus_zero = _MinusZero(element, lanes)
+        self._accumulators = [self._special, self._minus_zero]
 
     def watch(self, cells: Sequence[Vector]) -> None:
         self._special.add([functools.reduce(Vector.__or__, self._special_lanes(cells)).to(self._special.kind)])
@@ -152,6 +159,7 @@ class QuickHalves(Halves):
         super().__init__(element, lanes)
         self._highest = _Accumulator(element, lanes, Vector.max)
         self._minus_zero = _MinusZero(element, lanes)
+        self._accumulators = [self._highest, self._minus_zero]
 
     def watch(self, cells: Sequence[Vector]) -> None:
         self._minus_zero.watch(cells)

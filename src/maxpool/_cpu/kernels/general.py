@@ -80,7 +80,7 @@ class General(Kernel):
                             none = Vector.filled(arrays.winners.kind, self.lanes, -1)
                             winners = compare.winners(key, position.to(none.kind))
                             outputs.store(arrays.winners + at, select(window.has_cells, winners, none))
-        task.exit_if(compare.needs_exact())
+            task.redo_if_inexact(compare, (row, 1), (0, params.columns.size))
 
     @property
     def _starts(self) -> range:

@@ -31,6 +31,8 @@ class KernelArgs(NamedTuple):
     source: Int
     target: Int
     winners: Int
+    redo: Int
+    """Of a table in which a quick kernel lists the boxes that need an exact one: its room, its count, and those."""
     scratch: Int
     cancelled: Int
     """Of an integer that is set on Ctrl-C, or when another thread has given up."""
@@ -108,6 +110,19 @@ class Partition(NamedTuple):
     rows: Index
     band: Index
     group: Index
+
+
+class Box(NamedTuple):
+    """Some results in one slice of some planes, which start at these offsets."""
+
+    input_offset: Index
+    pooled_offset: Index
+    planes: Index
+    slice: Index
+    first_row: Index
+    rows: Index
+    first_column: Index
+    columns: Index
 
 
 class BlockShape(NamedTuple):

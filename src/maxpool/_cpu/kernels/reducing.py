@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..._core.request import Winners
-from ..ir import Index, LaneType, Vector, vector_starts
+from ..ir import Index, LaneType, Pointer, Vector, loop, vector_starts
 from ..layout import Spacing
 from .compare import Best, Comparator, Running
 from .kernel import Arrays, Kernel
 from .params import KernelParams, Partition
 from .tasks import Task
-from .windows import windows
+from .windows import ClippedWindow, windows_of_row
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,30 +35,37 @@ class Reducing(Kernel):
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         compare = self.compare(params, self.lanes)
-        input_steps, pooled_steps = ([plane * step for plane in range(self.planes)] for step in task.plane_step)
-        for window in windows(params, self.winners, task):
-            for input_plane, pooled_plane in task.groups(self.planes):
-                runners = [Running(self._placed(compare.worst_key(self.lanes), window.position)) for _ in input_steps]
-                for row, position in window.rows(arrays.source + (input_plane + window.input_offset)):
+        for row in task.rows():
+            # Planes are the inner loop, so that each window's bounds are worked out once.
+            for window in windows_of_row(params, self.winners, task.slice, row, loop(0, params.columns.size)):
+                for input_plane, pooled_plane in task.groups(self.planes):
+                    key, won = _fold(compare, self._scan(task, window, arrays.source + input_plane, compare))
+                    at, steps = (
+                        pooled_plane + window.pooled_offset,
+                        [n * task.plane_step[1] for n in range(self.planes)],
+                    )
+                    (arrays.target + at).scatter(steps, compare.cells(key))
+                    if won is not None and self.winners is not Winners.NONE:
+                        (arrays.winners + at).scatter(steps, compare.winners(key, won.to(arrays.winners.kind)))
+            task.redo_if_inexact(compare, (row, 1), (0, params.columns.size))
+
+    def _scan(self, task: Task, window: ClippedWindow, plane: Pointer, compare: Comparator) -> list[Best]:
+        """For each plane from this one on, the best cell that each lane has seen of the window."""
+        steps = [number * task.plane_step[0] for number in range(self.planes)]
+        runners = [Running(self._placed(compare.worst_key(self.lanes), window.position)) for _ in steps]
+        for row, position in window.rows(plane + window.input_offset):
+            task.check_cancelled()
+            for start in self._starts(window.width):
+                if self.has_long_rows:
                     task.check_cancelled()
-                    for start in self._starts(window.width):
-                        if self.has_long_rows:
-                            task.check_cancelled()
-                        compare.watch(loaded := [(row + start + step).load(self.lanes) for step in input_steps])
-                        if not self._keeps_positions:
-                            compare.watch_ties(loaded)
-                        for running, cells, step in zip(runners, loaded, input_steps, strict=True):
-                            # Short loads ask for a line many times, which only the first cache answers for free.
-                            (row + start + (step + params.ahead)).prefetch(into_first_cache=True)
-                            running.best = compare.pick(
-                                running.best, self._placed(compare.key(cells), position + start)
-                            )
-                key, won = _fold(compare, [running.best for running in runners])
-                at = pooled_plane + window.pooled_offset
-                (arrays.target + at).scatter(pooled_steps, compare.cells(key))
-                if won is not None and self.winners is not Winners.NONE:
-                    (arrays.winners + at).scatter(pooled_steps, compare.winners(key, won.to(arrays.winners.kind)))
-        task.exit_if(compare.needs_exact())
+                compare.watch(loaded := [(row + start + step).load(self.lanes) for step in steps])
+                if not self._keeps_positions:
+                    compare.watch_ties(loaded)
+                for running, cells, step in zip(runners, loaded, steps, strict=True):
+                    # Short loads ask for a line many times, which costs nothing only if it is in L1.
+                    (row + start + (step + window.params.ahead)).prefetch(into_l1=True)
+                    running.best = compare.pick(running.best, self._placed(compare.key(cells), position + start))
+        return [running.best for running in runners]
 
     def _starts(self, width: Index) -> Iterable[Index]:
         return [0, width - self.lanes][: self.loads_per_row] or vector_starts(width, self.lanes)

@@ -73,7 +73,7 @@ class Separable(BlockKernel):
                 work.table[entry] = y * params.rows.input_step
             for first_plane in loop(0, block.planes.plane_count, params.block.planes):
                 work.pool(block, block.planes.part(first_plane, params.block.planes), is_first=first_plane < 1)
-            task.exit_if(work.compare.needs_exact())
+            block.redo_if_inexact(work.compare, params)
 
 
 class _Work:

@@ -38,7 +38,7 @@ class Sliding(BlockKernel):
     together: int
     """The output rows that are taken at once along the middle. With 0, all tiles go down strips."""
     position: LaneType | None
-    fills_first_cache: bool
+    prefetches_into_l1: bool
     """Where the work on a tile takes longer than its cells' way from memory, they are best prefetched all the way."""
     prefetches_results: bool
     """The processor follows one stream in a page, and so loses track of short rows that are written out of turn."""
@@ -60,7 +60,7 @@ class Sliding(BlockKernel):
         work = _Work(self, params, task, arrays)
         for block in self.blocks(params, task):
             work.pool(block)
-            task.exit_if(work.compare.needs_exact())
+            block.redo_if_inexact(work.compare, params)
 
 
 class _Plane(NamedTuple):
@@ -85,8 +85,8 @@ class _Work:
         self.edges = EdgeBuffer(params, arrays.source, ramp + 3 * lanes, kernel.tiler.across)
         self.weights = tap_weights(params, kernel.winners)
         self.context = Context(params, self.compare, kernel.position, self.weights[2], ramp)
-        self.ahead = Prefetcher(arrays.source, kernel.fills_first_cache)
-        self.results_ahead = Prefetcher(arrays.target, kernel.fills_first_cache)
+        self.ahead = Prefetcher(arrays.source, kernel.prefetches_into_l1)
+        self.results_ahead = Prefetcher(arrays.target, kernel.prefetches_into_l1)
         self.results = kernel.tiler.across.pixels * kernel.tiler.across.channels
         """The cells that a tile gives in each row."""
         self.depth_taps = [params.depth.nearest(task.slice, tap) for tap in range(kernel.depth)]

@@ -20,14 +20,13 @@ from ..ir import (
     when,
 )
 from ..layout import Layout
-from .params import KernelArgs, Partition
-
-# Bands of one plane are worked as one, to spare their overlap, but not so many that a NaN wastes much work.
-MOST_BANDS_AT_ONCE = 8
+from .compare import Comparator
+from .params import Box, KernelArgs, Partition
 
 
 class Task(NamedTuple):
     cancelled: Pointer
+    redo: Pointer
     partition: Partition
     slice: Index
     first_row: Index
@@ -69,6 +68,21 @@ class Task(NamedTuple):
             with when(flag):
                 leave(1)
 
+    def redo_if_inexact(self, compare: Comparator, rows: tuple[Index, Index], columns: tuple[Index, Index]) -> None:
+        """After a NaN or -0.0, list these results of the task's planes, each range as its first and its count.
+
+        If the list is full, the kernel stops.
+        """
+        if (needs_exact := compare.needs_exact()) is not False:
+            with when(needs_exact):
+                number = (self.redo + 1).update_shared("add", 1)
+                self.exit_if(number >= self.redo[0])
+                for at, entry in enumerate(
+                    box := Box(*self.first_plane, self.plane_count, self.slice, *rows, *columns)
+                ):
+                    self.redo[number * len(box) + (2 + at)] = entry
+                compare.forget()
+
     def check_cancelled(self) -> None:
         """Every loop that can run for long must pass here."""
         self.exit_if(self.cancelled.read_shared() > 0)
@@ -103,10 +117,20 @@ def tasks(partition: Partition, batch: Pointer, args: KernelArgs) -> Iterator[Ta
             position = _digit(rest, batch[entry])
             in_input.value += position * batch[entry + 1]
             in_pooled.value += position * batch[entry + 2]
-        at_once = minimum(minimum(bands - band, end - number.value), MOST_BANDS_AT_ONCE)
+        # The bands of one plane are taken as one, which spares their overlap.
+        at_once = minimum(bands - band, end - number.value)
         rows = band * partition.band, minimum((band + at_once) * partition.band, partition.rows)
         plane_count = minimum(partition.group, planes - first_plane)
-        task = Task(cancelled, partition, slice, *rows, plane_count, (in_input.value, in_pooled.value), plane_step)
+        task = Task(
+            cancelled,
+            Pointer.at(args.redo, INT64),
+            partition,
+            slice,
+            *rows,
+            plane_count,
+            (in_input.value, in_pooled.value),
+            plane_step,
+        )
         task.check_cancelled()
         yield task
         number.value += at_once

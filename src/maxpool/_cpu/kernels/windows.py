@@ -9,7 +9,6 @@ from ..._core.request import Winners
 from ..ir import Flag, Index, Pointer, loop
 from .params import AxisParams, KernelParams
 from .positions import first_position, tap_weights
-from .tasks import Task
 
 
 class Extent(NamedTuple):
@@ -77,9 +76,3 @@ def windows_of_row(
         yield ClippedWindow(
             params, extents, weights, first_position(params, winners, [extent.start for extent in extents])
         )
-
-
-def windows(params: KernelParams, winners: Winners, task: Task) -> Iterator[ClippedWindow]:
-    """The task's windows. Callers go through its planes inside this loop, so that a window is worked out once."""
-    for row in task.rows():
-        yield from windows_of_row(params, winners, task.slice, row, loop(0, params.columns.size))

@@ -34,14 +34,13 @@ def _axis_class(axis: AnyAxis) -> Hashable:
 
 
 def resized(
-    known: Schedule, problem: Problem, families: Mapping[type[Kernel], Family], tuning: Tuning
+    known: Schedule, new: Problem, families: Mapping[type[Kernel], Family], tuning: Tuning
 ) -> Schedule | None:
     """A compiled kernel for a problem, given the schedule of another in its class. None if there is none to be had."""
-    if source := known.problem.row_source:
-        problem = problem.with_rows(source) or problem
-    kernel, (depth, rows, columns) = known.kernel, problem.axes
-    if type(kernel) is Packed:
+    kernel, source = known.kernel, known.problem.row_source
+    if type(kernel) is Packed or not (problem := new.with_rows(source) if source else new):
         return None
+    depth, rows, columns = problem.axes
     # Two families are slow to ask, and need little of a size whose windows are those of its class.
     if not (depth.size == 1 < depth.kernel or rows.size == 1 < rows.kernel or columns.size == 1 < columns.kernel):
         cost = known.cost * problem.bytes_moved / known.problem.bytes_moved

@@ -15,29 +15,13 @@ from ..._core.call import ArraySpec
 from ..._core.geometry import AnyAxis, Axis, Placed, Shape, ceil_div, dense_strides
 from ..._core.request import Request, Winners
 from ..elements import ELEMENTS
-from ..layout import lay_out, memory_order
+from ..layout import WindowRange, lay_out, memory_order
 from ..runtime.cores import MOST_THREADS
 from ..runtime.scratch import Scratch
 from ..runtime.threads import Demand
 from .copies import copy
 from .plans import CostedPlan, cheapest
 from .search import Search, fitted
-
-
-class WindowRange(NamedTuple):
-    """Some windows along one dimension: the first of them, their first cell, and their places from that cell on."""
-
-    window: int
-    cell: int
-    axis: AnyAxis
-
-    @staticmethod
-    def of(axis: Axis, first: int, windows: int) -> WindowRange:
-        size = min(windows, axis.size - first)
-        start, stop = max(axis.start(first), 0), min(axis.start(first + size - 1) + axis.span, axis.length)
-        return WindowRange(
-            first, start, axis._replace(length=stop - start, size=size, before=start - axis.start(first))
-        )
 
 
 class PiecePlans(NamedTuple):

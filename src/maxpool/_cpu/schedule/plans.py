@@ -15,6 +15,7 @@ from ..runtime.launcher import Launcher
 from ..runtime.scratch import Scratch
 from ..runtime.threads import Demand, Threads
 from .costs import Schedule
+from .redo import Redo
 from .tuning import Tuning
 
 
@@ -53,15 +54,16 @@ class OneKernel:
         self.schedule, self.cost, self.kernels = schedule, schedule.cost, (schedule.kernel,)
         self._tuning, self._threads, self._plan_exact = tuning, threads, exact
         self._launcher: Launcher | None = None
-        self._exact: Plan | None = None
+        self._redo: Redo | None = None
 
     def run(self, source: int, target: int, winners: int) -> bool:
-        if (self._launcher or self._make_launcher()).run(source, target, winners):
+        launcher, redo = self._launcher or self._make_launcher(), self._redo
+        if not (redo and redo.were_few) and launcher.run(source, target, winners):
             return True
         if self.schedule.kernel.exact:
             return False
-        self._exact = self._exact or self._plan_exact(self.schedule.problem)
-        return self._exact.run(source, target, winners)
+        self._redo = redo or Redo(self.schedule.problem, launcher, self._plan_exact, self._tuning)
+        return self._redo.run(source, target, winners)
 
     def _make_launcher(self) -> Launcher:
         problem, kernel, tuning = self.schedule.problem, self.schedule.kernel, self._tuning

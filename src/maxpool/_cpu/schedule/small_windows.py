@@ -52,7 +52,7 @@ def sliding(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
                 tiler=tiler,
                 down_first=down_first,
                 together=together,
-                fills_first_cache=is_cached or problem.row_bytes <= tuning.wide_row_bytes,
+                prefetches_into_l1=is_cached or problem.row_bytes <= tuning.wide_row_bytes,
                 prefetches_results=shares_pages and (together > 1 or down.is_dilated),
             )
             block = sliding_block(problem, tuning, kernel)

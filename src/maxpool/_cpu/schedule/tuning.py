@@ -32,6 +32,10 @@ class Tuning:
     steady_calls: int = 3  # calls in a row after which a size gets its best kernel, whatever that saves; limit
     most_kernels: int = 2048  # kernels after which none is tied to a window, since code is never freed; limit
 
+    # Input with a NaN or -0.0.
+    bytes_per_redone: int = MB  # bytes of a problem for each block that is redone by itself; fitted
+    most_redone: int = 32  # blocks; limit
+
     # Tasks and threads.
     smallest_task: int = 64 * KB  # bytes; fitted
     largest_task: int = 512 * KB  # bytes; fitted
