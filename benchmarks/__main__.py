@@ -19,6 +19,7 @@ from maxpool._bench import machine, peers, report
 
 from . import (
     classes,
+    cliffs,
     compiled,
     earlier,
     files,
@@ -51,6 +52,7 @@ SECTIONS: dict[str, Callable[[Options], list[Finding]]] = {
             gaps.gaps,
             volumes.volumes,
             unusual.unusual,
+            cliffs.cliffs,
             new_sizes.new_sizes,
             first_calls.first_calls,
             rows.table,

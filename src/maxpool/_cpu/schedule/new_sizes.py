@@ -33,9 +33,7 @@ def _axis_class(axis: AnyAxis) -> Hashable:
     return axis.size.bit_length(), axis[2:], max(axis.overhang, 0)
 
 
-def resized(
-    known: Schedule, new: Problem, families: Mapping[type[Kernel], Family], tuning: Tuning
-) -> Schedule | None:
+def resized(known: Schedule, new: Problem, families: Mapping[type[Kernel], Family], tuning: Tuning) -> Schedule | None:
     """A compiled kernel for a problem, given the schedule of another in its class. None if there is none to be had."""
     kernel, source = known.kernel, known.problem.row_source
     if type(kernel) is Packed or not (problem := new.with_rows(source) if source else new):
