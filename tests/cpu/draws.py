@@ -60,6 +60,15 @@ def bins(rng):
     return _case(rng, layout, rng.choice([1, 5, 18]), plane, {"output_size": sizes})
 
 
+def stacks(rng):
+    """Long windows over thousands of channels, and over very few."""
+    length = int(rng.integers(5, 40))
+    window = {"kernel_size": int(rng.integers(1, length + 1)), "stride": int(rng.integers(5, 30))}
+    if rng.random() < 0.3:
+        window = {"output_size": int(rng.integers(1, 4))}
+    return _case(rng, "channels_last", rng.choice([2, 3, 6, 1100, 4500]), [length], window)
+
+
 def any_strides(rng):
     window = random_window(rng, int(rng.integers(1, 4)), largest=5)
     layout = rng.choice(["shuffled", "shuffled", "planar", "channels_last"])

@@ -27,6 +27,7 @@ KERNELS_REACHED = {
     draws.channels: {"Sliding", "ChannelsLast"},
     draws.wide_windows: {"Separable", "OrderedSeparable", "Scatter"},
     draws.bins: {"Reducing", "General", "Scatter"},
+    draws.stacks: {"Streaming", "Reducing"},
     draws.any_strides: {"General", "InPieces"},
     draws.volumes: {"TwoPasses"},
 }

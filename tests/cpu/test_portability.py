@@ -31,7 +31,9 @@ PROBLEMS = [
     ((1, 1, 200, 300), "float64", {"kernel_size": 21, "stride": 1}, PLANAR, Winners.NONE),
     ((1, 1, 30, 200), "float32", {"kernel_size": 4}, PLANAR, Winners.NONE, True, -9999),
     ((1, 2, 20, 900), "int64", {"output_size": 3}, PLANAR, Winners.INDICES),
-    ((1, 1, 600, 600), "int16", {"kernel_size": 5, "stride": 1}, TURNED, Winners.NONE),
+    ((1, 5000, 1, 40), "int16", {"output_size": 1}, CHANNELS_LAST, Winners.NONE),
+    ((1, 3, 1, 9000), "float16", {"output_size": 1}, CHANNELS_LAST, Winners.NONE),
+    ((1, 1, 600, 600), "float16", {"kernel_size": 5, "stride": 1}, TURNED, Winners.NONE),
 ]
 CALL = re.compile(r"^\s*(?:callq?|blr?)\s.*|chkstk|\b_*mem(?:set|cpy|move)\b", re.MULTILINE)
 # Instructions and registers that give a feature away.

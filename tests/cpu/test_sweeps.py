@@ -22,13 +22,14 @@ NONE, TAPS, INDICES = Winners
 # Small blocks and tasks, so that the cell also passes their edges.
 TUNING = Tuning(
     several_steps=0,
+    page_bytes=64,
     bytes_per_redone=256,
     piece_bytes=512,
     packed_planes=4,
     smallest_task=256,
     strip_bytes=256,
     band_bytes=512,
-    block_bytes=2048,
+    block_bytes=128,
 )
 
 
@@ -50,6 +51,8 @@ FORWARD = [
     ("Packed", (1, 7, 5, 5), PLANAR, window(3, 2, 1), NONE),
     ("Reducing", (1, 5, 3, 41), PLANAR, {"output_size": 2}, NONE),
     ("Reducing", (1, 5, 1, 41), PLANAR, {"output_size": 1}, TAPS),
+    ("Reducing", (1, 3, 2, 41), CHANNELS_LAST, window((2, 19), 11), NONE),
+    ("Streaming", (1, 70, 1, 6), CHANNELS_LAST, {"output_size": 1}, INDICES),
     ("General", (1, 19, 4, 5), CHANNELS_LAST, {"output_size": 3}, NONE),
     ("General", (1, 11, 4, 5), PLANAR, window(2, 1, 1, dilation=2), INDICES),
     ("TwoPasses", (1, 1, 4, 4, 19), VOLUME, window(3, 1, 1), NONE),

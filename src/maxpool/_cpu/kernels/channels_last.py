@@ -121,11 +121,8 @@ class ChannelsLast(Kernel):
             return bests
 
         def write(window: Index, slices: Row) -> None:
-            key, position = compare.best_of(slices).moved(-window * row_positions)
             at = as_int(result + window * params.rows.pooled_step + channel).opaque()
-            (arrays.target + at).store(compare.cells(key))
-            if position is not None:
-                (arrays.winners + at).store(compare.winners(key, position.to(arrays.winners.kind)))
+            self.store(compare, arrays, at, compare.best_of(slices).moved(-window * row_positions))
 
         for channel in vector_starts(params.channels, self.lanes):  # noqa: B007  The two functions read it.
             self.down.pool_together(Strip(compare, read, write), self.together)

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 from ..._core.request import Winners
 from ..elements import Element
 from ..ir import BYTE, INT64, Index, InstructionSet, Pointer, write_function
-from .compare import Comparator, comparator_of
+from .compare import Best, Comparator, comparator_of
 from .missing import skipping_comparator_of
 from .params import KernelArgs, KernelParams, Partition, unpack
 from .tasks import Task, tasks
@@ -51,6 +51,12 @@ class Kernel:
         if self.element.has_missing:
             return skipping_comparator_of(self.element, self.exact)(self.element, lanes, params.nodata)
         return comparator_of(self.element, self.exact)(self.element, lanes)
+
+    def store(self, compare: Comparator, arrays: Arrays, at: Index, best: Best) -> None:
+        """Write a vector of results, and their winners if it has positions."""
+        (arrays.target + at).store(compare.cells(best.key))
+        if best.position is not None:
+            (arrays.winners + at).store(compare.winners(best.key, best.position.to(arrays.winners.kind)))
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
         """Write the code for one task."""

@@ -62,12 +62,8 @@ class Packed(Kernel):
             for number in reversed(range(len(self.axes))):
                 span, bests = self._pool_axis(compare, number, span, bests)
             (arrays.target + params.write_ahead + pooled_offset).prefetch(span.cells)
-            for start, (key, position) in zip(span.starts, bests, strict=True):
-                (arrays.target + pooled_offset + start).store(compare.cells(key))
-                if position is not None:
-                    (arrays.winners + pooled_offset + start).store(
-                        compare.winners(key, position.to(arrays.winners.kind))
-                    )
+            for start, best in zip(span.starts, bests, strict=True):
+                self.store(compare, arrays, pooled_offset + start, best)
         task.exit_if(compare.needs_exact())
 
     def _pool_axis(self, compare: Comparator, number: int, span: Span, bests: list[Best]) -> tuple[Span, list[Best]]:

@@ -46,8 +46,11 @@ class ScratchRows(NamedTuple):
     def moved(self, cells: Index) -> ScratchRows:
         return ScratchRows(self.keys + cells, None if self.positions is None else self.positions + cells)
 
-    def load(self, at: Index, lanes: int) -> Best:
-        return Best((self.keys + at).load(lanes), None if self.positions is None else (self.positions + at).load(lanes))
+    def load(self, at: Index, lanes: int, to_rewrite: bool = False) -> Best:
+        return Best(
+            (self.keys + at).load(lanes, to_rewrite=to_rewrite),
+            None if self.positions is None else (self.positions + at).load(lanes, to_rewrite=to_rewrite),
+        )
 
     def store(self, at: Index, best: Best) -> None:
         (self.keys + at).store(best.key)

@@ -1,4 +1,4 @@
-"""Schedules that take windows one by one, however they are spaced: General and Reducing."""
+"""Schedules that take windows one by one, however they are spaced: General, Streaming and Reducing."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from ..._core.request import Winners
 from ..ir import LaneType
 from ..kernels.general import Along, General
 from ..kernels.kernel import lanes_within
+from ..kernels.params import BlockShape
 from ..kernels.reducing import Reducing
+from ..kernels.streaming import Streaming
 from ..layout import Spacing
 from ..problem import Problem, position_type
-from .costs import Schedule, pick_cost, read_cost
+from .costs import Schedule, pick_cost, read_cost, streams_factor
 from .tuning import Tuning
 
 
@@ -40,7 +42,7 @@ def generic(problem: Problem, tuning: Tuning) -> Schedule:
         vectors = tuning.parallel_vectors if layout.channels >= tuning.parallel_vectors * lanes else 1
         return _general(problem, tuning, spacings, Along.CHANNELS, lanes, vectors)
     lanes = lanes_within(tuning.gathered_planes, lanes)
-    if _narrowest_row(problem) >= lanes:
+    if layout.channels == 1 and _narrowest_row(problem) >= lanes:
         planes = tuning.parallel_vectors if layout.batch[-1].size >= tuning.parallel_vectors else 1
         return _reducing(problem, tuning, spacings, lanes, planes, loads_per_row=0)
     if layout.channels == 1 and 2 * layout.batch[-1].size > lanes:
@@ -69,26 +71,55 @@ def _general(
         count = layout.channels if along is Along.CHANNELS else columns.length
         load = 1 if along is Along.CHANNELS and count % lanes == 0 else tuning.unaligned_load
     tap = max(2 + vectors * (load + read_cost(problem) + pick_cost(problem)), 8)
+    if along is not Along.PLANES:
+        step = layout.columns.input_step if along is Along.CHANNELS else layout.rows.input_step
+        tap *= streams_factor(problem, tuning, layout.window_taps, step // tuning.parallel_vectors)
     window = layout.window_taps * tap + 2 * load * vectors + 30
     cost = window * layout.windows + 60 * layout.plane_windows * lanes * vectors
     return Schedule(problem=problem, kernel=kernel, cost=cost * ceil_div(count, lanes * vectors) / count)
 
 
+def streaming(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
+    layout, lanes, taps = problem.layout, problem.lanes, tuning.parallel_vectors
+    width = max(tuning.block_bytes // (problem.position or problem.element.kind).size, 2 * lanes)
+    if (
+        layout.channels * problem.element.kind.size < tuning.page_bytes
+        or layout.channels < lanes
+        or problem.has_empty_window
+    ):
+        return
+    kernel = Streaming(
+        element=problem.element,
+        winners=problem.winners,
+        exact=problem.is_exact,
+        position=problem.position,
+        spacings=problem.spacings,
+        lanes=lanes,
+        taps=taps,
+    )
+    columns = min(layout.columns.axis.kernel, layout.columns.axis.length)
+    rounds = layout.window_taps / columns * ceil_div(columns, taps)
+    vector = rounds * (taps * (1 + read_cost(problem) + pick_cost(problem)) + 6 + 2 * bool(problem.position)) + 12
+    block = BlockShape(parts=ceil_div(layout.channels, width))
+    yield Schedule(problem=problem, kernel=kernel, block=block, cost=vector * layout.windows / lanes)
+
+
 def reducing(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
-    if narrowest := _narrowest_row(problem):
+    if problem.layout.channels <= tuning.reduced_channels and (narrowest := _narrowest_row(problem)):
         layout, columns = problem.layout, problem.layout.columns.axis
         lane = _index_type(problem) if problem.is_ordered else problem.element.kind
-        lanes, width = lanes_within(narrowest, problem.vector_bits // lane.bits), min(columns.kernel, columns.length)
+        most = problem.vector_bits // lane.bits
+        lanes, width = lanes_within(narrowest, most), min(columns.kernel, columns.length)
         loads = ceil_div(width, lanes)
-        is_short = loads * (layout.window_taps // width) <= tuning.short_window_loads
+        is_short = layout.channels == 1 and loads * (layout.window_taps // width) <= tuning.short_window_loads
         planes = lanes_within(layout.batch[-1].size, tuning.parallel_vectors if is_short else 1)
         yield _reducing(problem, tuning, problem.spacings, lanes, planes, loads if loads <= 2 else 0)
 
 
 def _narrowest_row(problem: Problem) -> int:
-    """The fewest cells in a row of any window, or 0 if they do not lie side by side."""
+    """The fewest pixels in a row of any window, or 0 unless they lie side by side."""
     columns, step, _ = problem.layout.columns
-    if problem.layout.channels > 1 or step != 1 or columns.dilation > 1 or problem.has_empty_window:
+    if step != problem.layout.channels or columns.dilation > 1 or problem.has_empty_window:
         return 0
     if not isinstance(columns, Axis):
         return max(columns.length // columns.size, 1)
@@ -114,6 +145,7 @@ def _reducing(
         position=_index_type(problem),
         spacings=spacings,
         lanes=lanes,
+        channels=layout.channels,
         planes=planes,
         loads_per_row=loads_per_row,
         has_long_rows=width > tuning.long_window_row,
@@ -121,7 +153,9 @@ def _reducing(
     pick = pick_cost(problem) + 3 * problem.is_ordered
     # One plane alone must wait for each comparison.
     load = max(tuning.unaligned_load + read_cost(problem) + pick + 4 / planes, 6 / planes)
-    row = ceil_div(width, lanes) * load + 5 / planes
-    window = layout.window_taps // width * row + (lanes.bit_length() * (pick + 4) + 20) / planes
+    registers, rows = layout.channels, layout.window_taps // width
+    row = ceil_div(width, lanes) * load * registers + 5 / planes
+    fold = lanes.bit_length() * (pick + 4) * registers + 20 + 3 * (layout.channels**2 - 1)
+    window = rows * row * streams_factor(problem, tuning, rows * planes, layout.rows.input_step) + fold / planes
     cost = (window + 40 / layout.batch[-1].size) * layout.plane_windows * layout.planes
     return Schedule(problem=problem, kernel=kernel, cost=cost)

@@ -58,6 +58,12 @@ def vertical_cost(down: Down, rows: Axis, windows: int, read: float, pick: float
     return reads * (read + pick + 1) + windows * 2 + (windows - scans) * (pick + 2) + scans * 4
 
 
+def streams_factor(problem: Problem, tuning: Tuning, rows: int, step: int) -> float:
+    """For reading a little of so many rows in turn, which lie `step` cells apart."""
+    are_streams = abs(step) * problem.element.kind.size >= tuning.stream_bytes and problem.bytes_moved > tuning.l2_bytes
+    return tuning.many_streams if are_streams and rows > 2 * tuning.streams else 1
+
+
 def evenly(count: int, most: int) -> int:
     """The size of the fewest equal shares of at most `most`."""
     return ceil_div(count, ceil_div(count, max(most, 1)))

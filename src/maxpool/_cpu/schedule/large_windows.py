@@ -16,7 +16,7 @@ from ..kernels.runs import RunMaxima
 from ..kernels.separable import Separable
 from ..kernels.vertical import Down, Unrolled, VanHerk
 from ..problem import Problem
-from .costs import Schedule, evenly, pick_cost, read_cost, strip_width, vertical_cost
+from .costs import Schedule, evenly, pick_cost, read_cost, streams_factor, strip_width, vertical_cost
 from .horizontal import horizontal_tiles
 from .tuning import Tuning
 
@@ -41,7 +41,11 @@ def separable(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     padded = ((width - 1) * columns.stride + columns.span) * layout.channels
     row = parts * ceil_div(padded, lanes * vectors) * strip / height
     across = None
-    if columns != Axis(columns.length, columns.length):
+    if columns == Axis(columns.length, columns.length):
+        row *= streams_factor(
+            problem, tuning, rows.kernel // ceil_div(rows.kernel, rows.stride), layout.rows.input_step
+        )
+    else:
         across, cost = min(_horizontal_passes(problem, tuning, width, lanes), key=lambda way: way[1])
         row = tuning.round_trip * (row + cost)
     kernel = Separable(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..._core.call import ArraySpec, Plan, fit
-from ..._core.geometry import Axis, Placed, Pooling, Shape, dense_strides
+from ..._core.geometry import AdaptiveAxis, Axis, Placed, Pooling, Shape, dense_strides
 from ..._core.request import Request, Winners
 from ..elements import ELEMENTS
 from ..ir import compile_lock, wrapped
@@ -23,10 +23,11 @@ from ..kernels.reducing import Reducing
 from ..kernels.scatter import Scatter
 from ..kernels.separable import Separable
 from ..kernels.sliding import Sliding
+from ..kernels.streaming import Streaming
 from ..layout import RowSource, lay_out, memory_order
 from ..problem import Problem
 from ..runtime.threads import Threads
-from .any_windows import general, generic, reducing
+from .any_windows import general, generic, reducing, streaming
 from .backward import channels_last_backward, planar_backward, scatter
 from .costs import Family, Schedule
 from .large_windows import ordered, separable
@@ -41,6 +42,7 @@ FORWARD: Mapping[type[Kernel], Family] = {
     Separable: separable,
     OrderedSeparable: ordered,
     Reducing: reducing,
+    Streaming: streaming,
     General: general,
 }
 BACKWARD: Mapping[type[Kernel], Family] = {
@@ -73,7 +75,13 @@ class Search(NamedTuple):
 
     def problem(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Problem:
         _, dims, axes = fitted(request, cells.shape)
-        layout, element = lay_out(cells.shape, dims, axes, cells.strides, pooled_strides), ELEMENTS[cells.element]
+        element = ELEMENTS[cells.element]
+        if not (element.is_float or request.winners) and len(dims) > 1:
+            # Equal integers cannot be told apart, so their axes may go in the order of memory.
+            dims, axes = zip(
+                *sorted(zip(dims, axes, strict=True), key=lambda each: -abs(cells.strides[each[0]])), strict=True
+            )
+        layout = lay_out(cells.shape, dims, axes, cells.strides, pooled_strides)
         if (request.is_minimum or request.nodata) and not self.is_backward:
             element = element._replace(is_minimum=request.is_minimum, has_missing=bool(request.nodata))
         nodata = wrapped(request.nodata.bits(element.name), 64) if request.nodata else 0
@@ -101,15 +109,20 @@ class Search(NamedTuple):
         return plans
 
     def _two_passes(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Iterator[TwoPasses]:
-        """For deep windows: within each slice and then through the slices, which keeps row-major order."""
+        """For deep windows and uneven bins: the inner axes and then the outermost, which keeps row-major order."""
         pooling = fitted(request, cells.shape)
         request = request._replace(axes=pooling.dims)
         depth, *inner = pooling.axes
-        if len(inner) < 2 or depth.kernel == 1 or all(axis.kernel == 1 for axis in inner):
+        has_bins = any(type(axis) is AdaptiveAxis for axis in inner)
+        if (len(inner) < 2 and not has_bins) or depth.kernel == 1 or all(axis.kernel == 1 for axis in inner):
             return
         if request.winners is Winners.TAPS or (request.winners and pooling.has_empty_window):
             return
         first = request._replace(window=Placed((Axis(depth.length, depth.length), *inner)))
+        if (
+            has_bins and not request.winners
+        ):  # The outermost axis is then a batch, which gives the General kernel its lanes.
+            first = request._replace(window=Placed(tuple(inner)), axes=pooling.dims[1:])
         shape = first.fit(cells.shape).output_shape
         interim = ArraySpec(cells.element, shape, dense_strides(shape, memory_order(pooled_strides)))
         second = request._replace(window=Placed((depth, *(Axis(axis.size, axis.size) for axis in inner))))

@@ -23,6 +23,7 @@ class Tuning:
     unaligned_load: float = 3  # instructions for a load that straddles two vectors in memory; fitted
     round_trip: float = 1.5  # factor for going through scratch memory, when reads and writes do not overlap; fitted
     out_of_order: float = 1.2  # factor for reading wide rows in another order than that of memory; fitted
+    many_streams: float = 2  # factor for reading far more rows at once than the hardware prefetcher follows; fitted
     interim_byte: float = 0.4  # instructions for a byte of an array between two passes; fitted
 
     # Compiling and choosing.
@@ -85,6 +86,7 @@ class Tuning:
     # General and Reducing.
     gathered_planes: int = 8  # lanes that are loaded one by one; fitted
     parallel_vectors: int = 4  # independent comparisons that hide each other's latency; fitted
+    reduced_channels: int = 8  # channels, each of which takes registers of its own; limit
     short_window_loads: int = 32  # windows of more vectors are read as one stream; fitted
 
     # Gradients.
