@@ -40,14 +40,14 @@ class Problem:
         self.bytes_moved = (layout.plane_cells * layout.channels * layout.planes + layout.windows) * size
         self.row_bytes = layout.columns.axis.length * layout.channels * size
 
-        self.has_empty_window, self.is_even = False, True
-        """Even windows are evenly spaced, start no later than the input, and all have a cell in it."""
+        self.has_empty_window, self.is_evenly_spaced = False, True
+        """It also means that the first window starts no later than the input, and that each has a cell in it."""
         for axis in layout.axes:
             if axis is not SINGLE_CELL:
                 self.has_empty_window |= axis.has_empty_window
-                self.is_even &= type(axis) is Axis and axis.before >= 0 and not self.has_empty_window
+                self.is_evenly_spaced &= type(axis) is Axis and axis.before >= 0 and not self.has_empty_window
         self.axes: tuple[Axis, Axis, Axis] = layout.axes  # type: ignore[assignment]
-        """Depth, rows and columns, if the windows are even."""
+        """Depth, rows and columns, if the windows are evenly spaced."""
 
     @property
     def spacings(self) -> tuple[Spacing, ...]:

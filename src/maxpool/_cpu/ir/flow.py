@@ -107,7 +107,7 @@ def loop(start: Index, stop: Index, step: Index = 1) -> Iterator[Index]:
 
 
 def vector_starts(count: Index, lanes: int) -> Iterator[Index]:
-    """Cover `count` cells, at least `lanes`, with whole vectors: the last steps back over the one before it."""
+    """Cover `count` cells, at least `lanes`, with whole vectors: the last overlaps the one before it."""
     last = count - lanes
     for start in loop(0, count, lanes):
         yield start if lanes == 1 else minimum(start, last)

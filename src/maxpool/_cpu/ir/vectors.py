@@ -112,7 +112,7 @@ class Vector(Value):
         return yes.renamed(compute(f"select {self}, {yes}, {yes._operand(no)}"))
 
     def only(self, vector: Vector) -> Vector:
-        """The vector's lanes where this mask is set, and zeros. Sealed, or LLVM would blend, which takes longer."""
+        """The vector's lanes where this mask is set, and zeros. LLVM would blend, which takes longer than an AND."""
         whole = LaneType("int", vector.kind.bits)
         return (self.to(whole).opaque() & vector.view(whole)).view(vector.kind)
 

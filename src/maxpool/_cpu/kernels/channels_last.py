@@ -13,10 +13,12 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from ..._core.request import Winners
-from ..ir import Index, LaneType, Vector, as_int, ceil_div, constant, loop, minimum, vector_starts
+from ..ir import Index, LaneType, Vector, as_int, ceil_div, constant, loop, maximum, minimum, vector_starts
+from .blocks import Prefetcher
 from .compare import Best, Comparator
 from .kernel import Arrays, Kernel
 from .params import KernelParams, Partition
@@ -44,6 +46,7 @@ class ChannelsLast(Kernel):
     """Output rows that share their input rows. Dilated rows go one by one."""
     lanes: int
     prefetches: bool
+    """The hardware prefetcher loses track of a group's rows. That matters unless the input is cached."""
 
     @property
     def shared_columns(self) -> int:
@@ -60,69 +63,75 @@ class ChannelsLast(Kernel):
         return Partition(params.depth.size, ceil_div(params.rows.size, self.together), band=1, group=1)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        (depth, rows, columns), compare = params.axes, self.compare(params, self.lanes)
-        weights, group = tap_weights(params, self.winners), rows._replace(kernel=rows.covered(self.together))
-        slices = [depth.nearest(task.slice, tap) for tap in range(self.depth)]
+        compare = self.compare(params, self.lanes)
         for plane in loop(0, task.plane_count):
-            input_plane, pooled_plane = task.offsets(plane)
             for number in task.rows():
                 # The last group overlaps the one before it.
-                top = minimum(number * self.together, rows.size - self.together)
-                input_rows = [
-                    [
-                        _Tap(
-                            input_plane + z * depth.input_step + y * rows.input_step, dz * weights[0] + dy * weights[1]
-                        )
-                        for z, dz in slices
-                    ]
-                    for y, dy in (group.nearest(top, tap) for tap in range(constant(group.kernel)))
-                ]
-                for x in loop(0, minimum(self.shared_columns, columns.length)) if self.shared_columns else ():
-                    for channel in vector_starts(params.channels, self.lanes):
-                        for row in itertools.chain(*input_rows):
-                            compare.watch(
-                                [(arrays.source + (row.offset + x * columns.input_step + channel)).load(self.lanes)]
-                            )
-                first_result = pooled_plane + task.slice * depth.pooled_step + top * rows.pooled_step
-                for pixel in loop(0, columns.size):
-                    origin = first_position(
-                        params, self.winners, (depth.start(task.slice), rows.start(top), columns.start(pixel))
-                    )
-                    nearest = (columns.nearest(pixel, tap) for tap in range(self.across.kernel))
-                    taps = [_Tap(x * columns.input_step, origin + dx * weights[2]) for x, dx in nearest]
-                    self._pool_pixel(
-                        params, arrays, compare, input_rows, taps, first_result + pixel * columns.pooled_step
-                    )
-                task.part(plane, 1).redo_if_inexact(compare, (top, self.together), (0, columns.size))
+                top = minimum(number * self.together, params.rows.size - self.together)
+                group = _Group(self, params, task.part(plane, 1), arrays, compare, top)
+                group.watch_first_columns()
+                for pixel in loop(0, params.columns.size):
+                    group.pool(pixel)
+                group.task.redo_if_inexact(compare, (top, self.together), (0, params.columns.size))
 
-    def _pool_pixel(
-        self,
-        params: KernelParams,
-        arrays: Arrays,
-        compare: Comparator,
-        rows: list[list[_Tap]],
-        taps: list[_Tap],
-        result: Index,
+
+class _Group:
+    """Writes the code for a group of output rows in one plane."""
+
+    def __init__(
+        self, kernel: ChannelsLast, params: KernelParams, task: Task, arrays: Arrays, compare: Comparator, top: Index
     ) -> None:
-        positions = [self.position and Vector.filled(self.position, self.lanes, tap.position) for tap in taps]
-        # A tap's number counts from its own window's first row.
-        row_positions = self.down.stride * self.across.kernel * (self.winners is Winners.TAPS)
+        self.kernel, self.params, self.task, self.arrays, self.compare = kernel, params, task, arrays, compare
+        (depth, rows, _), (input_plane, pooled_plane) = params.axes, task.first_plane
+        self.corner, self.weights = (depth.start(task.slice), rows.start(top)), tap_weights(params, kernel.winners)
+        slices = [depth.nearest(task.slice, tap) for tap in range(kernel.depth)]
+        whole = rows._replace(kernel=rows.covered(kernel.together))
+        self.rows: list[list[_Tap]] = []
+        """Each input row, in each slice."""
+        for y, dy in (whole.nearest(top, tap) for tap in range(constant(whole.kernel))):
+            offset, position = input_plane + y * rows.input_step, dy * self.weights[1]
+            self.rows.append([_Tap(offset + z * depth.input_step, position + dz * self.weights[0]) for z, dz in slices])
+        self.result = pooled_plane + task.slice * depth.pooled_step + top * rows.pooled_step
+        unread = self.rows[-1][-1].offset + rows.input_step
+        self.cells_ahead = Prefetcher(arrays.source + unread + params.ahead // 2)
+        self.results_ahead = Prefetcher(
+            arrays.target + self.result + maximum(kernel.together * rows.pooled_step, params.ahead // 2)
+        )
 
-        def read(number: Index) -> Row:
+    def watch_first_columns(self) -> None:
+        columns, lanes = self.params.columns, self.kernel.lanes
+        for x in loop(0, minimum(self.kernel.shared_columns, columns.length)) if self.kernel.shared_columns else ():
+            for channel in vector_starts(self.params.channels, lanes):
+                first = self.arrays.source + (x * columns.input_step + channel)
+                self.compare.watch([(first + row.offset).load(lanes) for row in itertools.chain(*self.rows)])
+
+    def pool(self, pixel: Index) -> None:
+        kernel, compare, columns, lanes = self.kernel, self.compare, self.params.columns, self.kernel.lanes
+        origin = first_position(self.params, kernel.winners, (*self.corner, columns.start(pixel)))
+        nearest = [columns.nearest(pixel, tap) for tap in range(kernel.across.kernel)]
+        sources = [self.arrays.source + x * columns.input_step for x, _ in nearest]
+        positions = [
+            kernel.position and Vector.filled(kernel.position, lanes, origin + dx * self.weights[2])
+            for _, dx in nearest
+        ]
+        # A tap's number counts from its own window's first row.
+        taps_above = kernel.down.stride * kernel.across.kernel * (kernel.winners is Winners.TAPS)
+
+        def read(channel: Index, number: Index) -> Row:
             bests = []
-            for row in rows[constant(number)]:
+            for row in self.rows[constant(number)]:
                 offset = as_int(row.offset + channel).opaque()
-                loaded = [(arrays.source + tap.offset + offset).load(self.lanes) for tap in taps]
-                compare.watch(loaded[self.shared_columns :])
-                if self.prefetches and number >= self.down.kernel - self.down.stride:
-                    for tap in taps[-self.across.stride :]:
-                        (arrays.source + (tap.offset + params.ahead // 4) + offset).prefetch()
+                loaded = [(source + offset).load(lanes) for source in sources]
+                compare.watch(loaded[kernel.shared_columns :])
                 bests.append(compare.best_of(map(Best, map(compare.key, loaded), positions)).moved(row.position))
             return bests
 
-        def write(window: Index, slices: Row) -> None:
-            at = as_int(result + window * params.rows.pooled_step + channel).opaque()
-            self.store(compare, arrays, at, compare.best_of(slices).moved(-window * row_positions))
+        def write(channel: Index, window: Index, slices: Row) -> None:
+            at = self.result + window * self.params.rows.pooled_step + pixel * columns.pooled_step + channel
+            kernel.store(compare, self.arrays, as_int(at).opaque(), compare.best_of(slices).moved(-window * taps_above))
 
-        for channel in vector_starts(params.channels, self.lanes):  # noqa: B007  The two functions read it.
-            self.down.pool_together(Strip(compare, read, write), self.together)
+        for channel in vector_starts(self.params.channels, lanes):
+            if kernel.prefetches:
+                self.cells_ahead.advance(lanes * kernel.together * kernel.down.stride * kernel.across.stride)
+                self.results_ahead.advance(lanes * kernel.together)
+            kernel.down.pool_together(Strip(compare, partial(read, channel), partial(write, channel)), kernel.together)

@@ -7,9 +7,11 @@ for each tile of input pixels, in the order of memory:
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..ir import Flag, Index, Vector, as_int, clamp, loop, select, vector_starts
+from .blocks import Prefetcher
 from .gathering import NO_TAP, Gathering, TileAxis
 from .kernel import Arrays
 from .params import AxisParams, KernelParams
@@ -18,12 +20,14 @@ from .tasks import Task
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelsLastBackward(Gathering):
+    prefetches: bool
+
     def scratch_bytes(self, params: KernelParams) -> Index:
         """The winners of a window that does not exist, and a place for a tile's pixels outside the input."""
         return params.channels * (1 + self.element.kind.size)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        depth, _, columns = params.axes
+        depth, rows, columns = params.axes
         for channel in vector_starts(params.channels, self.lanes):
             (arrays.scratch + channel).store(Vector.filled(arrays.scratch.kind, self.lanes, NO_TAP))
         for input_plane, pooled_plane in task.planes():
@@ -32,10 +36,17 @@ class ChannelsLastBackward(Gathering):
                 source, arrays.target + (input_plane + task.slice * depth.input_step), winners, arrays.scratch
             )
             for row in task.rows():
+                below = self.rows.first_cell(rows, row + 1), self.rows.number(rows, row, self.rows.windows.stop)
+                cells_ahead = Prefetcher(plane.target + below[0] * rows.input_step + params.ahead // 2)
+                gradients_ahead = Prefetcher(plane.source + below[1] * rows.pooled_step + params.ahead // 2)
                 for column in loop(0, self.columns.count(columns)):
-                    self._write_tile(params, plane, row, column)
+                    for _ in self._write_tile(params, plane, row, column):
+                        if self.prefetches:
+                            cells_ahead.advance(self.lanes * self.rows.cells * self.columns.cells)
+                            gradients_ahead.advance(self.lanes * self.rows.cells // self.rows.stride)
 
-    def _write_tile(self, params: KernelParams, plane: Arrays, row: Index, column: Index) -> None:
+    def _write_tile(self, params: KernelParams, plane: Arrays, row: Index, column: Index) -> Iterator[None]:
+        """It yields once for each vector of channels."""
         down, across = _windows(self.rows, params.rows, row), _windows(self.columns, params.columns, column)
         windows = {
             (y, x): (plane.source + top + left, select(has_row & has_column, plane.winners + top + left, plane.scratch))
@@ -53,6 +64,7 @@ class ChannelsLastBackward(Gathering):
             return gradients, winners.to(self.tap_type)
 
         for start in vector_starts(params.channels, self.lanes):
+            yield
             channel = as_int(start).opaque()
             for target, cells in zip(targets, itertools.chain(*self.sum_tile(load)), strict=True):
                 (target + channel).store(cells)

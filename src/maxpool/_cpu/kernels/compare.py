@@ -1,7 +1,8 @@
-"""Which of two cells wins: the larger or for a minimum the smaller, the earlier on a tie, the later NaN.
+"""Which of two cells wins: the larger, or for a minimum the smaller; the earlier on a tie; and the later NaN.
 
-Cells are compared as keys. For floats the exact comparison takes several instructions and the quick one takes one, but
-that loses NaN, and may prefer the wrong zero. So a quick order watches the cells for both, and raises a doubt.
+Cells are compared as keys. For floats the exact comparison takes several instructions. The quick one takes one, but it
+loses NaN and may prefer the wrong zero. So a quick comparator watches for a NaN or -0.0, and the block in which it saw
+one is redone exactly.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ class Best(NamedTuple):
 
 
 class Comparator:
-    """The order of integers, which has no special cases."""
+    """Compares integers, which have no special cases."""
 
     def __init__(self, element: Element, lanes: int) -> None:
         """`lanes` is the longest vector to be watched."""
@@ -41,7 +42,7 @@ class Comparator:
         return key.min(1) if self.element.name == "bool" and self.lower_wins else key
 
     def winners(self, key: Vector, position: Vector) -> Vector:
-        """The label as it is stored."""
+        """The position as it is stored."""
         return position
 
     def worst_key(self, lanes: int) -> Vector:
@@ -53,7 +54,7 @@ class Comparator:
         return Vector.filled(self.element.kind, lanes, self.element.ends[not self.lower_wins])
 
     def masked(self, key: Vector, mask: Vector) -> Vector:
-        """The key where the mask is unbeaten, and the mask where that is the worst."""
+        """The key where the mask holds the best key, and the worst key where the mask holds that."""
         return key.max(mask) if self.lower_wins else key.min(mask)
 
     def beats(self, one: Vector, other: Vector | Index) -> Vector:
@@ -72,7 +73,7 @@ class Comparator:
         """And keys must pass through here before they meet out of row-major order."""
 
     def needs_exact(self) -> Flag | bool:
-        """Whether a cell has been seen that this order may get wrong."""
+        """Whether it has seen a cell that it may get wrong."""
         return False
 
     def forget(self) -> None:

@@ -1,4 +1,10 @@
-"""Copies a view's cells into dense rows, so that the kernels for those can take it."""
+"""Copies a piece of a view into dense rows. It is chosen when the kernels for those then repay the copy.
+
+for each vector of the copy:
+    if the view's cells lie close together:  load them all, and shuffle
+    else if its rows lie side by side:       load a square of cells, and transpose it
+    else:                                    load the cells one by one
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Any geometry and any strides: each window reads its real taps in turn, and each lane has a window of its own."""
+"""Any windows and any strides. It is chosen for uneven bins over channels, and whenever nothing quicker applies.
+
+    for each window, clipped to the input:
+        for each vector of channels, columns or planes:  the best of its real taps, in row-major order
+
+Each lane has a window of its own. A few variants serve as the generic kernels that a new problem starts on.
+"""
 
 from __future__ import annotations
 

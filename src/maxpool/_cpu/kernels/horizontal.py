@@ -24,7 +24,7 @@ class Stage(NamedTuple):
 class HorizontalTile:
     """The cells of `pixels` windows are loaded once, and each tap is a constant shuffle of them.
 
-    Where ties need not meet in turn, stages first shorten the window. Here one turns a kernel of 9 into one of 3:
+    Where row-major order is not needed, stages first shorten the window. Here one turns 9 taps into 3:
 
         cells   0 1 2 3 4 5 6 7 8
         stage   a b c                a = best of 0, 3, 6;  b = best of 1, 4, 7;  c = best of 2, 5, 8

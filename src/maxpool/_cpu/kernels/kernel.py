@@ -1,4 +1,4 @@
-"""What every kernel is: a frozen record of what it is specialised on, which can write its own code."""
+"""What every kernel is: a frozen record of what is compiled into it, which can write its own code."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Kernel:
     element: Element
     winners: Winners
     exact: bool
-    """Unless exact, a kernel may compare floats the quick way, and give up at a task where that could be wrong."""
+    """Unless exact, a kernel compares floats the quick way, and reports where it saw a NaN or -0.0."""
     is_unrolled: ClassVar[bool] = False
     """Whether the window is compiled in, so that there is no end to the variants."""
 
@@ -63,7 +63,7 @@ class Kernel:
         raise NotImplementedError
 
     def source(self, isa: InstructionSet) -> str:
-        """The IR of a function that takes `KernelArgs`, and returns 1 if it gives up and else 0."""
+        """The IR of a function that takes `KernelArgs`, and returns 1 if it stops early and else 0."""
 
         def function(table: Pointer) -> Index:
             args, kind = KernelArgs.read(table), self.element.kind

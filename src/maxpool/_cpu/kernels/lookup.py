@@ -1,4 +1,7 @@
-"""Turns the indices of a second pass, which name results of the first, into the indices that those had."""
+"""The last step of two passes with indices. The second pass's indices name results of the first, and not input cells.
+
+for each result:  index = the first pass's indices[index]
+"""
 
 from __future__ import annotations
 

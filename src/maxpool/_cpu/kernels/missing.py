@@ -1,4 +1,4 @@
-"""Orders that skip missing cells. Those get the worst key, which no other cell has, so it marks a window of them."""
+"""Comparators that skip missing cells. Those get the worst key, which no other cell has."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class SkippingIntegers(Skipping):
 
 
 class SkippingQuickFloats(Skipping, QuickFloats):
-    """The worst key is an infinity, so it raises a doubt at a cell that really holds that."""
+    """The worst key is an infinity, so a cell that really holds that infinity needs the exact kernel."""
 
     def _special_lanes(self, cells: Sequence[Vector]) -> list[Vector]:
         marker = self._marker(cells[0])

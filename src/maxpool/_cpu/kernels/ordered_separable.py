@@ -1,8 +1,13 @@
-"""Wide windows whose ties must meet in turn, at a cost that barely grows with their size, which is not compiled in.
+"""Large windows that must be compared in row-major order. It is chosen for their winners, and after a NaN or -0.0.
 
-Across, runs of 3, 9, 27... cells are each reduced from three shorter ones. Down, it is van Herk's and Gil and Werman's
-scheme: rows go in blocks of the window's height, so that a window is the end of one block and the start of the next.
-Narrow planes stand abreast, with padding between them, and are worked as one wide plane.
+    for each input row:
+        across: the best of each run of 3, 9, 27... cells, from three shorter runs, until three cover a window
+        keep that row in a block that is as high as a window, and extend the best of the block's first rows
+        when the block is full, replace each of its rows by the best from there to the block's end
+    result = the better of the end of one block and the start of the next
+
+The vertical half is van Herk's and Gil and Werman's scheme. The cost barely grows with the window, whose size is not
+compiled in. Narrow planes lie side by side, with padding between them, and are pooled as one wide plane.
 """
 
 from __future__ import annotations
@@ -41,7 +46,7 @@ class Sizes(NamedTuple):
     """Lengths in scratch memory, in cells."""
 
     pitch: Index
-    """From one plane to the next, in a row of planes that stand abreast."""
+    """From one plane to the next, in a row of planes that lie side by side."""
     padded: Index
     """A row of input with its padding, and room for stores that spill."""
     line: Index
@@ -81,7 +86,7 @@ class OrderedSeparable(Kernel):
         return maximum(self.row_bytes // self.element.kind.size // Sizes.of(params, 1, 1).pitch, 1)
 
     def parts(self, params: KernelParams) -> tuple[Index, ...]:
-        """Scratch memory: the block, the best of its start, the runs, the padded input, and its labels' origins.
+        """Scratch memory: the block, the best of its start, the runs, the padded input, and the windows' origins.
 
         In this order stores do not run just ahead of loads, modulo 4096, which stalls x86 at round widths.
         """
@@ -101,7 +106,7 @@ class OrderedSeparable(Kernel):
 
 
 class _Work:
-    """Writes one task's code. Labels count from the plane's corner, and become taps, if wanted, at the very end."""
+    """Writes one task's code. Positions count from the plane's corner, and become taps, if wanted, at the very end."""
 
     def __init__(self, kernel: OrderedSeparable, params: KernelParams, task: Task, arrays: Arrays) -> None:
         self.kernel, self.params, self.task, self.arrays, self.lanes = kernel, params, task, arrays, kernel.lanes
@@ -219,7 +224,7 @@ class _Work:
         return first_position(params, Winners.INDICES, (params.depth.start(self.task.slice), y, 0))
 
     def _number_columns(self) -> None:
-        """Padding wins only a window that holds nothing better, so it bears the label of the first real tap."""
+        """Padding wins only a window that holds nothing better, so it bears the position of the first real tap."""
         if self.padded.positions is None or self.origins is None:
             return
         columns, channels = self.params.columns, self.params.channels

@@ -1,6 +1,9 @@
-"""Tiny planes, whose rows would leave most of a vector idle. A few whole planes are held in registers, end to end.
+"""Many tiny planes. It is chosen where their rows would leave most of a vector idle.
 
-They are pooled across, then down, then through depth, and each tap is a constant shuffle.
+for each few planes:
+    load them whole into registers, end to end
+    for each axis, from the columns to the depth:  the best of one constant shuffle for each tap
+    store the results
 """
 
 from __future__ import annotations
@@ -21,7 +24,7 @@ from .tasks import Task
 
 
 class Span(NamedTuple):
-    """Cells in vectors of one length, of which the last steps back over the one before it."""
+    """Cells in vectors of one length, of which the last overlaps the one before it."""
 
     cells: int
     lanes: int

@@ -1,7 +1,7 @@
-"""The numbers that a kernel reads at run time, and how its work is cut into tasks.
+"""The numbers that a kernel reads at run time.
 
-The planner holds `KernelParams` of plain integers. The kernel holds the same of run-time integers, into which it puts
-back as constants the few that it is specialised on.
+The schedule holds `KernelParams` of plain integers. The kernel holds the same record of run-time integers, and replaces
+by constants the few that are compiled in.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ class KernelArgs(NamedTuple):
     """Of a table in which a quick kernel lists the boxes that need an exact one: its room, its count, and those."""
     scratch: Int
     cancelled: Int
-    """Of an integer that is set on Ctrl-C, or when another thread has given up."""
+    """Of an integer that is set on Ctrl-C, or when another thread has stopped early."""
     first_task: Int
     stop_task: Int
 

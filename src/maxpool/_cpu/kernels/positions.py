@@ -1,4 +1,4 @@
-"""How winners are tracked: as labels that add up, axis by axis, to a tap's number or to a cell's index."""
+"""How winners are tracked: as positions that add up, axis by axis, to a tap's number or to a cell's index."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .params import KernelParams
 
 
 def tap_weights(params: KernelParams, winners: Winners) -> tuple[Index, Index, Index]:
-    """What one tap further adds to a label: in depth, down and across."""
+    """What one tap further adds to a position: in depth, down and across."""
     depth, rows, columns = params.axes
     if winners is Winners.TAPS:
         return rows.kernel * columns.kernel, columns.kernel, 1
@@ -21,13 +21,13 @@ def tap_weights(params: KernelParams, winners: Winners) -> tuple[Index, Index, I
 
 
 def first_position(params: KernelParams, winners: Winners, starts: Sequence[Index]) -> Index:
-    """The label of the first tap, real or not, of a window that starts at these cells."""
+    """The position of the first tap, real or not, of a window that starts at these cells."""
     z, y, x = starts
     return 0 if winners is Winners.TAPS else (z * params.rows.length + y) * params.columns.length + x
 
 
 class ScratchRows(NamedTuple):
-    """Keys and their labels, kept in scratch memory."""
+    """Keys and their positions, kept in scratch memory."""
 
     keys: Pointer
     positions: Pointer | None

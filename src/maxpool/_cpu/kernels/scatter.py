@@ -1,6 +1,10 @@
-"""Sends each pooled value back to the cell that won, one by one: any gradient, and unpooling.
+"""Sends each pooled value back to the cell that won. It is chosen for unpooling, indices and large or sparse windows.
 
-A task takes whole planes, so that the values meet in row-major order for any number of threads.
+    for each plane:
+        fill it with zeros
+        for each pooled value, in row-major order:  plane[winner] += value, or for unpooling = value
+
+A task takes whole planes, so that the values meet in the same order for any number of threads.
 """
 
 from __future__ import annotations

@@ -1,9 +1,11 @@
-"""Values alone, for any even window on dense rows: down into scratch memory, and then across from there.
+"""Evenly spaced windows of any size on dense rows, for values alone. It is chosen for filters and large blocks.
 
-Going down first reads each cell once with a plain load, and leaves the shuffles only one row in every stride. But ties
-then meet out of turn, so floats are compared the quick way only.
+    for each block that fits L1 (some rows of a few planes, or a part of long rows):
+        scratch = the block pooled down, unrolled or by van Herk's scans
+        result = scratch pooled across, by shuffles or by running maxima
 
-The work goes in blocks that fit the first cache: some rows of a few planes, or a part of each row if they are long.
+Going down first reads each cell once with a plain load, and leaves only one row of every stride to be shuffled. But it
+is not row-major order, so this kernel has no exact variant and no winners.
 """
 
 from __future__ import annotations

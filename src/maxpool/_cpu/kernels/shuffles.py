@@ -55,7 +55,7 @@ class LoadedCells(NamedTuple):
 
 
 def overlapping_starts(cells: int, lanes: int) -> list[int]:
-    """Where the vectors start that cover these cells, if the last steps back over the one before it."""
+    """Where the vectors start that cover these cells, if the last overlaps the one before it."""
     return [min(start, cells - lanes) for start in range(0, cells, lanes)]
 
 

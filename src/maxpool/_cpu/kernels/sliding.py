@@ -1,10 +1,12 @@
-"""Small windows, unrolled: each tile goes from the input to the result in registers.
+"""Small windows on dense rows of one channel or a few, unrolled. It is chosen for most planar layers.
 
-Pooling across and then down keeps the order of ties. Where the quick comparison can do without that, a window may go
-down first, and so shuffle once for each output row instead of once for each input row.
+    for each strip of rows that fits L1, and each tile of a few vectors of results across it:
+        for each input row:  load the tile's cells, and pool them across by constant shuffles
+        pool those rows down, in registers, and store each output row as it is finished
 
-A tile goes down a strip of rows that fits the first cache, and then the next tile does. The middle of wide rows needs
-no masks, and may be taken along the rows instead, a few at a time, as memory lies:
+Across and then down is row-major order. Where ties do not count, a strided window goes down first, and so shuffles
+once for each output row and not for each input row. The middle of a wide row needs no masks, so its tiles may be
+taken along the rows, a few rows together, in the order of memory:
 
     strip of rows   | 1 | 2 | 3 |        or    | 3 |  1 ------->  | 4 |
                     | v | v | v |              | v |  2 ------->  | v |
@@ -41,14 +43,14 @@ class Sliding(BlockKernel):
     prefetches_into_l1: bool
     """Where the work on a tile takes longer than its cells' way from memory, they are best prefetched all the way."""
     prefetches_results: bool
-    """The processor follows one stream in a page, and so loses track of short rows that are written out of turn."""
+    """The hardware prefetcher follows one stream in a page, and so misses short rows that are written together."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
         params = params._replace(depth=params.depth._replace(kernel=self.depth), rows=self.down.fixed(params.rows))
         return self.tiler.across.specialise(params)
 
     def scratch_bytes(self, params: KernelParams) -> Index:
-        """The rows' offsets, labels and origins, the ramp, and the patch."""
+        """The rows' offsets, positions and origins, the ramp, and the edge buffer."""
         ramp = 3 * self.tiler.across.lanes * self.element.kind.size
         return (
             3 * table_bytes(params)
@@ -197,7 +199,7 @@ class _Work:
             tile.store([*map(compare.winners, (best.key for best in bests), stored)], arrays.winners + at)
 
     def _winners(self, block: Block, tile: Tile, window: Index, positions: list[Vector]) -> list[Vector]:
-        """Labels count rows from the block's first, and columns from each window's."""
+        """Positions count rows from the block's first, and columns from each window's."""
         depth, rows, columns = self.params.axes
         if self.kernel.winners is Winners.TAPS:
             return [position - self.origins[window * rows.stride] for position in positions]

@@ -41,7 +41,7 @@ class Task(NamedTuple):
             yield row
 
     def lattices(self, dilation: Index) -> Iterable[Index]:
-        """Windows that are `dilation` apart read rows of one lattice. This gives the first of each such set."""
+        """A lattice is the windows that lie `dilation` apart, and so share rows. This gives the first of each."""
         stop = minimum(self.first_row + dilation, self.stop_row)
         return [self.first_row] if dilation == 1 else loop(self.first_row, stop)
 
@@ -51,7 +51,7 @@ class Task(NamedTuple):
             yield self.offsets(plane)
 
     def groups(self, planes: int) -> Iterator[tuple[Index, Index]]:
-        """The offsets of the first of every so many planes. The last group steps back, be it into the task before."""
+        """The offsets of the first of every so many planes. The last group overlaps the one before it."""
         for first in vector_starts(self.plane_count, planes):
             yield self.offsets(first)
 

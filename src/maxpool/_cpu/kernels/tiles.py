@@ -77,7 +77,7 @@ class Tile:
             self._positions.append(taps)
 
     def _first_real_taps(self, params: KernelParams, pixels: list[int], position: LaneType) -> Vector:
-        """Padding wins only a window that holds nothing better, so it bears the label of the first real tap."""
+        """Padding wins only a window that holds nothing better, so it bears the position of the first real tap."""
         across, taps = self._across, Vector.filled(position, len(pixels), 0)
         for tap in range(across.kernel - 1):
             # So many of the tile's windows have this tap in the padding.

@@ -32,7 +32,7 @@ class ClippedWindow(NamedTuple):
     extents: tuple[Extent, Extent, Extent]
     weights: tuple[Index, Index, Index]
     origin: Index
-    """The label of the first tap, real or not."""
+    """The position of the first tap, real or not."""
 
     @property
     def input_offset(self) -> Index:
@@ -45,7 +45,7 @@ class ClippedWindow(NamedTuple):
 
     @property
     def position(self) -> Index:
-        """The label of the first real tap."""
+        """The position of the first real tap."""
         return self.origin + sum(extent.first_tap * by for extent, by in zip(self.extents, self.weights, strict=True))
 
     @property
@@ -58,7 +58,7 @@ class ClippedWindow(NamedTuple):
         return (depth.taps > 0) & (rows.taps > 0) & (columns.taps > 0)
 
     def rows(self, corner: Pointer) -> Iterator[tuple[Pointer, Index]]:
-        """Each real row's first real cell and its label, given the window's first real cell."""
+        """Each real row's first real cell and its position, given the window's first real cell."""
         depth, rows, position = self.params.depth, self.params.rows, self.position
         for z in loop(0, self.extents[0].taps):
             for y in loop(0, self.extents[1].taps):

@@ -22,7 +22,7 @@ from .tuning import Tuning
 def _has_small_windows(problem: Problem, tuning: Tuning) -> bool:
     """Whether only rows and columns are pooled, by few taps. Only a stride of 1 may be dilated."""
     depth, rows, columns = problem.axes
-    if not problem.is_even or depth != Axis(depth.length, depth.length):
+    if not problem.is_evenly_spaced or depth != Axis(depth.length, depth.length):
         return False
     is_near = all(axis.stride <= (tuning.backward_stride if axis.dilation == 1 else 1) for axis in (rows, columns))
     return is_near and rows.kernel * columns.kernel <= tuning.backward_taps
@@ -48,10 +48,18 @@ def _tiles(problem: Problem, tuning: Tuning, starts_at_zero: bool) -> Iterator[t
 
 def channels_last_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, (depth, down, across) = problem.layout, problem.axes
-    lanes = lanes_within(layout.channels, problem.lanes)
+    lanes, is_cached = lanes_within(layout.channels, problem.lanes), problem.bytes_moved <= tuning.l3_bytes
     for rows, columns, vector in _tiles(problem, tuning, starts_at_zero=False) if layout.channels > 1 else ():
+        if not is_cached and rows.cells > max(down.stride, down.kernel):
+            return
         kernel = ChannelsLastBackward(
-            element=problem.element, winners=problem.winners, exact=True, rows=rows, columns=columns, lanes=lanes
+            element=problem.element,
+            winners=problem.winners,
+            exact=True,
+            rows=rows,
+            columns=columns,
+            lanes=lanes,
+            prefetches=not is_cached and rows.cells > 1,
         )
         cells = rows.cells * columns.cells
         addresses = 2 * len(rows.windows) * len(columns.windows) + cells
@@ -63,9 +71,9 @@ def channels_last_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedul
 
 def planar_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, (depth, down, across), channels = problem.layout, problem.axes, problem.layout.channels
-    if not (problem.is_even and layout.has_dense_batch and layout.has_dense_rows):
+    if not (problem.is_evenly_spaced and layout.has_dense_batch and layout.has_dense_rows):
         return
-    if channels >= problem.lanes or across.span > 2 * across.length:
+    if channels > problem.lanes * (4 if across.stride == 1 else 1) or across.span > 2 * across.length:
         return
     row_lanes = lanes_around(ceil_div(across.length, across.stride) * channels)
     lanes = min(max(row_lanes, SEGMENT_BITS // problem.element.kind.bits), problem.lanes)
@@ -92,7 +100,7 @@ def planar_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
 def scatter(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, element, has_taps = problem.layout, problem.element, problem.winners is Winners.TAPS
     cells = layout.plane_cells * layout.channels
-    is_apart = problem.is_even and all(axis.size == 1 or axis.span <= axis.stride for axis in problem.axes)
+    is_apart = problem.is_evenly_spaced and all(axis.size == 1 or axis.span <= axis.stride for axis in problem.axes)
     sums_never_meet = element.is_half and has_taps and is_apart
     most = problem.vector_bits // (element.kind if sums_never_meet else sum_type(element)).bits
     kernel = Scatter(

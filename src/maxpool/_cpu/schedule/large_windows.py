@@ -23,7 +23,11 @@ from .tuning import Tuning
 
 def separable(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, (depth, rows, columns), pick = problem.layout, problem.axes, pick_cost(problem)
-    if problem.is_ordered or not (problem.is_even and layout.has_dense_rows) or depth.kernel > tuning.separable_depth:
+    if (
+        problem.is_ordered
+        or not (problem.is_evenly_spaced and layout.has_dense_rows)
+        or depth.kernel > tuning.separable_depth
+    ):
         return
     down: Down = VanHerk(overlaps=rows.kernel > rows.stride, is_strided=rows.stride > 1)
     if max(rows.kernel, rows.stride) <= tuning.unrolled_rows:
@@ -107,7 +111,7 @@ def _separable_block(problem: Problem, tuning: Tuning, down: Down) -> BlockShape
 
 def ordered(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, (depth, rows, columns), pick = problem.layout, problem.axes, pick_cost(problem)
-    if not (problem.is_ordered and problem.is_even and layout.has_dense_rows) or depth.kernel > 1:
+    if not (problem.is_ordered and problem.is_evenly_spaced and layout.has_dense_rows) or depth.kernel > 1:
         return
     output_run = columns.size if columns.stride == 1 else 1
     kernel = OrderedSeparable(

@@ -22,7 +22,7 @@ def class_of(problem: Problem) -> Hashable:
     layout = problem.layout
     cells = problem.element, problem.winners, problem.position, problem.is_exact, problem.vector_bits
     memory = layout.channels, layout.has_dense_rows, layout.batch[-1].size.bit_length()
-    return cells, memory, problem.is_even, *map(_axis_class, layout.axes)
+    return cells, memory, problem.is_evenly_spaced, *map(_axis_class, layout.axes)
 
 
 def _axis_class(axis: AnyAxis) -> Hashable:

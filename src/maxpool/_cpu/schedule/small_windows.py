@@ -22,7 +22,7 @@ from .tuning import Tuning
 
 
 def sliding(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
-    if not (problem.is_even and problem.layout.has_dense_rows):
+    if not (problem.is_evenly_spaced and problem.layout.has_dense_rows):
         return
     (depth, rows, columns), channels = problem.axes, problem.layout.channels
     down = Unrolled.of(rows if rows.size > 1 else rows._replace(stride=rows.kernel))
@@ -32,6 +32,7 @@ def sliding(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     # Rows that share much of their input are worth taking together.
     most_together = min(rows.size // rows.dilation, 2 * down.waiting, tuning.rows_together) if down.stride == 1 else 1
     is_cached = problem.bytes_moved <= tuning.l3_bytes
+    is_narrow = problem.row_bytes <= tuning.wide_row_bytes
     shares_pages = not is_cached and problem.row_bytes < tuning.page_bytes
     for costed in horizontal_tiles(problem, tuning, is_ordered=not down_first):
         tile, real = costed.tile, costed.tile.reach - columns.overhang * channels
@@ -52,8 +53,8 @@ def sliding(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
                 tiler=tiler,
                 down_first=down_first,
                 together=together,
-                prefetches_into_l1=is_cached or problem.row_bytes <= tuning.wide_row_bytes,
-                prefetches_results=shares_pages and (together > 1 or down.is_dilated),
+                prefetches_into_l1=is_cached or is_narrow,
+                prefetches_results=shares_pages and (together != 1 or down.is_dilated) and not is_narrow,
             )
             block = sliding_block(problem, tuning, kernel)
             if (cost := _sliding_cost(problem, tuning, kernel, costed, constant(block.strip))) < math.inf:
@@ -103,17 +104,23 @@ def _sliding_cost(problem: Problem, tuning: Tuning, kernel: Sliding, costed: Cos
 
 def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, (depth, rows, columns) = problem.layout, problem.axes
-    if layout.channels == 1 or not problem.is_even or max(axis.kernel for axis in problem.axes) > tuning.unrolled_taps:
+    if (
+        layout.channels == 1
+        or not problem.is_evenly_spaced
+        or max(axis.kernel for axis in problem.axes) > tuning.unrolled_taps
+    ):
         return
     down, lanes = Unrolled.of(rows), lanes_within(layout.channels, problem.lanes)
     load = read_cost(problem) + (tuning.unaligned_load if layout.channels % lanes else 1)
     positions, pick = int(problem.position is not None), pick_cost(problem)
+    is_cached = problem.bytes_moved <= tuning.l3_bytes
+    most_rows = tuning.streams + 1 if is_cached else 2 * down.kernel
     for together in (1, 2, 4, 6):
         reads = (together - 1) * min(down.stride, down.kernel) + down.kernel
         merges = reads + together - 2 if down.waiting else reads - together
         row = columns.kernel * (load + pick) - pick + 1 + positions
         vector = depth.kernel * (reads * row + merges * pick) + together * (2 + read_cost(problem) + 3 * positions) + 4
-        is_too_much = reads > tuning.streams + 1 or vector > tuning.unrolled_code * (1 + (together == 1))
+        is_too_much = (together > 1 and reads > most_rows) or vector > tuning.unrolled_code * (1 + (together == 1))
         if is_too_much or (together > 1 and (down.is_dilated or together > rows.size)):
             return
         kernel = ChannelsLast(
@@ -126,7 +133,8 @@ def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
             across=Unrolled.of(columns),
             together=together,
             lanes=lanes,
-            prefetches=columns.stride == 1 and problem.bytes_moved > tuning.l3_bytes,
+            prefetches=not is_cached
+            and not (down.is_dilated or rows.stride > rows.kernel or columns.stride > columns.kernel),
         )
         pixel = ceil_div(layout.channels, lanes) * vector + columns.kernel * (6 + 2 * positions) + 10
         groups = ceil_div(rows.size, together) * depth.size * layout.planes

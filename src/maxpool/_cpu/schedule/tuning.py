@@ -48,7 +48,7 @@ class Tuning:
 
     # Caches and prefetching.
     l2_bytes: int = MB  # smaller problems are not prefetched; hardware
-    l3_bytes: int = 16 * MB  # hardware
+    l3_bytes: int = 8 * MB  # the share of the last cache that a call can count on; fitted
     page_bytes: int = 4 * KB  # the hardware prefetcher follows one stream in a page; hardware
     prefetch_bytes: int = 8 * KB  # how far ahead input is prefetched; fitted
     streams: int = 8  # long rows that the hardware prefetcher follows at once; fitted
