@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor, is_grad_enabled, is_inference_mode_enabled
 from torch.autograd import profiler
+from torch.compiler import is_dynamo_compiling
 
 from .. import _gpu
 from .._core.call import KEPT_CALLS, ArraySpec, Backend, BoundPooling, BoundSpreading
@@ -17,7 +18,7 @@ from .._core.request import Request, Winners
 from .._cpu import BorrowedThreads, CpuPlanner
 from .elements import NAMES
 from .fallback import indexing, torch_ops
-from .internals import bare_apply, interceptor, is_checkpointing, parallel_for_address
+from .internals import bare_apply, empty_on_cpu, interceptor, is_checkpointing, parallel_for_address
 from .layout import axis_order, torchs_orders
 from .memory import allocator, check_storage, span_of, with_strides
 
@@ -43,7 +44,7 @@ def gpu_of(tensor: Tensor) -> torch.device | None:
 
 def pool(input: Tensor, request: Request, out: Tensor | None = None, as_torch: bool = False) -> Any:
     """`out` is checked, so it never comes with a gradient. `as_torch` asks for torch's strides and limits."""
-    saved = None
+    saved = None  # The winners that backward will get.
     if input.requires_grad and is_recording():
         saved = _INDICES if is_checkpointing() else _TAPS
     out_strides = None if out is None else out.stride()
@@ -115,8 +116,9 @@ def input_gradient(call: BoundPooling, gradient: Tensor, winners: Tensor) -> Ten
 
 
 def _scatter(call: BoundSpreading, values: Tensor, winners: Tensor, origin: Pooling | Spreading) -> Tensor:
-    dense = with_strides(values, call.pooled_strides), with_strides(winners, call.pooled_strides)
-    result: Tensor | None = _profiled("backward", call, *dense) if profiler._is_profiler_enabled else call.run(*dense)
+    values, winners = with_strides(values, call.pooled_strides), with_strides(winners, call.pooled_strides)
+    is_profiled = profiler._is_profiler_enabled
+    result: Tensor | None = _profiled("backward", call, values, winners) if is_profiled else call.run(values, winners)
     if result is None:
         indexing.check_indices(winners, origin.plane)
         raise PoolingError("the winners name cells outside the input; pass those that the pooling gave")
@@ -137,8 +139,8 @@ class MaxPool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, input: Tensor, call: BoundPooling, returned: Winners, saved: Winners) -> Any:
         values, winners = _profiled("forward", call, input) if profiler._is_profiler_enabled else call.run(input)
-        ctx.call, ctx.saves_as_torch = call, saved is _INDICES
-        if not ctx.saves_as_torch:
+        ctx.call = call
+        if saved is _TAPS:
             ctx.save_for_backward(winners)
         # A checkpoint may run torch's kernel in the other pass, so both must save alike. To torch a row is a plane.
         elif call.request.window.rank == 1:
@@ -152,9 +154,8 @@ class MaxPool(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor | None, *_: Any) -> tuple[Tensor | None, None, None, None]:
         if gradient is None:
             return None, None, None, None
-        call, winners = ctx.call, ctx.saved_tensors[-1]
-        if ctx.saves_as_torch:
-            winners = winners.reshape(call.pooled_shape)
+        call, saved = ctx.call, ctx.saved_tensors
+        winners = saved[0] if len(saved) == 1 else saved[1].reshape(call.pooled_shape)
         if _kernels_can_take(gradient, winners):
             result = input_gradient(call, gradient, winners)
         else:
@@ -172,7 +173,7 @@ class Tie(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, input: Tensor) -> Tensor:
         ctx.shape = input.shape
-        return input.new_empty(0)
+        return empty_on_cpu((0,), (1,), input.dtype) if input.is_cpu else input.new_empty(0)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
@@ -197,6 +198,6 @@ class Spread(torch.autograd.Function):
 
 def _kernels_can_take(gradient: Tensor, winners: Tensor) -> bool:
     """False under `create_graph`, for a batched gradient, and wherever else backward itself is intercepted."""
-    if torch.compiler.is_dynamo_compiling() or (gradient.requires_grad and is_grad_enabled()):
+    if is_dynamo_compiling() or (gradient.requires_grad and is_grad_enabled()):
         return False
     return not (interceptor(gradient) or interceptor(winners)) and (gradient.is_cpu or _gpu.wants(gradient))
