@@ -19,7 +19,7 @@ def load(name):
     return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
 
 
-def twin_of(name):
+def reference_for(name):
     """The reference function for a file's module, and an input for it."""
     function, rank = re.match(r"\w+?(\d)d", name).group(0, 1)
     shape = (2, 3, *(5, 6, 9)[-int(rank) :])
@@ -42,19 +42,19 @@ def test_the_class_and_its_attributes(name):
 
 @pytest.mark.parametrize("name", [name for name in MODULES if "unpool" not in name])
 def test_pooling(name):
-    (twin, array), (_, arguments) = twin_of(name), MODULES[name]
-    actual, expected = load(name)(to_tensor(array)), twin(array, **arguments)
+    (function, array), (_, arguments) = reference_for(name), MODULES[name]
+    actual, expected = load(name)(to_tensor(array)), function(array, **arguments)
     for tensor, wanted in zip(actual, expected, strict=True) if arguments["return_indices"] else [(actual, expected)]:
         assert_same_bits(to_array(tensor), wanted)
 
 
 @pytest.mark.parametrize("name", [name for name in MODULES if "unpool" in name])
 def test_unpooling(name):
-    (twin, array), (_, arguments) = twin_of(name), MODULES[name]
-    pool, _ = twin_of(name.replace("unpool", "pool"))
+    (function, array), (_, arguments) = reference_for(name), MODULES[name]
+    pool, _ = reference_for(name.replace("unpool", "pool"))
     values, indices = pool(array, **arguments, return_indices=True)
     actual = load(name)(to_tensor(values), to_tensor(indices), array.shape)
-    assert_same_bits(to_array(actual), twin(values, indices, **arguments, output_size=array.shape))
+    assert_same_bits(to_array(actual), function(values, indices, **arguments, output_size=array.shape))
 
 
 def test_a_whole_model():

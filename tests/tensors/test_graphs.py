@@ -54,7 +54,7 @@ def beyond_torch(input):
         *maxpool.max_pool2d(input, 3, 2, "same", return_indices=True),
         maxpool.max_pool2d(input[0, 0] > 0, 3, 1, ((2, 0), (1, 2))),
         maxpool.max_pool2d(input, 2, channel_axis=-1),
-        maxpool.min_pool2d(input, 2, 3, "same_lower"),
+        maxpool.min_pool2d(input, 2, 2, "same_lower"),
         maxpool.min_pool1d(input, 3, 2, 1),
     )
 

@@ -19,11 +19,13 @@ class Counts:
 in_force: list[Counts] = []
 
 
-def count(reason: str | None = None, is_compiled: bool = False) -> None:
-    """Count a call that was left to torch for this reason, or one that was taken."""
+def count_taken(is_compiled: bool = False) -> None:
     with lock:
         for patch in in_force:
-            if reason:
-                patch.left[reason] += 1
-            elif patch._compiles or not is_compiled:
-                patch.taken += 1
+            patch.taken += not is_compiled or patch._compiles
+
+
+def count_left(reason: str) -> None:
+    with lock:
+        for patch in in_force:
+            patch.left[reason] += 1

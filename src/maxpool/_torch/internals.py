@@ -172,7 +172,7 @@ def hide_from_dynamo(function: Callable[..., Any]) -> None:
 
 
 def parallel_for_address() -> int | None:
-    """Where `torch_parallel_for` is, the door to torch's thread pool; None if this build hides it."""
+    """The address of `torch_parallel_for`, which runs work on torch's thread pool; None if this build hides it."""
     for name in ("libtorch_cpu.so", "libtorch_cpu.dylib", "torch_cpu.dll"):
         with suppress(OSError, AttributeError):
             library = ctypes.CDLL(str(Path(torch.__file__).with_name("lib") / name))

@@ -1,4 +1,4 @@
-"""Our kernels as the operators `torch.ops.maxpool.*`, which `torch.compile` puts into its graphs.
+"""Our kernels as the operators `torch.ops.maxpool.*`, for compiled graphs and some calls in checkpoints.
 
 An operator cannot take a `Request`, so it travels as a word, a list of sizes that may be symbolic, and its options.
 """
@@ -61,7 +61,7 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) 
 
 def _run_pooling(input: Tensor, *arguments: Any) -> Any:
     request = _checked(input, *arguments)
-    counts.count(is_compiled=True)
+    counts.count_taken(is_compiled=True)
     return eager.pool(input.detach(), request)
 
 
@@ -101,7 +101,7 @@ def _run_spread(
     if not 1 <= len(dims) == len(plane) == len(set(dims) & set(range(values.dim()))) <= 3:
         raise PoolingError(f"dims={list(dims)} must be one to three axes of {tuple(values.shape)}, each with a size")
     spreading = Spreading(tuple(values.shape), tuple(dims), parse_shape("plane", plane), add)
-    counts.count(is_compiled=True)
+    counts.count_taken(is_compiled=True)
     result: Tensor = eager.spread(
         values.detach(), indices, spreading, _result_order(indices if add else values, channels_last, len(dims))
     )
@@ -116,7 +116,7 @@ def _fake_spread(
 
 
 def _save_winners(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    input, *windows, _, _, _ = inputs  # The way back is the same for any rule of winning.
+    input, *windows, _, _, _ = inputs  # Backward does not depend on nodata or is_minimum.
     channels_last = is_channels_last(input.shape, input.stride(), _decode(*windows).window.rank)
     ctx.origin = (*windows, input.shape, channels_last)
     ctx.save_for_backward(output[1])

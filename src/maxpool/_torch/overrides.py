@@ -55,11 +55,10 @@ def attempt(operator: Operator, input: Tensor, arguments: tuple[Any, ...]) -> An
         return attempt(operator, as_plain(input), arguments) if is_ours else reason
     if not (input.is_cpu and can_compile()):
         return "no executable memory" if input.is_cpu else "device"
-    _, rank, kind, _ = operator
-    if kind == "unpool":
-        return _unpool(rank, input, as_plain(arguments[0]), *arguments[1:])
+    if operator.kind == "unpool":
+        return _unpool(operator.rank, input, as_plain(arguments[0]), *arguments[1:])
     try:
-        return eager.pool(input, _parse(rank, kind, marshal.dumps(arguments, 2)), None, True)
+        return eager.pool(input, _parse(operator.rank, operator.kind, marshal.dumps(arguments, 2)), None, True)
     except (ValueError, TypeError):
         check_storage(input, span_of(input.shape, input.stride()))  # Torch would read a freed storage.
         return "arguments"

@@ -18,7 +18,7 @@ from weakref import WeakSet
 import torch
 from torch import Tensor
 
-from .counts import Counts, count, in_force, lock
+from .counts import Counts, count_left, count_taken, in_force, lock
 from .decorator import decorate
 from .internals import before_inductor, clear_dispatch_cache, hide_from_dynamo, is_fake, kernel_of, next_kernel
 from .overrides import OPERATORS, Operator, attempt
@@ -72,16 +72,16 @@ class Patch(Counts):
 
 @contextmanager
 def set_aside() -> Iterator[None]:
-    """The patches that are in force now rest during the block."""
+    """The patches that are in force now are suspended during the block."""
     with lock:
-        resting = Counter(patch for patch in _state.holds if patch not in _state.resting)
-        _state.resting += resting
+        suspended = Counter(patch for patch in _state.holds if patch not in _state.suspended)
+        _state.suspended += suspended
         _settle()
     try:
         yield
     finally:
         with lock:
-            _state.resting -= resting
+            _state.suspended -= suspended
             _settle()
 
 
@@ -94,7 +94,7 @@ class _State:
     def __init__(self) -> None:
         # A decorated function holds its patch once for each call that is under way.
         self.holds: Counter[Patch] = Counter()
-        self.resting: Counter[Patch] = Counter()
+        self.suspended: Counter[Patch] = Counter()
         self.library: torch.library.Library | None = None
         self.unhook_inductor: Callable[[], None] | None = None
         self.callers: WeakSet[threading.Thread] = WeakSet()
@@ -129,7 +129,7 @@ hide_from_dynamo(_hold)
 
 def _settle() -> None:
     """Bring torch into line with the patches that are in force."""
-    in_force[:] = [patch for patch in _state.holds if patch not in _state.resting]
+    in_force[:] = [patch for patch in _state.holds if patch not in _state.suspended]
     was_installed = is_installed()
     if not in_force:
         _uninstall()
@@ -185,11 +185,11 @@ def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
             return torchs(keys, input, *arguments)
         result = attempt(operator, input.detach() if is_below_autograd and input.requires_grad else input, arguments)
         if type(result) is not str:
-            count()
+            count_taken()
             return result
         # Other kinds of tensor come by only in inference mode, so their count would mislead.
         if input.is_cpu and not (input.is_quantized or input.is_mkldnn or is_fake(input)):
-            count(result)
+            count_left(result)
         _thread.inside_torch = True
         try:
             return torchs(keys, input, *arguments)

@@ -43,12 +43,13 @@ class Snapshot:
             for undo in reversed(self._undo):
                 stack.callback(undo)
 
-    def save_reachable(self, *roots: object) -> None:
+    def save_reachable(self, *roots: Any) -> None:
         """Hooks come too late for `zero_grad`, and miss schedulers and compiled code. So references are followed."""
         level = {id(root): root for root in roots}
         for _ in range(MOST_REFERENCES):
             for value in level.values():
-                if issubclass(type(value), _STATEFUL) or (issubclass(type(value), Tensor) and value.requires_grad):  # type: ignore[attr-defined]
+                # `isinstance` would run the code of proxies and lazy objects.
+                if issubclass(type(value), _STATEFUL) or (issubclass(type(value), Tensor) and value.requires_grad):
                     self.save(value)
             level = {id(part): part for value in level.values() for part in _referents(value) if gc.is_tracked(part)}
 

@@ -1,4 +1,4 @@
-"""Calls whose input or sizes are stand-ins of `torch.fx` or `torch.jit.trace`. They go to torch's own functions."""
+"""Calls whose input or sizes are proxies of `torch.fx` or `torch.jit.trace`. They go to torch's own functions."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def pool(
     if is_minimum:
         raise PoolingError(f"{_WHAT} goes to torch, which has no minimum; use torch.export")
     _refuse({"channel_axis": channel_axis, "axes": axes, "nodata": nodata, "out": out})
-    if not _are_stand_ins(sizes):
+    if not _are_proxies(sizes):
         return torch_ops.call_or_refuse(input, parse_request(rank, sizes, return_indices, None), _WHAT)
     if holds(sizes, str):
         raise PoolingError(f"{_WHAT} with sizes from a tensor goes to torch, which has no {sizes[2]!r}; use integers")
@@ -44,7 +44,7 @@ def max_unpool(rank: int, input: Any, indices: Any, sizes: tuple[Any, Any, Any, 
     return getattr(functional, f"max_unpool{rank}d")(input, indices, *sizes)
 
 
-def _are_stand_ins(sizes: object) -> bool:
+def _are_proxies(sizes: object) -> bool:
     return holds(sizes, torch.fx.Proxy) or holds(sizes, torch.Tensor)
 
 
