@@ -11,6 +11,7 @@ import tifffile
 from rasterio import Affine
 from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
+from rasterio.env import GDALVersion
 from rasterio.rpc import RPC
 from rasterio.transform import RPCTransformer, xy
 from rasterio.warp import Resampling, reproject
@@ -207,6 +208,9 @@ def test_the_real_values_are_compared(maxpool, scales, flag):
     assert_same_bits(np.load("where.npy").reshape(indices.shape), indices)
 
 
+@pytest.mark.skipif(
+    not GDALVersion.runtime().at_least("3.10"), reason="the libtiff of older wheels has no such predictor"
+)
 def test_64_bit_integers_with_a_predictor(maxpool):
     write_raster("in.tif", G.astype(np.int64) + 2**60, compress="deflate", predictor=2)
     assert maxpool("apply in.tif -k 2 -o out.tif") == (0, "", "")

@@ -39,7 +39,7 @@ try:
     from rasterio.rpc import RPC
     from rasterio.windows import Window
 except ModuleNotFoundError as error:
-    raise missing_extra("a raster's georeferencing, mask or side files", "rasterio", "geo") from error
+    raise missing_extra("a raster with georeferencing, a mask or a scale", "rasterio", "geo") from error
 
 LEAST_CACHE_BYTES = 2**26
 """Left to itself, GDAL would fill a twentieth of the machine's memory."""

@@ -42,7 +42,7 @@ class Segments:
     def _touched(self, box: Box) -> Iterator[tuple[Shape, tuple[Any, int]]]:
         """Each segment's first cell, its page, and its number there."""
         for position in product(*(range(part.start, part.stop) for part in box[:-5])):
-            page = self._stack.pages[np.ravel_multi_index((0, *position), (1, *self._stack.shape))]
+            page = self._stack.pages[int(np.ravel_multi_index((0, *position), (1, *self._stack.shape)))]
             model = page.keyframe
             tile = model.tiledepth, model.tilelength, model.tilewidth
             sizes = (1, *(tile if model.is_tiled else (1, model.rowsperstrip, model.imagewidth)), model.shaped[-1])
