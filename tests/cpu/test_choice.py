@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import maxpool
+from benchmarks.scratch import scratch_bytes
 from maxpool._core.call import ArraySpec
 from maxpool._core.geometry import dense_strides
 from maxpool._core.request import Winners
@@ -132,3 +133,12 @@ def test_each_compile_is_logged(caplog, compiled):
         f"compiled {type(kernel).__name__}" for kernel in compiled
     ]
     assert 1 <= len(compiled) <= 2
+
+
+@pytest.mark.parametrize("return_indices", [False, True])
+def test_a_view_with_very_long_rows_is_copied_a_little_at_a_time(return_indices):
+    cells = np.random.default_rng(0).integers(0, 256, (4, 4_000_000), np.uint8)[:, ::-1]
+    for _ in range(3):  # Compiling allocates too.
+        expected = maxpool.max_pool2d(cells, 2, return_indices=return_indices)
+    assert scratch_bytes(lambda: maxpool.max_pool2d(cells, 2, return_indices=return_indices)) < 6e6
+    assert_same_bits(expected, maxpool.max_pool2d(cells.copy(), 2, return_indices=return_indices))

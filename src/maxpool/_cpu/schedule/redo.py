@@ -19,8 +19,8 @@ from .tuning import Tuning
 class Redo:
     """The quick kernel lists the blocks in which it met such a cell, and an exact one does those again.
 
-    If they are many, or the input is small, the exact kernel does it all. So it does for indices, since those of a
-    block would count in that block.
+    If they are many, or the input is small, the exact kernel does it all. So it does for uneven bins, which cannot
+    be cut, and for indices, since those of a block would count in that block.
     """
 
     def __init__(
@@ -29,7 +29,7 @@ class Redo:
         self._problem, self._quick, self._plan_exact = problem, quick, plan_exact
         self._whole, self._plan_box = plan_exact(problem), lru_cache(tuning.most_redone)(self._plan_box_anew)
         shares = problem.bytes_moved // tuning.bytes_per_redone
-        is_cut = shares and problem.winners is not Winners.INDICES and not problem.has_empty_window
+        is_cut = shares and problem.winners is not Winners.INDICES and problem.is_evenly_spaced
         # One cell can lie in the windows of four blocks.
         self._room = min(shares + 3, tuning.most_redone) if is_cut else 0
         self.were_few = False
@@ -42,7 +42,7 @@ class Redo:
             return self._whole.run(source, target, winners)
         boxes, size = redo.boxes(), self._problem.element.kind.size
         self.were_few = bool(boxes)
-        for cell, window, plan in dict.fromkeys(map(self._locate, boxes)):
+        for cell, window, plan in map(self._locate, boxes):
             plan.run(source + cell * size, target + window * size, winners + window)
         return True
 
