@@ -1,9 +1,15 @@
+import ast
+import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import maxpool
 from maxpool import PoolingError, explain
+from maxpool._core.errors import Message
+from maxpool._teaching.words import Words
 from tests.support import TUTORIAL
 
 
@@ -55,3 +61,39 @@ def test_a_refusal_keeps_its_type_and_leaves_only_code_in_english(arguments, mes
     with pytest.raises(english.type, match=re.escape(message)) as chinese:
         explain(**arguments, lang="zh")
     assert not re.search("[a-z] [a-z]", str(chinese.value))
+
+
+def blanks(template):
+    return set(re.findall(r"\{(\w+)\}", template))
+
+
+def test_both_languages_have_the_same_blanks():
+    chinese = Words("zh").phrases
+    for key, english in Words("en").phrases.items():
+        assert blanks(english) == blanks(chinese[key]) - {"words"}, key
+
+
+def test_each_error_with_a_key_has_its_chinese_and_the_values_for_it():
+    sources = (path.read_text("utf-8") for path in Path(maxpool.__file__).parent.rglob("*.py"))
+    nodes = [node for source in sources if "Message(" in source for node in ast.walk(ast.parse(source))]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Message"]
+    named = [call for call in calls if isinstance(call.args[0], ast.Constant)]
+    assert len(named) > 30
+    for call in named:
+        needed, given = blanks(Words("zh").phrases[call.args[0].value]), {keyword.arg for keyword in call.keywords}
+        assert None in given or needed <= given, call.args[0].value
+
+
+def test_an_error_keeps_its_key_and_values_through_a_pickle():
+    with pytest.raises(PoolingError) as raised:
+        maxpool.max_pool2d(TUTORIAL, 0)
+    message = str(pickle.loads(pickle.dumps(raised.value)))
+    assert message == "kernel_size=0 is out of range; use integers from 1 to 2147483647"
+    assert Words("zh").translate(message).startswith("kernel_size=0 超出范围")
+
+
+def test_only_a_key_is_translated_and_never_the_users_text():
+    reason, say = Message("empty_file", "it is empty"), Words("zh")
+    assert say.translate("it is empty") == "it is empty"
+    assert say.translate(Message("of_file", "{name}: {reason}", name="a: {b}", reason=reason)) == "a: {b}：内容是空的"
+    assert say.translate(Message("of_file", "{name}: {reason}", name="a", reason="it is odd")) == "a: it is odd"

@@ -1,6 +1,5 @@
 import io
 import re
-import string
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +11,6 @@ from rich.console import Console
 
 from maxpool import PoolingError, explain
 from maxpool._teaching.drawing import AMBER
-from maxpool._teaching.words import PHRASES
 from tests.support import TUTORIAL
 from tests.teaching.cases import CASES
 
@@ -111,13 +109,6 @@ def test_rounding_is_declared_and_the_winner_is_given_in_full():
     assert "rounded to 3 or more significant digits" in text
     assert "0.987654321 wins" in text
     assert "significant" not in str(explain([[2**60]], 1))
-
-
-def test_both_languages_have_the_same_blanks():
-    for phrase, texts in PHRASES.items():
-        english, chinese = ({name for _, name, _, _ in string.Formatter().parse(text) if name} for text in texts)
-        # These blanks of a refusal hold English words, which the Chinese says in its own way.
-        assert english - {"advice", "cells", "detail", "purpose"} == chinese - {"words"}, phrase
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.errors import PoolingError
+from .._core.errors import Message, PoolingError
 from .._core.geometry import Bins, Shape, Window
 from .._core.request import Request
 
@@ -18,13 +18,15 @@ def check_default_axes(shape: Shape, request: Request, is_table: bool = False, t
         _check_other_axis(shape, window)
     if not looks_like_photo(shape, request):
         return
-    doubt = f"input {shape} seems to have its channels last"
+    doubt = "input {shape} seems to have its channels last"
     # Padding would make the window fit, and then pool the channels.
     if isinstance(window, Window) and window.size(rank - 1, shape[-1]) < 1:
-        raise PoolingError(f"{doubt}, where the window does not fit; pass channel_axis=-1")
+        text = doubt + ", where the window does not fit; pass channel_axis=-1"
+        raise PoolingError(Message("does_not_fit_channels", text, shape=shape))
     last = request.dims(shape)
     planar = f"axes={last if rank > 1 else last[0]}" if takes_axes else f"channel_axis={-1 - rank}"
-    raise PoolingError(f"{doubt}; if it has, pass channel_axis=-1, and if it is planar, pass {planar}")
+    text = doubt + "; if it has, pass channel_axis=-1, and if it is planar, pass {planar}"
+    raise PoolingError(Message("channels_last", text, shape=shape, planar=planar))
 
 
 def looks_like_photo(shape: Shape, request: Request) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.errors import PoolingError
+from .._core.errors import Message, PoolingError
 from .._cpu import ELEMENTS
 
 DEEPEST_NESTING = 32
@@ -58,10 +58,11 @@ def check_element(dtype: np.dtype[Any], name: str) -> None:
             integers, native = dtype.byteorder.strip("=") + "i8", dtype.newbyteorder("=").name
             times = f'{name}.view("{integers}") with nodata=-2**63 for NaT, and view the result as "{native}"'
             conversion = {"c": f"numpy.abs({name})", "M": times, "m": times}.get(dtype.kind, f"{name}.astype(float)")
-            raise TypeError(
-                f"{name} holds {dtype}, but only floats of up to 64 bits, integers and bool can be pooled; "
-                f"convert it, as in {conversion}"
+            text = (
+                "{name} holds {dtype}, but only floats of up to 64 bits, integers and bool can be pooled; "
+                "convert it, as in {conversion}"
             )
+            raise TypeError(Message("wrong_element", text, name=name, dtype=dtype, conversion=conversion))
         _known_dtypes.add(dtype)
 
 
@@ -75,14 +76,14 @@ def is_masked(array: object) -> bool:
 
 def _foreign(array: object, name: str) -> TypeError:
     if is_masked(array):
-        return TypeError(
-            f"{name} is a masked array, whose mask would be lost here; use {name}.filled(0) for zeros there"
-        )
+        text = "{name} is a masked array, whose mask would be lost here; use {conversion} for zeros there"
+        return TypeError(Message("masked", text, name=name, conversion=f"{name}.filled(0)"))
     kind = type(array)
     package = kind.__module__.partition(".")[0]
     described = kind.__name__ if package == "builtins" else f"{package}.{kind.__name__}"
     conversion = _conversion(array, package).format(name=name)
-    return TypeError(f"{name} is of type {described}, where a NumPy array or nested lists belong; use {conversion}")
+    text = "{name} is of type {kind}, where a NumPy array or nested lists belong; use {conversion}"
+    return TypeError(Message("foreign", text, name=name, kind=described, conversion=conversion))
 
 
 def _conversion(array: Any, package: str) -> str:
@@ -106,23 +107,26 @@ def _from_lists(lists: list[Any] | tuple[Any, ...], name: str) -> NDArray[Any]:
     try:
         array = np.array(lists)
     except ValueError:
-        raise PoolingError(f"{name} is ragged: its lists differ in length or depth; make them all alike") from None
+        text = "{name} is ragged: its lists differ in length or depth; make them all alike"
+        raise PoolingError(Message("ragged", text, name=name)) from None
     integers = [int(leaf) for leaf in leaves if isinstance(leaf, int | np.integer)]
     if array.dtype.kind in "fO" and leaves and len(integers) == len(leaves):
         if min(integers) >= 0 and max(integers) < 2**64:
             return np.array(integers, np.uint64).reshape(array.shape)
         if min(integers) >= -(2**63) and max(integers) < 2**63:
             return np.array(integers, np.int64).reshape(array.shape)
-        raise PoolingError(f"{name} has integers from {min(integers)} to {max(integers)}, which no 64-bit type holds")
+        text = "{name} has integers from {least} to {most}, which no 64-bit type holds"
+        raise PoolingError(Message("integers_too_wide", text, name=name, least=min(integers), most=max(integers)))
     if array.dtype.kind == "f":
         for leaf in leaves:
             is_integers = isinstance(leaf, np.ndarray) and leaf.dtype.kind in "iu"
             for number in leaf.ravel().tolist() if is_integers else [leaf]:
                 if isinstance(number, int | np.integer) and int(float(number)) != int(number):
-                    raise PoolingError(
-                        f"{name} mixes {number} with numbers that make it a float, which would round it; "
+                    text = (
+                        "{name} mixes {number} with numbers that make it a float, which would round it; "
                         "pass a NumPy array of the dtype that you mean"
                     )
+                    raise PoolingError(Message("would_round", text, name=name, number=number))
     return array
 
 

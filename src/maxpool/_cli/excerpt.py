@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays.slabs import Cells
-from .._core.errors import PoolingError
+from .._core.errors import Message, PoolingError
 
 Subscript = tuple[int | slice, ...]
 
@@ -23,7 +23,8 @@ def parse_subscript(text: str) -> Subscript:
         elif re.fullmatch(r"(-?\d{1,18})?:(-?\d{1,18})?(:(-?[1-9]\d{0,17})?)?", entry):
             entries.append(slice(*(int(bound) if bound else None for bound in entry.split(":"))))
         else:
-            raise argparse.ArgumentTypeError(f"{entry!r} is neither an index nor a slice; write it as in 0,:8,10:18")
+            template = "{text} is neither an index nor a slice; write it as in 0,:8,10:18"
+            raise argparse.ArgumentTypeError(Message("not_subscript", template, text=repr(entry)))
     return tuple(entries)
 
 
@@ -34,7 +35,8 @@ class Excerpt:
         try:
             self.blank = np.asarray(np.broadcast_to(np.zeros((), source.dtype), source.shape)[subscript])
         except IndexError as error:
-            raise PoolingError(f"--slice does not suit input {source.shape}: {error}") from None
+            text = "--slice does not suit input {shape}: {detail}"
+            raise PoolingError(Message("bad_slice", text, shape=source.shape, detail=error)) from None
         self._source = source
         self._places = _narrowed([range(size) for size in source.shape], subscript)
 

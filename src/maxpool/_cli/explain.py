@@ -54,7 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     say = Words(arguments.lang)
     with complaining_in(say):
-        window = window_of(arguments)
+        with in_flag_words(), say.translating_errors():
+            window = window_of(arguments)
         is_preview = Path(arguments.output).suffix.lower() in IMAGE_FORMATS
         example = nullcontext(Source(np.array(TUTORIAL)))
         with example if arguments.input is None else opened(arguments.input, Choices(dialect_of(arguments))) as source:
@@ -66,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
             channel_axis = excerpt.axis_of(source.channel_axis(arguments.channel_axis))
             if source.axes and channel_axis is None and looks_like_photo(excerpt.blank.shape, Request(window)):
                 channel_axis = -3  # The file says that it is a narrow stack.
-            with in_flag_words():
+            with in_flag_words(), say.translating_errors():
                 view = (_preview if is_preview else _walk)(arguments, excerpt, window, channel_axis, say)
         if arguments.output == "-":
             with printing():

@@ -13,7 +13,7 @@ from itertools import cycle
 from typing import Any
 
 from .._core.arguments import Padding, parse_window
-from .._core.errors import PoolingError
+from .._core.errors import Message, PoolingError
 from .._core.geometry import Shape, Window
 from .formats.tables import DELIMITERS, Dialect
 
@@ -74,8 +74,7 @@ def window_of(arguments: argparse.Namespace, rank: int = 2, plane: Shape = ()) -
     padding = arguments.padding
     if rank == 1 and isinstance(padding, tuple) and isinstance(padding[0], int) and len(padding) == 2:
         padding = (padding,)  # Before and after the one axis.
-    with in_flag_words():
-        return parse_window(rank, kernel, stride, padding, arguments.dilation, arguments.ceil_mode)
+    return parse_window(rank, kernel, stride, padding, arguments.dilation, arguments.ceil_mode)
 
 
 def _fitted(size: Any, plane: Shape) -> Any:
@@ -127,7 +126,8 @@ def integers(text: str) -> Shape:
     """3x2, 3,2 or (3, 2), or the sizes in a printed `torch.Size`."""
     parts = re.split(r"[xX×*,，\s()\[\]]+", text.removeprefix("torch.Size"))
     if not all(re.fullmatch(r"(-?\d{1,20})?", part) for part in parts) or not any(parts) or text[-1] in "xX×*":
-        raise argparse.ArgumentTypeError(f"{text!r} is not made of whole numbers, as 3 and 3x2 are")
+        template = "{text} is not made of whole numbers, as 3 and 3x2 are"
+        raise argparse.ArgumentTypeError(Message("not_sizes", template, text=repr(text)))
     numbers = tuple(int(part) for part in parts if part)
     if len(numbers) > MOST_AXES:
         raise argparse.ArgumentTypeError(f"it has {len(numbers):,} numbers, and no array has over {MOST_AXES} axes")
@@ -150,7 +150,8 @@ def _size(most_axes: int, text: str) -> int | Shape:
     sizes = integers(text)
     if len(sizes) > most_axes:
         way_out = "rows x columns as in 3x2" if most_axes == 2 else "one for each axis as in 3x2 or 2x2x2"
-        raise argparse.ArgumentTypeError(f"{text!r} has {len(sizes)} numbers; give one, or {way_out}")
+        template = "{text} has {count} numbers; give one, or " + way_out
+        raise argparse.ArgumentTypeError(Message("too_many_sizes", template, text=repr(text), count=len(sizes)))
     return sizes if len(sizes) > 1 else sizes[0]
 
 

@@ -9,8 +9,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
+from .._core.errors import Message
 from .console import say
-from .language import in_asked_language
+from .language import usage_error
 
 _NEGATIVE = re.compile(r"-(\.?[0-9]|inf|nan)", re.IGNORECASE)
 
@@ -29,9 +30,10 @@ class Parser(argparse.ArgumentParser):
             is_switch = flag.startswith("--") and self.get_default(flag[2:].replace("-", "_")) is False
             # argparse would take the True of `--ceil-mode True` for the input's name.
             if is_switch and (equals or (following.lower() in ("true", "false") and not os.path.exists(following))):
-                self.error(f"{flag} takes no value; give it alone to turn it on, or leave it out")
+                text = "{flag} takes no value; give it alone to turn it on, or leave it out"
+                self.error(Message("takes_no_value", text, flag=flag))
         return super().parse_known_args(self._words, namespace)
 
     def error(self, message: str) -> NoReturn:
-        say("error", in_asked_language(f"{message} (see {self.prog} --help)", self._words))
+        say("error", usage_error(message, self.prog, self._words))
         raise SystemExit(2)

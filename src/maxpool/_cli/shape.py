@@ -10,7 +10,7 @@ from .._core.request import Request
 from .._teaching import size_working
 from .._teaching.words import Words
 from .flags import add_window_flags, in_flag_words, integers, window_of
-from .language import add_language_flag, complaining_in
+from .language import add_language_flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,9 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with complaining_in(Words(arguments.lang)):
-        window = window_of(arguments)
-        with in_flag_words():
-            shape = parse_shape("SHAPE", arguments.shape)
-            check_default_axes(shape, Request(window, channel_axis=arguments.channel_axis), takes_axes=False)
-            print("\n".join(size_working(window, shape, arguments.channel_axis, arguments.lang)))
+    with in_flag_words(), Words(arguments.lang).translating_errors():
+        window, shape = window_of(arguments), parse_shape("SHAPE", arguments.shape)
+        check_default_axes(shape, Request(window, channel_axis=arguments.channel_axis), takes_axes=False)
+        print("\n".join(size_working(window, shape, arguments.channel_axis, arguments.lang)))

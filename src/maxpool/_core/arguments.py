@@ -10,7 +10,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
-from .errors import PoolingError, brief, by
+from .errors import Message, PoolingError, brief, by
 from .geometry import Bins, SamePadding, Shape, Sides, Spreading, Window, pooled_dims, span_of
 from .nodata import NoData
 from .request import Request, Winners
@@ -66,11 +66,12 @@ def parse_window(
     if not isinstance(sides, str):
         for (before, after), taps, step in zip(sides, kernel, dilations, strict=True):
             if max(before, after) >= (span := span_of(taps, step)):
-                raise PoolingError(
-                    f"padding={brief(padding)} is too much for kernel_size={kernel} with dilation={dilations}: a "
-                    f"window would lie wholly in the padding; use at most {span - 1} on that axis, or a larger "
-                    "kernel_size"
+                text = (
+                    "padding={padding} is too much for kernel_size={kernel} with dilation={dilation}: a window would "
+                    "lie wholly in the padding; use at most {most} on that axis, or a larger kernel_size"
                 )
+                sizes = {"padding": brief(padding), "kernel": kernel, "dilation": dilations}
+                raise PoolingError(Message("too_much_padding", text, **sizes, most=span - 1))
     return Window(kernel, strides, sides, dilations, parse_flag("ceil_mode", ceil_mode))
 
 
@@ -84,7 +85,7 @@ def parse_flag(name: str, value: object) -> bool:
         return value
     if isinstance(value, (np.bool_, int, np.integer)) and value in (0, 1):
         return bool(value)
-    raise TypeError(f"{name} must be True or False, not {brief(value)}")
+    raise TypeError(Message("not_flag", "{name} must be True or False, not {value}", name=name, value=brief(value)))
 
 
 def parse_channel_axis(channel_axis: SupportsIndex | None) -> int | None:
@@ -132,9 +133,11 @@ def parse_shape(name: str, shape: Sequence[SupportsIndex]) -> Shape:
         raise TypeError(f"{name} must be a sequence of integers such as an array's .shape, not {brief(shape)}")
     sizes = tuple(_integer(name, size, shape) for size in entries)
     if any(size < 0 for size in sizes):
-        raise PoolingError(f"{name}={brief(shape)} has a negative size; give every axis its real size")
+        text = "{name}={value} has a negative size; give every axis its real size"
+        raise PoolingError(Message("negative_size", text, name=name, value=brief(shape)))
     if any(type(size) is int and size.bit_length() > 64 for size in sizes if not is_compiling()):
-        raise PoolingError(f"{name}={brief(shape)} has a size that no array can have; give every axis its real size")
+        text = "{name}={value} has a size that no array can have; give every axis its real size"
+        raise PoolingError(Message("impossible_size", text, name=name, value=brief(shape)))
     return sizes
 
 
@@ -197,7 +200,8 @@ def _padding(padding: Padding, rank: int) -> tuple[Sides, ...] | SamePadding:
         if padding == "same_lower":
             return "same_lower"
         if padding != "valid":
-            raise PoolingError(f"padding={brief(padding)} is unknown; use 'valid', 'same', 'same_lower' or integers")
+            text = "padding={padding} is unknown; use 'valid', 'same', 'same_lower' or integers"
+            raise PoolingError(Message("unknown_padding", text, padding=brief(padding)))
         padding = 0
     if type(padding) is int and 0 <= padding <= LARGEST_SIZE:
         return ((padding, padding),) * rank
@@ -209,9 +213,8 @@ def _sides(entry: object, padding: Padding) -> Sides:
     if pair is None:
         pair = (entry, entry)
     if len(pair) != 2:
-        raise PoolingError(
-            f"padding={brief(padding)} has {len(pair)} sides on one axis; use (before, after) for each axis"
-        )
+        text = "padding={padding} has {count} sides on one axis; use (before, after) for each axis"
+        raise PoolingError(Message("padding_sides", text, padding=brief(padding), count=len(pair)))
     return _size("padding", pair[0], padding, least=0), _size("padding", pair[1], padding, least=0)
 
 
@@ -232,7 +235,8 @@ def _per_axis(name: str, argument: object, rank: int) -> tuple[Any, ...]:
     way_out = f"one integer or {rank}, one for each pooled axis" if rank > 1 else "one integer"
     if name == "padding":
         way_out += f", or a pair (before, after) for each, as in {((0, 1),) * rank}"
-    raise PoolingError(f"{name}={brief(argument)} has {len(entries)} entries; {rank}-D pooling takes {way_out}")
+    text = "{name}={value} has {count} entries; {rank}-D pooling takes " + way_out
+    raise PoolingError(Message("entries", text, name=name, value=brief(argument), count=len(entries), rank=rank))
 
 
 def _entries(name: str, argument: Any) -> tuple[Any, ...] | None:
@@ -258,7 +262,10 @@ def _is_array(argument: Any) -> bool:
 def _size(name: str, entry: object, argument: object, least: int) -> int:
     size = _integer(name, entry, argument)
     if not least <= size <= LARGEST_SIZE:
-        raise PoolingError(f"{name}={brief(argument)} is out of range; use integers from {least} to {LARGEST_SIZE}")
+        text = "{name}={value} is out of range; use integers from {least} to {most}"
+        raise PoolingError(
+            Message("out_of_range", text, name=name, value=brief(argument), least=least, most=LARGEST_SIZE)
+        )
     return size
 
 
@@ -269,8 +276,13 @@ def _integer(name: str, entry: Any, argument: object) -> int:
         return cast(int, entry)
     # A bool would pass for an index, be it Python's, NumPy's or torch's.
     if isinstance(entry, bool) or str(getattr(entry, "dtype", "")).endswith("bool"):
-        raise TypeError(f"{name}={brief(argument)} holds a bool; use integers")
+        raise _not_integer(name, argument, "bool")
     try:
         return operator.index(entry)
     except TypeError:
-        raise TypeError(f"{name}={brief(argument)} holds a {type(entry).__name__}; use integers") from None
+        raise _not_integer(name, argument, type(entry).__name__) from None
+
+
+def _not_integer(name: str, argument: object, kind: str) -> TypeError:
+    text = "{name}={value} holds a {kind}; use integers"
+    return TypeError(Message("not_integer", text, name=name, value=brief(argument), kind=kind))

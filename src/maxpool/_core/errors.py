@@ -1,4 +1,4 @@
-"""The one exception that maxpool defines, and the wording that several refusals share."""
+"""The one exception that maxpool defines, and the helpers that word its messages."""
 
 from __future__ import annotations
 
@@ -10,6 +10,29 @@ class PoolingError(ValueError, RuntimeError):
     """A call that maxpool refuses. Handlers written for NumPy (`ValueError`) or torch (`RuntimeError`) catch it."""
 
     __module__ = "maxpool"
+
+
+class Message(str):
+    """An error's text, which keeps the key and the values that it was made from, so that it can be translated.
+
+    Any exception can hold one. The translations are in `_teaching/locales`, under the same keys.
+    """
+
+    key: str
+    template: str
+    values: dict[str, str]
+
+    def __new__(cls, key: str, template: str, /, **values: object) -> Message:
+        texts = {name: str(value) for name, value in values.items()}
+        message = super().__new__(cls, template.format(**texts))
+        message.key, message.template, message.values = key, template, texts
+        return message
+
+    def __str__(self) -> str:
+        return self  # This lets `str(error)` keep the key, and one message be a value of another.
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str, str], dict[str, str]]:
+        return (self.key, self.template), self.values
 
 
 class _Brief(reprlib.Repr):
@@ -33,9 +56,8 @@ def by(sizes: Iterable[object]) -> str:
 
 
 def missing_extra(purpose: str, package: str, extra: str) -> ImportError:
-    return ImportError(
-        f'{purpose} needs {package}: run `pip install {package}`, or `pip install ".[{extra}]"` in a clone of maxpool'
-    )
+    text = '{purpose} needs {package}: run `pip install {package}`, or `pip install ".[{extra}]"` in a clone of maxpool'
+    return ImportError(Message("missing_extra", text, purpose=purpose, package=package, extra=extra))
 
 
 def index_outside(index: int, position: tuple[int, ...], plane: tuple[int, ...], cells: int) -> PoolingError:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from .errors import PoolingError, brief, by
+from .errors import Message, PoolingError, brief, by
 
 Shape: TypeAlias = tuple[int, ...]
 Order: TypeAlias = tuple[int, ...]
@@ -210,15 +210,16 @@ class Window(NamedTuple):
         return axes
 
     def _does_not_fit(self, shape: Shape, axes: tuple[Axis, ...]) -> PoolingError:
-        window = f"a {by(self.kernel)} window" if self.rank > 1 else f"a window of {self.kernel[0]}"
+        key, text = "does_not_fit", "a {kernel} window" if self.rank > 1 else "a window of {kernel}"
         if max(self.dilation) > 1:
-            window += f" with dilation {by(self.dilation)}, which spans {by(axis.span for axis in axes)},"
-        planes = f"{by(axis.length for axis in axes)} planes" if self.rank > 1 else f"{axes[0].length}-cell rows"
+            key, text = "dilated_does_not_fit", text + " with dilation {dilation}, which spans {span},"
+        text += " does not fit the " + ("{plane} planes" if self.rank > 1 else "{plane}-cell rows")
+        text += " of input {shape}; use padding={padding} or a smaller kernel_size"
         needed = tuple(max(ceil_div(axis.span - axis.length, 2), 0) for axis in axes)
         padding = max(needed) if all(max(needed) < axis.span for axis in axes) else needed
-        return PoolingError(
-            f"{window} does not fit the {planes} of input {shape}; use padding={padding} or a smaller kernel_size"
-        )
+        window = {"kernel": by(self.kernel), "dilation": by(self.dilation), "span": by(axis.span for axis in axes)}
+        plane = by(axis.length for axis in axes)
+        return PoolingError(Message(key, text, **window, plane=plane, shape=shape, padding=padding))
 
 
 class Bins(NamedTuple):
@@ -304,19 +305,26 @@ def pooled_dims(shape: Shape, rank: int, channel_axis: int | None, axes: Shape |
         return dims
     if channel_axis is None:
         if ndim < rank:
+            text = (
+                "{rank}-D pooling needs an input with at least {rank} {axes}, but its shape is {shape}; "
+                "add an axis with input[None]"
+            )
             raise PoolingError(
-                f"{rank}-D pooling needs an input with at least {rank} {'axes' if rank > 1 else 'axis'}, "
-                f"but its shape is {shape}; add an axis with input[None]"
+                Message("too_few_axes", text, rank=rank, axes="axes" if rank > 1 else "axis", shape=shape)
             )
         return tuple(range(ndim - rank, ndim))
     if not -ndim <= channel_axis < ndim:
+        text = "channel_axis={axis} is not an axis of input {shape}; use one from {first} to {last}"
         raise PoolingError(
-            f"channel_axis={brief(channel_axis)} is not an axis of input {shape}; use one from {-ndim} to {ndim - 1}"
+            Message("no_such_axis", text, axis=brief(channel_axis), shape=shape, first=-ndim, last=ndim - 1)
         )
     if ndim <= rank:
+        text = (
+            "{rank}-D pooling with channel_axis={axis} needs an input with at least {least} axes, "
+            "but its shape is {shape}; leave channel_axis out if it has no channels"
+        )
         raise PoolingError(
-            f"{rank}-D pooling with channel_axis={channel_axis} needs an input with at least {rank + 1} axes, "
-            f"but its shape is {shape}; leave channel_axis out if it has no channels"
+            Message("no_room_for_channels", text, rank=rank, axis=channel_axis, least=rank + 1, shape=shape)
         )
     return tuple(dim for dim in range(ndim) if dim != channel_axis % ndim)[-rank:]
 
@@ -324,4 +332,5 @@ def pooled_dims(shape: Shape, rank: int, channel_axis: int | None, axes: Shape |
 def check_filled(shape: Shape, dims: tuple[int, ...]) -> None:
     for dim in dims:
         if shape[dim] == 0:
-            raise PoolingError(f"axis {dim} of input {shape} is pooled but empty; only the other axes may have size 0")
+            text = "axis {axis} of input {shape} is pooled but empty; only the other axes may have size 0"
+            raise PoolingError(Message("empty_axis", text, axis=dim, shape=shape))

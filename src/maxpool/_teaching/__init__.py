@@ -2,7 +2,7 @@
 
 `walk` holds the steps as data, and `sizes` and `lesson` put them into `words`. `text` and `poster` (SVG, made of
 `drawing` and `svg`) are the still views, and `page` is the playground. `previews` turns pictures into `shades` and lays
-them on a `sheet`. `translation` says the library's `refusals` in Chinese.
+them on a `sheet`.
 """
 
 from .explanation import Explanation, explain

@@ -15,7 +15,6 @@ from .layers import Layer, window_of
 from .lesson import Lesson
 from .planes import PlaneChoice, take_plane
 from .poster import poster
-from .translation import refusing_in
 from .walk import Step, Walk
 from .words import Words
 
@@ -54,7 +53,7 @@ def explain(
         PoolingError: `max_pool2d` would refuse the call, or the walk is too large to draw.
     """
     say = Words(lang)
-    with refusing_in(say):
+    with say.translating_errors():
         window = window_of(kernel_size, stride, padding, dilation, ceil_mode, say)
         numbers, source = take_plane(input, window, parse_channel_axis(channel_axis), plane, say)
     return Explanation(Lesson(Walk(numbers, window), source, say))

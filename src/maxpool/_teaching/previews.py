@@ -23,7 +23,6 @@ from .inputs import accept, copied
 from .layers import Layer, window_of
 from .lesson import written_arguments
 from .shades import Pair, shaded
-from .translation import refusing_in
 from .words import Words
 
 Reader: TypeAlias = Callable[[tuple[int | slice, ...]], Any]
@@ -59,7 +58,7 @@ def preview(
         PoolingError: `max_pool2d` would refuse the call as the caption gives it, or there is no picture.
     """
     say = Words(lang)
-    with refusing_in(say):
+    with say.translating_errors():
         window, array = window_of(kernel_size, stride, padding, dilation, ceil_mode, say), accept(images, say)
         return preview_of(tuple(array.shape), array.__getitem__, window, parse_channel_axis(channel_axis), say)
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import IO
 
 from ..._atomic import naming
-from ..._core.errors import PoolingError
+from ..._core.errors import Message, PoolingError
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def about(name: str) -> Iterator[None]:
         with naming(name):
             yield
     except PoolingError as error:
-        raise PoolingError(f"{name}: {error}") from None
+        raise PoolingError(Message("of_file", "{name}: {reason}", name=name, reason=error)) from None
 
 
 def state_of(file: IO[bytes]) -> tuple[int, int] | None:
@@ -44,7 +44,8 @@ def cut_short() -> PoolingError:
 
 
 def damaged(cause: object, kind: str = "image") -> PoolingError:
-    return PoolingError(f"the {kind} is truncated or damaged ({cause}); save or copy it again")
+    text = "the {kind} is truncated or damaged ({cause}); save or copy it again"
+    return PoolingError(Message(f"damaged_{kind}", text, kind=kind, cause=cause))
 
 
 @contextmanager

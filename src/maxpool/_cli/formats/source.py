@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ..._arrays.slabs import Cells
-from ..._core.errors import PoolingError
+from ..._core.errors import Message, PoolingError
 from ..._core.nodata import NoData
 from .metadata import COLOURS, Metadata
 from .tables import Dialect
@@ -55,7 +55,8 @@ class Source(NamedTuple):
         if self.axes is None or self.is_grey_stack:
             return asked
         if asked not in (None, -1, max(len(self.axes) - 1, 2)):
-            raise PoolingError(f"an image has its channels last, not at --channel-axis {asked}; leave the flag out")
+            text = "an image has its channels last, not at --channel-axis {axis}; leave the flag out"
+            raise PoolingError(Message("image_channels", text, axis=asked))
         return -1 if COLOURS in self.axes else None
 
 

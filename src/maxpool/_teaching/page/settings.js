@@ -17,11 +17,10 @@ function readSettings(fields, ceilMode) {
   const axis = AXES.find((axis) => !settings.same && Math.max(...settings.sides[axis]) >= span[axis]);
   if (axis !== undefined) {
     const blanks = {
-      padding: `padding=${writtenPadding(settings)}`,
-      kernel: `kernel_size=${tuple(kernel)}`,
-      dilation: `dilation=${tuple(dilation)}`,
+      padding: writtenPadding(settings),
+      kernel: tuple(kernel),
+      dilation: tuple(dilation),
       most: span[axis] - 1,
-      name: "kernel_size",
     };
     throw new Refusal("too_much_padding", blanks, `padding,${axis}`);
   }
@@ -29,10 +28,10 @@ function readSettings(fields, ceilMode) {
 }
 
 function readSize(name, axis, text, least) {
-  const [argument, culprit] = [`${name}=${quoted(plain(text)) || "?"}`, `${name},${axis}`];
-  if (!/^[-+]?\d+$/.test(plain(text))) throw new Refusal("not_whole", { argument }, culprit);
+  const [value, culprit] = [quoted(plain(text)) || "?", `${name},${axis}`];
+  if (!/^[-+]?\d+$/.test(plain(text))) throw new Refusal("not_whole", { name, value }, culprit);
   const [size, most] = [Number(plain(text)), LIMITS.largestSize];
-  if (size < least || size > most) throw new Refusal("out_of_range", { argument, least, most }, culprit);
+  if (size < least || size > most) throw new Refusal("out_of_range", { name, value, least, most }, culprit);
   return size;
 }
 
@@ -49,11 +48,7 @@ function readPadding(texts) {
   const sides = texts.map((text, axis) => {
     const parts = ["", "valid"].includes(words[axis]) ? ["0"] : plain(text).replace(/[()]/g, "").split(",");
     if (parts.length > 2) {
-      throw new Refusal(
-        "padding_sides",
-        { padding: `padding=${quoted(text)}`, count: parts.length },
-        `padding,${axis}`,
-      );
+      throw new Refusal("padding_sides", { padding: quoted(text), count: parts.length }, `padding,${axis}`);
     }
     return [parts[0], parts.at(-1)].map((part) => readSize("padding", axis, part, 0));
   });
@@ -98,8 +93,7 @@ function placeWindow(settings, shape) {
       span: by(span),
       plane: by(shape),
       shape: tuple(shape),
-      padding: `padding=${Math.max(...needed) < Math.min(...span) ? Math.max(...needed) : tuple(needed)}`,
-      name: "kernel_size",
+      padding: Math.max(...needed) < Math.min(...span) ? Math.max(...needed) : tuple(needed),
     };
     throw new Refusal(
       Math.max(...dilation) > 1 ? "dilated_does_not_fit" : "does_not_fit",

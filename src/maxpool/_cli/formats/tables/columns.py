@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby, takewhile
 
-from ...._core.errors import PoolingError
+from ...._core.errors import Message, PoolingError
 from .dialect import quoted
 from .grid import CELL, Row
 from .numbers import is_gap, is_missing, is_number
@@ -50,9 +50,9 @@ def check_for_text(data: Sequence[Row], columns: Sequence[int]) -> None:
         row = next(row for row in data if any(cell and not is_number(cell) for cell in row.at([column])))
         are_labels = others == list(range(others[0], len(row.cells)))
         flag = f"--skip-columns {others[0]}" if are_labels and isinstance(columns, range) else columns_flag(others)
+        text = "{place}: {text} is not a number; if that column holds labels or remarks, use {flag}"
         raise PoolingError(
-            f"{row.place(column)}: {quoted(row.cells[column])} is not a number; "
-            f"if that column holds labels or remarks, use {flag}"
+            Message("text_column", text, place=row.place(column), text=quoted(row.cells[column]), flag=flag)
         )
 
 

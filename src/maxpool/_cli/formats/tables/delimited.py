@@ -9,12 +9,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...._core.errors import PoolingError
+from ...._core.errors import Message, PoolingError
 from .columns import check_for_text, columns_flag, find_columns, without_margins
 from .dialect import Dialect, quoted
 from .grid import CELL, Line, Row, from_line, grid_of, lines_of, place_in, rows_of, substituted
 from .headings import count_headings, counts, has_blank_corner, is_header, is_header_of_numbers
-from .numbers import cut_printout, has_word, is_gap, is_missing, is_number, to_array
+from .numbers import cut_printout, has_word, is_gap, is_missing, is_number, not_a_number, to_array
 from .splitting import find_delimiter, split, split_line
 
 _ANY_CELL = r"(?:\0[^\0\n]*+)"
@@ -39,7 +39,8 @@ def read_delimited(
         columns, named = find_columns(dialect.columns, above + rows[:start], rows[start:])
         start = _start_of_data(rows, columns, dialect, known=sum(row.line <= named for row in rows))
     if start == len(rows):
-        raise PoolingError(f"no row of numbers was found; line {head[-1].number} reads {quoted(head[-1].text)}")
+        template = "no row of numbers was found; line {line} reads {text}"
+        raise PoolingError(Message("line_reads", template, line=head[-1].number, text=quoted(head[-1].text)))
 
     data = rows[start:]
     header = rows[start - 1] if start and is_header(rows[start - 1], data[0]) else None
@@ -96,10 +97,12 @@ def _has_index(header: Row, data: Sequence[Row], dialect: Dialect) -> bool:
         return True
     is_count = dialect.mixes_columns and len(data) > 2 and any(header.cells[1:]) and _are_numbered(data)
     if is_count or (is_unnamed and is_number(data[0].cells[0])):
-        raise PoolingError(
-            f"{header.place(0)}: this column {'counts the rows' if is_count else 'alone has no name'}, so it may only "
-            "label them; use --skip-columns 1 if it does, or --skip-columns 0 if it is data"
+        sign = "counts the rows" if is_count else "alone has no name"
+        text = (
+            "{place}: this column {sign}, so it may only label them; "
+            "use --skip-columns 1 if it does, or --skip-columns 0 if it is data"
         )
+        raise PoolingError(Message("maybe_labels", text, place=header.place(0), sign=sign))
     return False
 
 
@@ -125,10 +128,10 @@ def _even(grid: str, columns: Sequence[int], dialect: Dialect, may_skip: bool) -
     other_way = f", or {_if_heading(row)}" if row == first and may_skip else ""
     if numbers and numbers[-1] < min(width, len(row.cells)) and has_word("".join(longer[numbers[-1] + 1 :])):
         other_way = f", or leave out the remarks with {columns_flag(numbers)}"
-    raise PoolingError(
-        f"line {row.line} has {len(row.cells)} cell{'s' * (len(row.cells) > 1)}, but line {usual.line} has {width}; "
-        f"give every row the same number of cells{other_way}"
-    )
+    text = "line {line} has {count} cell{s}, but line {usual} has {width}; give every row the same number of cells"
+    count = len(row.cells)
+    sizes = {"line": row.line, "count": count, "s": "s" * (count > 1), "usual": usual.line, "width": width}
+    raise PoolingError(Message("uneven_lines", text + other_way, **sizes))
 
 
 def _check_first_row(data: Sequence[Row], columns: Sequence[int], dialect: Dialect, may_skip: bool) -> None:
@@ -141,8 +144,7 @@ def _check_first_row(data: Sequence[Row], columns: Sequence[int], dialect: Diale
     may_skip = may_skip and not any(is_missing(first.cells[at]) for at in words)
     may_skip = may_skip or not re.search("[0-9]", "".join(first.cells))  # Such as a row of units.
     if words and may_skip and all(is_number(cell) or is_gap(cell) for cell in last.at(columns)):
-        cause = f"{first.place(words[0])}: {quoted(first.cells[words[0]])} is not a number"
-        raise PoolingError(f"{cause}; correct it, or {_if_heading(first)}")
+        raise not_a_number(first.place(words[0]), first.cells[words[0]], f"correct it, or {_if_heading(first)}")
 
 
 def _check_for_total(grid: str) -> None:

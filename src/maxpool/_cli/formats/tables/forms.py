@@ -3,20 +3,25 @@
 import re
 from collections.abc import Iterable
 
-from ...._core.errors import PoolingError, by
+from ...._core.errors import Message, PoolingError, by
 from ...._core.geometry import Shape
 from .dialect import Dialect, quoted
 from .grid import Line
 
 _FROM_MATLAB = "save the matrix with writematrix(A, 'A.csv')"
-_OTHER_FORMS = {
-    r"1(\.0+)?e[-+][0-9]+ *\*$": f"a MATLAB printout, whose numbers are scaled and rounded; {_FROM_MATLAB}",
-    r"Columns? [0-9]+ (through|and) [0-9]+": f"a MATLAB printout, which is wrapped; {_FROM_MATLAB}",
-    r"\[,1\]|\[1,\]": 'an R printout; use write.table(x, "x.csv", sep=",", row.names=FALSE, col.names=FALSE)',
-    r"DSAA$": "a Surfer grid; convert it with gdal_translate IN out.tif",
-    r"(north|south): *[-+0-9]": "a GRASS grid; read it with r.in.ascii, and save it as GeoTIFF with r.out.gdal",
-    r"%%MatrixMarket": "a Matrix Market file; read it with scipy.io.mmread, and save the dense array as .npy",
-}
+# Each form's key, how a line of it starts, and what to tell the user.
+_OTHER_FORMS = [
+    ("matlab", r"1(\.0+)?e[-+][0-9]+ *\*$", f"a MATLAB printout, whose numbers are scaled and rounded; {_FROM_MATLAB}"),
+    ("matlab", r"Columns? [0-9]+ (through|and) [0-9]+", f"a MATLAB printout, which is wrapped; {_FROM_MATLAB}"),
+    ("r", r"\[,1\]|\[1,\]", 'an R printout; use write.table(x, "x.csv", sep=",", row.names=FALSE, col.names=FALSE)'),
+    ("surfer", r"DSAA$", "a Surfer grid; convert it with gdal_translate IN out.tif"),
+    (
+        "grass",
+        r"(north|south): *[-+0-9]",
+        "a GRASS grid; read it with r.in.ascii, and save it as GeoTIFF with r.out.gdal",
+    ),
+    ("mtx", r"%%MatrixMarket", "a Matrix Market file; read it with scipy.io.mmread, and save the dense array as .npy"),
+]
 _EQUALS = r"\s*[\s:=,;]\s*"
 _NUMBER = r"(?P<value>[-+]?([0-9.]+(e[-+]?[0-9]+)?|inf|nan))[\s,;]*$"
 _SCALE = re.compile(rf"(multiplier|scale|scal(e|ing)[ _]?factor){_EQUALS}{_NUMBER}", re.IGNORECASE)
@@ -34,9 +39,10 @@ def check_form(lines: Iterable[Line], dialect: Dialect) -> None:
     """Refuse another program's form, and a scale or a no-data value that would be skipped."""
     for number, line in lines:
         text = line.strip('# \t"')
-        for start, form in _OTHER_FORMS.items():
+        for key, start, form in _OTHER_FORMS:
             if re.match(start, text):
-                raise PoolingError(f"line {number}: {quoted(text)} shows {form}")
+                template = "line {line}: {text} shows " + form
+                raise PoolingError(Message(f"{key}_printout", template, line=number, text=quoted(text)))
         if (scale := _SCALE.match(text)) and not re.fullmatch(r"1(\.0*)?", scale["value"]):
             raise PoolingError(
                 f"line {number}: {quoted(text)} states a scale, which would not be applied; "

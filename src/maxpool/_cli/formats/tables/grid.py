@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from ...._core.errors import Message
+
 CELL = "\0"
 _BLOCK = re.compile(r".{1,262144}+[^\n]*+", re.DOTALL)
 
@@ -26,7 +28,7 @@ class Row(NamedTuple):
         return [self.cells[column] for column in columns if column < len(self.cells)]
 
     def place(self, column: int) -> str:
-        return f"line {self.line}, column {column + 1}"
+        return Message("at_column", "line {line}, column {column}", line=self.line, column=column + 1)
 
 
 def lines_of(text: str) -> Iterator[Line]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ...._core.errors import PoolingError
+from ...._core.errors import Message, PoolingError
 from .dialect import quoted
 from .grid import Row
 from .numbers import has_word, is_gap, is_missing, is_number, value_of
@@ -81,8 +81,10 @@ def is_header_of_numbers(first: Row, below: Sequence[Row], columns: Sequence[int
     is_name = not re.search("[0-9]", first.cells[0]) and all(re.search("[0-9]", row.cells[0]) for row in below)
     are_years = [all(re.fullmatch("(19|20)[0-9]{2}", cell) for cell in row.at(columns)) for row in (first, below[0])]
     if is_doubt or (0 not in columns and (is_name or (are_years == [True, False] and len(columns) > 1))):
-        raise PoolingError(
-            f"line {first.line}: {quoted(' '.join(first.cells))} may only name the columns; use --skip-rows "
-            f"{first.line} if it is a header, or --skip-rows {first.line - 1} if it is data"
+        text = (
+            "line {line}: {text} may only name the columns; "
+            "use --skip-rows {line} if it is a header, or --skip-rows {above} if it is data"
         )
+        shown = quoted(" ".join(first.cells))
+        raise PoolingError(Message("maybe_header", text, line=first.line, text=shown, above=first.line - 1))
     return False

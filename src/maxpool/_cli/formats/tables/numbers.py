@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._core.errors import PoolingError
+from ...._core.errors import Message, PoolingError
 from .dialect import Dialect, quoted
 from .grid import CELL, cells_of, substituted
 
@@ -132,7 +132,8 @@ def _plainly(cells: str, place: Place, mark: str, notes: list[str]) -> str:
 
 def _misfit(cell: str, place: str, mark: str) -> PoolingError:
     if not cell:
-        return PoolingError(f"{place}: the cell is empty; write a number there, or use --nodata nan to skip such cells")
+        text = "{place}: the cell is empty; write a number there, or use --nodata nan to skip such cells"
+        return PoolingError(Message("cell_empty", text, place=place))
     if "..." in cell:
         return cut_printout(place)
     if cell.lower() in _TRUTHS:
@@ -142,14 +143,20 @@ def _misfit(cell: str, place: str, mark: str) -> PoolingError:
         return PoolingError(f"{place}: {quoted(cell)} does not suit the table's decimal {name}; use one mark only")
     way_out = "leave it empty, and use --nodata nan" if is_missing(cell) else "correct or remove it"
     way_out = "use --nodata nan to skip such cells" if is_gap(cell) else way_out
-    return PoolingError(f"{place}: {quoted(cell)} is not a number; {way_out}")
+    return not_a_number(place, cell, way_out)
+
+
+def not_a_number(place: str, cell: str, advice: str) -> PoolingError:
+    template = "{place}: {text} is not a number; {advice}"
+    return PoolingError(Message("cell_not_number", template, place=place, text=quoted(cell), advice=advice))
 
 
 def cut_printout(place: str) -> PoolingError:
-    return PoolingError(
-        f"{place}: the printout is cut with '...', so values are missing; save the array with numpy.save, "
+    text = (
+        "{place}: the printout is cut with '...', so values are missing; save the array with numpy.save, "
         "or print its .tolist()"
     )
+    return PoolingError(Message("cut_printout", text, place=place))
 
 
 def _integers(cells: str, place: Place) -> NDArray[Any]:

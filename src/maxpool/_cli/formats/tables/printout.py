@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...._core.errors import PoolingError, by
+from ...._core.errors import Message, PoolingError, by
 from ...._core.geometry import Shape
 from .dialect import Dialect, quoted
 from .grid import CELL, Line
@@ -118,9 +118,8 @@ class _Printout:
                     raise self.refusal(at, "some members of this list have a comma between them and some have none")
                 shape = self.scan(tokens, at, depth + 1) if sign == "[" else ()
                 if length and shape != members:
-                    uneven = (
-                        f"this list has {by(shape)} cell{'s' * (shape != (1,))}, but those before it have {by(members)}"
-                    )
+                    text = "this list has {count} cell" + "s" * (shape != (1,)) + ", but those before it have {width}"
+                    uneven = Message("uneven_lists", text, count=by(shape), width=by(members))
                     mixed = "numbers and lists stand side by side; nest every row equally deep"
                     raise self.refusal(at, uneven if shape and members else mixed)
                 self.cells += [] if shape else [sign]
@@ -148,7 +147,7 @@ class _Printout:
     def _place(self, at: int) -> str:
         at = min(at, len(self.text.rstrip("\n")))
         line, start = self.text.count("\n", 0, at), self.text.rfind("\n", 0, at)
-        return f"line {line}, character {at - start}"
+        return Message("at_character", "line {line}, character {place}", line=line, place=at - start)
 
     def refusal(self, at: int, cause: str) -> PoolingError:
-        return PoolingError(f"{self._place(at)}: {cause}")
+        return PoolingError(Message("at_place", "{place}: {reason}", place=self._place(at), reason=cause))

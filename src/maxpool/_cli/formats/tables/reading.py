@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...._core.errors import PoolingError
+from ...._core.errors import Message, PoolingError
 from .columns import find_columns
 from .delimited import read_delimited
 from .dialect import Dialect, quoted
@@ -53,7 +53,7 @@ def decode(data: bytes, encoding: str | None) -> str:
 def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
     """The array in a table or a printout. What was skipped is added to `notes`."""
     if not text.strip():
-        raise PoolingError("it is empty")
+        raise PoolingError(Message("empty_file", "it is empty"))
     text = "\n" + text.rstrip("\n ") + "\n"
     try:
         return _read(text, dialect, notes)
@@ -61,7 +61,8 @@ def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
         for number in map(int, re.findall(r"\bline ([0-9]{1,9})", str(error))):
             if "\N{REPLACEMENT CHARACTER}" in (line := from_line(text, number).lstrip("\n").partition("\n")[0]):
                 advice = "name the file's encoding, as in --encoding cp1252 or --encoding gbk"
-                raise PoolingError(f"line {number}: {quoted(line)} cannot be decoded; {advice}") from None
+                template = "line {line}: {text} cannot be decoded; " + advice
+                raise PoolingError(Message("not_decoded", template, line=number, text=quoted(line))) from None
         raise
 
 
@@ -81,7 +82,7 @@ def _read(whole: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
         text, head = from_line(text, head[0].number + 1), head[1:]
         dialect = dialect._replace(delimiter=dialect.delimiter or stated[1])
     if not head:
-        raise PoolingError("no row of numbers was found")
+        raise PoolingError(Message("no_rows", "no row of numbers was found"))
     if (start := find_printout(head)) is None:
         array, start = read_delimited(text, whole, head, dialect, notes)
     else:
