@@ -66,13 +66,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).resolve().parents[1] / "docs")
     folder = parser.parse_args().folder
-    images = folder / "images"
+    images, generated = folder / "images", folder / "generated"
     images.mkdir(parents=True, exist_ok=True)
+    generated.mkdir(exist_ok=True)
 
     batch = np.stack([np.asarray(image) for image in (night(np.random.default_rng(0)), boat(), flower(), rings())])
     for lang, mark in (("en", ""), ("zh", ".zh")):
         walk = maxpool.explain(MATRIX, 3, ceil_mode=True, lang=lang)
-        walk.save(folder / f"playground{mark}.html")
+        walk.save(generated / f"playground{mark}.html")
         walk.save(images / f"walk{mark}.svg")
         maxpool.explain(MATRIX, 3, lang=lang).save(images / f"walk-floor{mark}.svg")
         maxpool.preview(batch, 3, ceil_mode=True, channel_axis=-1, lang=lang).save(images / f"batch{mark}.png")

@@ -158,7 +158,7 @@ def test_explaining_imports_neither_rich_nor_an_extra():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_the_pictures_in_the_docs_are_current(tmp_path):
+def test_the_pictures_and_playgrounds_in_the_docs_are_current(tmp_path):
     repository = Path(__file__).parents[2]
     subprocess.run([sys.executable, repository / "scripts/draw_pictures.py", tmp_path], check=True)
     drawn = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
