@@ -79,18 +79,21 @@ def new_sizes(options: Options) -> list[Finding]:
 
 
 def _time_stream(number: int, seed: int, calls: int, source: Path | None) -> tuple[list[float], list[float]]:
-    """Each call's seconds, for maxpool and for torch."""
+    """Each call's seconds, for maxpool and for torch. The inputs are made beforehand, so none starts in the cache."""
     import torch
 
     stream, random = STREAMS[number], Random(seed)
     ours: list[float] = []
     theirs: list[float] = []
-    sides = [(earlier.load(source) or maxpool, ours), (torch.nn.functional, theirs)]
+    problems = [Problem(stream.draw_one(random), stream.mode) for _ in range(calls)]
+    sides = [
+        ([on_tensors(bind(library, problem.workload), problem).call for problem in problems], seconds)
+        for library, seconds in ((earlier.load(source) or maxpool, ours), (torch.nn.functional, theirs))
+    ]
     with using_threads(1):
-        for call in range(-1, calls):
-            problem = Problem(stream.draw_one(random), stream.mode)
-            # torch goes once beforehand, so that its own start-up counts for neither.
-            for library, seconds in sides if call >= 0 else [(torch.nn.functional, [])]:
-                seconds.append(time_calls(on_tensors(bind(library, problem.workload), problem).call))
+        sides[1][0][-1]()  # Torch's own start-up counts for neither.
+        for call in range(calls):
+            for functions, seconds in sides:
+                seconds.append(time_calls(functions[call]))
             sides.reverse()  # Each goes first as often as the other.
     return ours, theirs
