@@ -100,31 +100,42 @@ class PlanarBackward(Gathering):
                     arrays.source + (plane.pooled + self.rows.number(rows, top, 0) * rows.pooled_step + ahead)
                 )
                 for turn in loop(0, vectors):
+                    vector = select(turn > 0, turn, vectors) - 1
+                    left = vector * self.step + self.columns.number(columns, 0, self.columns.windows[0]) * self.channels
+                    biases = self._biases(params, left)
                     for row in loop(top, minimum(top + strip, task.stop_row)):
                         cells_ahead.advance(self.rows.cells * self.width)
                         gradients_ahead.advance(self.rows.cells // self.rows.stride * self.step)
-                        self._write_tile(params, arrays, plane, row, select(turn > 0, turn, vectors) - 1)
+                        tile = self._sum(params, arrays, plane.pooled + left, row, biases)
+                        self._store(params, arrays, plane, row * self.rows.cells, vector * self.width, tile)
 
-    def _write_tile(self, params: KernelParams, arrays: Arrays, plane: _Plane, row: Index, vector: Index) -> None:
-        (_, rows, columns), first_row, first_column = params.axes, self.rows.windows[0], self.columns.windows[0]
-        left = vector * self.step + self.columns.number(columns, 0, first_column) * self.channels
-        top = self.rows.number(rows, row, first_row)
-        gradients, winners, pitch = self._windows(params, arrays, plane.pooled + left + top * rows.pooled_step)
+    def _biases(self, params: KernelParams, left: Index) -> list[Vector]:
+        """For each column of windows, what is added to its winners. It spoils those that lie outside the row."""
+        lanes, cells = Vector.of(self.tap_type, range(self.lanes)), params.columns.size * self.channels
+        biases = [Variable(Vector.filled(self.tap_type, self.lanes, -self.tap_base(x))) for x in self.columns.windows]
+        with when(as_int(left).is_outside(maximum(cells - self.reach(params) + 1, 0))):
+            for number, bias in enumerate(biases):
+                first = left + number * params.columns.dilation * self.channels
+                start, stop = (clamp(end - first, 0, self.lanes) for end in (0, cells))
+                bias.value += ((lanes < start) | (lanes > stop - 1)).to(self.tap_type) & NO_TAP
+        return [bias.value for bias in biases]
+
+    def _sum(
+        self, params: KernelParams, arrays: Arrays, left: Index, row: Index, biases: list[Vector]
+    ) -> list[dict[int, Vector]]:
+        rows, first_row = params.rows, self.rows.windows[0]
+        gradients, winners, pitch = self._windows(
+            params, arrays, left + self.rows.number(rows, row, first_row) * rows.pooled_step
+        )
 
         def load(y: int, x: int) -> tuple[Vector, Vector]:
-            across = (x - first_column) * columns.dilation * self.channels
-            down = (y - first_row) * pitch
+            column, down = self.columns.windows.index(x), (y - first_row) * pitch
+            across = column * params.columns.dilation * self.channels
             has_row = as_int(self.rows.number(rows, row, y)).is_within(rows.size)
             taps = (select(has_row, winners + down, self._no_taps(params, arrays)) + across).load(self.lanes)
-            first, lanes = left + across, Vector.of(self.tap_type, range(self.lanes))
-            start, stop = (clamp(end - first, 0, self.lanes) for end in (0, columns.size * self.channels))
-            absent = ((lanes < start) | (lanes > stop - 1)).to(self.tap_type) & NO_TAP
-            return (gradients + down + across).load(self.lanes), taps.to(self.tap_type) + (
-                absent - self.tap_base(x)
-            ).opaque()
+            return (gradients + down + across).load(self.lanes), taps.to(self.tap_type) + biases[column]
 
-        tile = [*map(self._interleaved, self.sum_tile(load))]
-        self._store(params, arrays, plane, row * self.rows.cells, vector * self.width, tile)
+        return [*map(self._interleaved, self.sum_tile(load))]
 
     def _windows(self, params: KernelParams, arrays: Arrays, first: Index) -> tuple[Pointer, Pointer, Index]:
         """Where a tile's gradients and winners can be loaded from, and the step between their rows."""

@@ -71,7 +71,7 @@ def channels_last_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedul
 
 def planar_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, (depth, down, across), channels = problem.layout, problem.axes, problem.layout.channels
-    if not (problem.is_evenly_spaced and layout.has_dense_batch and layout.has_dense_rows):
+    if not (problem.is_evenly_spaced and layout.has_dense_planes and layout.has_dense_rows):
         return
     if channels > problem.lanes * (4 if across.stride == 1 else 1) or across.span > 2 * across.length:
         return
@@ -118,5 +118,5 @@ def scatter(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     halves = 10 * (element.is_half and kernel.adds)
     zeroing = cells * layout.planes / (kernel.lanes or 0.2) * (6 + halves)
     yield Schedule(
-        problem=problem, kernel=kernel, cost=zeroing + layout.windows * (halves + (12 if kernel.in_runs else 36))
+        problem=problem, kernel=kernel, cost=zeroing + layout.windows * (halves + (12 if kernel.in_runs else 26))
     )
