@@ -7,11 +7,9 @@ import struct
 import threading
 from array import array
 
-from ..ir import CACHE_LINE, constant
+from ..ir import CACHE_LINE
 from ..kernels.kernel import Kernel
-from ..kernels.params import Box, KernelArgs, KernelParams, Partition, pack
-from ..kernels.tasks import count_tasks
-from ..layout import Layout
+from ..kernels.params import Box, KernelArgs
 from .cache import compiled
 from .queue import WorkQueue
 from .scratch import Scratch, kept_scratch
@@ -42,9 +40,9 @@ class Launcher:
     def __init__(
         self,
         kernel: Kernel,
-        params: KernelParams,
-        partition: Partition,
-        layout: Layout,
+        table: bytes,
+        tasks: int,
+        scratch_bytes: int,
         threads: Threads,
         demand: Demand,
         is_long: bool,
@@ -52,10 +50,9 @@ class Launcher:
         """A call that `is_long` is awaited in Python, where Ctrl-C can stop it."""
         self.kernel, self._threads, self._demand, self._is_long = kernel, threads, demand, is_long
         self._address, self._call = compiled(kernel)
-        self._table = array("q", pack(params, partition, layout))
+        self._table = array("q", table)
         self._params = self._table.buffer_info()[0]
-        self._tasks = constant(count_tasks(partition, layout))
-        scratch_bytes = constant(kernel.scratch_bytes(params))
+        self._tasks = tasks
         self._scratch_bytes = scratch_bytes + -scratch_bytes % CACHE_LINE
         self._is_small = max(demand) < 2 and not is_long
 

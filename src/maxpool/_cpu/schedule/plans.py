@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar, cast
 
 from ..._core.call import Plan
+from ..ir import constant
 from ..kernels.kernel import Kernel
-from ..kernels.params import KernelParams, Partition
+from ..kernels.params import KernelParams, Partition, pack
+from ..kernels.tasks import count_tasks
 from ..problem import Problem
 from ..runtime.cache import compiled_kernels
 from ..runtime.launcher import Launcher
@@ -77,7 +79,10 @@ class OneKernel:
         partition = Partition(slices, rows, band, (size // group_bytes or 1) * fewest)
         demand = Demand(work // tuning.bytes_per_spinning_thread, work // tuning.bytes_per_sleeping_thread)
         is_long = self.cost > tuning.long_call
-        self._launcher = Launcher(kernel, params, partition, layout, self._threads, demand, is_long)
+        tasks, scratch = constant(count_tasks(partition, layout)), constant(kernel.scratch_bytes(params))
+        self._launcher = Launcher(
+            kernel, pack(params, partition, layout), tasks, scratch, self._threads, demand, is_long
+        )
         return self._launcher
 
 
