@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..elements import Element
 from ..ir import Index, Vector
-from .compare import Comparator, ExactHalves, QuickFloats, QuickHalves
+from .compare import Best, Comparator, ExactHalves, QuickFloats, QuickHalves
 
 
 class Skipping(Comparator):
@@ -22,6 +22,10 @@ class Skipping(Comparator):
 
     def winners(self, key: Vector, position: Vector) -> Vector:
         return self._is_worst(key).select(Vector.filled(position.kind, position.lanes, -1), position)
+
+    def keeping_gaps(self, best: Best, cells: Vector) -> Best:
+        """A filter's winners, but none where the result's own cell is missing."""
+        return best._replace(key=self._is_worst(self.key(cells)).select(self.worst_key(cells.lanes), best.key))
 
     def _is_missing(self, cells: Vector) -> Vector:
         return cells.equals(self._marker(cells)) | cells.unordered(cells)
