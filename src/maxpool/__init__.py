@@ -53,7 +53,7 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """Load on first use what a plain call does not need."""
-    if name in ("nn", "reference"):
+    if name in ("ndimage", "nn", "reference"):
         return _import_module(f".{name}", __name__)
     if name in ("explain", "preview"):
         return getattr(_import_module("._teaching", __name__), name)

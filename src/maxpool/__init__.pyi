@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypeVar
 
+from . import ndimage as ndimage
 from . import nn as nn
 from . import reference as reference
 from ._core.arguments import Axes, Marker, OutputSize, Padding, Size

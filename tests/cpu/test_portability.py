@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 
 from maxpool._core.call import ArraySpec
+from maxpool._core.filters import Filter
 from maxpool._core.geometry import dense_strides
 from maxpool._core.request import Winners
 from maxpool._cpu import THIS_THREAD, CpuPlanner
 from maxpool._cpu.ir import InstructionSet, compile_lock, compiler, vector_bits
 from maxpool._cpu.kernels.kernel import Kernel
 from maxpool._cpu.runtime.queue import worker_source
+from maxpool._cpu.schedule.footprints import FilterPlan
+from maxpool.ndimage import disk
 from tests.cpu.harness import Case
 from tests.cpu.processors import PROCESSORS, ZEN_4
 from tests.support import BFLOAT16, run_python
@@ -69,6 +72,10 @@ def kernels_for(bits):
         for plans in contests:
             found.update(min(plans, key=lambda plan: plan.cost).kernels)
             others |= {type(kernel): kernel for plan in plans for kernel in plan.kernels}
+    for element, has_winners, step in ("uint8", False, 1), ("float32", False, 1), ("float16", True, 2):
+        cells = ArraySpec(element, (9, 900), (900 * step, step))
+        filter = Filter(disk(2), ((2, 2), (2, 2)), ("wrap", "constant"), 0)
+        found.add(FilterPlan(planner, filter, cells, (900, 1), has_winners).launcher(has_winners).kernel)
     return found | {others[kind] for kind in others.keys() - set(map(type, found))}
 
 

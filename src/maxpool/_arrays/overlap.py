@@ -15,7 +15,7 @@ MOST_STEPS = 100_000
 
 def check_apart(out: NDArray[Any], input: NDArray[Any]) -> None:
     """It looks at addresses alone, and reads no cell."""
-    if _overlaps_itself(out):
+    if overlaps_itself(out):
         raise PoolingError(
             f"out {out.shape} with strides {out.strides} overlaps itself, as a broadcast array does; "
             "give it memory of its own"
@@ -30,7 +30,7 @@ def check_apart(out: NDArray[Any], input: NDArray[Any]) -> None:
         )
 
 
-def _overlaps_itself(array: NDArray[Any]) -> bool:
+def overlaps_itself(array: NDArray[Any]) -> bool:
     if array.size == 0:
         return False
     steps = sorted((abs(stride), size) for stride, size in zip(array.strides, array.shape, strict=True) if size > 1)

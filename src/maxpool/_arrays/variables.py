@@ -25,7 +25,7 @@ NAN = NoData(math.nan)
 def pool_variable(variable: xarray.Variable, request: Request, name: Hashable = None) -> list[xarray.Variable]:
     """The values, and the indices if they are wanted. A Dataset's variable has a `name`."""
     check_element(variable.dtype, "input.values" if name is None else f"input[{name!r}].values")
-    stated, is_float = _stated_markers(variable), NAN.held_by(variable.dtype.name) is not None
+    stated, is_float = stated_markers(variable), NAN.held_by(variable.dtype.name) is not None
     zeros = [marker for marker in stated if is_float and marker.value == 0]
     if zeros and request.nodata is None:
         raise _doubt_of_zero(stated[zeros[0]], name)
@@ -82,7 +82,7 @@ def _held(value: float, variable: xarray.Variable) -> NoData | None:
     return NoData(value).held_by(variable.dtype.name)
 
 
-def _stated_markers(variable: xarray.Variable) -> dict[NoData, str]:
+def stated_markers(variable: xarray.Variable) -> dict[NoData, str]:
     """Each marker, and its attribute. A bool has no value to spare, so its attributes are left over from numbers."""
     markers: dict[NoData, str] = {}
     for attribute in () if variable.dtype == bool else MARKERS:

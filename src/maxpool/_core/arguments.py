@@ -200,7 +200,10 @@ def _padding(padding: Padding, rank: int) -> tuple[Sides, ...] | SamePadding:
         if padding == "same_lower":
             return "same_lower"
         if padding != "valid":
-            text = "padding={padding} is unknown; use 'valid', 'same', 'same_lower' or integers"
+            text = (
+                "padding={padding} is unknown; use 'valid', 'same', 'same_lower' or integers. For a border that is "
+                "read, such as 'wrap' or 'reflect', use maxpool.ndimage.maximum_filter with mode="
+            )
             raise PoolingError(Message("unknown_padding", text, padding=brief(padding)))
         padding = 0
     if type(padding) is int and 0 <= padding <= LARGEST_SIZE:
@@ -247,7 +250,8 @@ def _entries(name: str, argument: Any) -> tuple[Any, ...] | None:
     if not is_sequence and len(argument.shape) > 1 and name == "kernel_size":
         raise PoolingError(
             f"kernel_size is a {by(argument.shape)} footprint, but only boxes are pooled; "
-            f"for the box around it, use kernel_size={tuple(argument.shape)}"
+            f"for the box around it, use kernel_size={tuple(argument.shape)}, and for the footprint itself, "
+            "maxpool.ndimage.maximum_filter with footprint="
         )
     # Counted before it is read. A slice, because a range can be too long to tell its length.
     if (len(argument[: MOST_AXES + 1]) if is_sequence else math.prod(argument.shape)) > MOST_AXES:

@@ -1,0 +1,1 @@
+"""Between `maxpool.ndimage` and the kernels: its arguments, its jobs, and an adapter for each kind of array."""

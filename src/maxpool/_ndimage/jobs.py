@@ -1,0 +1,145 @@
+"""A call as a job: some filters in a row, perhaps less some others, and the types that they work in."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.errors import PoolingError, brief
+from .._core.filters import Filter, runs_of
+from .._core.geometry import Shape
+from .._core.nodata import NoData
+from .._core.tracers import is_compiling
+from .arguments import Arguments, integer, number, parse_filter
+
+FLOATS = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38, "float64": 1.7e308}
+"""How far each reaches, near enough to rank the types."""
+RANGES: dict[str, tuple[float, float]] = {
+    "bool": (0, 1),
+    **{f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": (0, 2**bits - 1) for bits in (8, 16, 32, 64)},
+    **{name: (-most, most) for name, most in FLOATS.items()},
+}
+MAXIMUM, MINIMUM, DILATION = "maximum", "minimum", "dilation"
+"""A dilation is the maximum under the mirrored window. An erosion is the minimum."""
+
+
+class Operation(NamedTuple):
+    steps: tuple[str, ...]
+    less: tuple[str, ...] | None = None
+    """The steps whose result is subtracted. No steps at all leave the input."""
+
+
+class Job(NamedTuple):
+    steps: tuple[Filter, ...]
+    less: tuple[Filter, ...] | None
+    iterations: int
+    """Of each step. 0 repeats it until nothing changes."""
+    is_binary: bool
+    nodata: NoData | None
+    working_type: str
+    result_type: str
+
+
+def plan(operation: Operation, given: Arguments, shape: Shape, element: str, output: str | None) -> Job:
+    """Types go by their NumPy names."""
+    filter, iterations = parse_filter(given, len(shape)), max(integer("iterations", given.iterations), 0)
+    nodata = None if given.nodata is None else NoData(number("nodata", given.nodata)).held_by(element)
+    working = "bool" if given.is_binary else element
+    result = output or working
+    if not given.is_binary:
+        filter = filter._replace(nodata=nodata)
+        result = _with_room_for_gaps(nodata, element, output, operation.less is not None) if nodata else result
+    if "constant" not in filter.modes:
+        filter = filter._replace(cval=None)
+    elif output and not holds(working, filter.cval) and RANGES[output][0] <= RANGES[working][0]:
+        working = output if RANGES[output][1] >= RANGES[working][1] else working
+
+    def step(name: str) -> Filter:
+        turned = _mirrored(filter) if name == DILATION else filter._replace(is_minimum=name == MINIMUM)
+        typed = turned._replace(cval=_border_value(turned, working))
+        # A compiled graph does not know the footprint's cells, so its operator checks them.
+        return typed if is_compiling() else checked(typed, shape, given.is_binary)
+
+    less = None if operation.less is None else tuple([step(name) for name in operation.less])
+    steps = tuple([step(name) for name in operation.steps])
+    return Job(steps, less, iterations, given.is_binary, nodata, working, result)
+
+
+def holds(element: str, value: float | None) -> bool:
+    """Whether a cell of this type can be exactly this value."""
+    with suppress(PoolingError):
+        held = NoData(value or 0).held_by(element)
+        return held is not None and (held.value == (value or 0) or value != value)
+    return False
+
+
+def checked(filter: Filter, shape: Shape, may_be_empty: bool = False) -> Filter:
+    """Refuse a footprint that leaves a result without a cell. One that is full becomes a box."""
+    if filter.footprint is not None and not filter.footprint.all():
+        if not (may_be_empty or filter.footprint.any()):
+            raise PoolingError("footprint is all zeros, which leaves the window without a cell; set at least one")
+        if filter.cval is None and "constant" in filter.modes and _can_miss_the_input(filter, shape):
+            raise PoolingError(
+                "cval is the result wherever the footprint lies wholly outside the input, but the input's type cannot "
+                "hold it; give a cval that it can hold, or output=float"
+            )
+        return filter
+    # Past two turns of the border a box meets nothing new. Dropping whole turns keeps the order in which cells are met.
+    reach = list(filter.reach)
+    for axis in filter.axes:
+        turn = max(2 * (shape[axis] - (filter.modes[axis] == "mirror")), 1)
+        before, after = (min(side, turn + side % turn) for side in reach[axis])
+        reach[axis] = before, after
+    return filter._replace(footprint=None, reach=tuple(reach))
+
+
+def _can_miss_the_input(filter: Filter, shape: Shape) -> bool:
+    if filter.has_centre:
+        return False
+    # A longer axis only has more results whose windows lie wholly inside it.
+    lengths = [min(length, sum(sides) + 1) for length, sides in zip(shape, filter.reach, strict=True)]
+    misses = np.ones(lengths, bool)
+    for start, count in runs_of(filter.footprint):
+        spans = zip(start, [*start[:-1], start[-1] + count - 1], lengths, filter.reach, filter.modes, strict=True)
+        hits = [
+            slice(max(before - last, 0), max(length + before - first, 0)) if mode == "constant" else slice(None)
+            for first, last, length, (before, _), mode in spans
+        ]
+        misses[tuple(hits)] = False
+    return bool(misses.any())
+
+
+def _mirrored(filter: Filter) -> Filter:
+    footprint = None if filter.footprint is None else np.flip(filter.footprint)
+    return filter._replace(footprint=footprint, reach=tuple([(after, before) for before, after in filter.reach]))
+
+
+def _border_value(filter: Filter, element: str) -> float | None:
+    cval, (least, most) = filter.cval, RANGES[element]
+    if cval is None:
+        return None
+    if element in FLOATS:
+        return float(cval) if abs(cval) < 2**1023 or isinstance(cval, float) else math.inf if cval > 0 else -math.inf
+    if holds(element, cval):
+        return int(cval)
+    if cval > most if filter.is_minimum else cval < least:
+        return None
+    raise PoolingError(
+        f"cval={brief(cval)} could win the {MINIMUM if filter.is_minimum else MAXIMUM}, but {element} holds only the "
+        f"integers from {least} to {most}; give one of those, or output=float"
+    )
+
+
+def _with_room_for_gaps(nodata: NoData, element: str, output: str | None, is_difference: bool) -> str:
+    """The result's type. Any number may be a real difference, so only NaN can mark its gaps."""
+    if output is None:
+        narrow = RANGES[element][1] < 2**16
+        return element if element in FLOATS or not is_difference else "float32" if narrow else "float64"
+    marker = NoData(math.nan) if is_difference else nodata
+    if not holds(output, marker.value) and not (output in FLOATS and abs(marker.value) <= FLOATS[output]):
+        raise PoolingError(f"output holds {output}, which cannot mark the gaps with {marker}; use output=float")
+    return output
