@@ -27,13 +27,13 @@ def load(name):
         return np.array(image)
 
 
-def png(width, bits, colour_type, row, *chunks):
+def png(width, bits, colour_type, row, *chunks, height=1, interlace=0):
     """A PNG of one row, of a kind that Pillow does not write."""
 
     def chunk(content):
         return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
 
-    header = b"IHDR" + struct.pack(">IIBBBBB", width, 1, bits, colour_type, 0, 0, 0)
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, bits, colour_type, 0, 0, interlace)
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (header, *chunks, b"IDAT" + zlib.compress(b"\0" + row), b"IEND")))
 
 
@@ -255,3 +255,24 @@ def test_without_pillow_the_error_says_how_to_get_it(maxpool, without):
 def test_a_transparent_16_bit_grey(maxpool):
     assert maxpool("apply - -k 1 -o out.npy", png(2, 16, 0, b"\1\0\2\0", b"tRNS\2\0")).status == 0
     assert np.load("out.npy").tolist() == [[[256, 65535], [512, 0]]]
+
+
+@pytest.mark.parametrize("interlace", [0, 1])
+@pytest.mark.parametrize(
+    ("bits", "colour_type", "row"), [(1, 0, b"\0"), (16, 0, b"\7\7"), (8, 3, b"\0"), (8, 6, b"RGBA")]
+)
+def test_a_png_with_too_few_rows(maxpool, bits, colour_type, row, interlace):
+    whole, short = (
+        png(1, bits, colour_type, row, *[b"PLTE123"] * (colour_type == 3), height=height, interlace=interlace)
+        for height in (1, 2)
+    )
+    assert maxpool("apply - -k 1", whole).status == 0
+    assert "ends before its last row" in maxpool("apply - -k 1", short).error
+
+
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_a_jpeg_with_too_few_rows(maxpool, channels):
+    Image.fromarray(np.full((16, 24, *channels), 128, np.uint8)).save("grey.jpg")
+    assert maxpool("apply grey.jpg -k all -o out.npy") == (0, "", "")
+    short = Path("grey.jpg").read_bytes().replace(struct.pack(">BHH", 8, 16, 24), struct.pack(">BHH", 8, 48, 24))
+    assert "ends before its last row" in maxpool("apply - -k 1", short).error

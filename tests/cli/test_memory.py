@@ -1,6 +1,7 @@
 """Memory follows the slab, whatever the file's shape. Slabs are made small here, so that the files can be."""
 
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,11 +9,9 @@ import tifffile
 
 from maxpool import explain, max_pool2d, max_pool3d
 from maxpool._arrays import slabs
-from maxpool._cli.formats import stored
+from maxpool._cli.formats import esri, stored
 from maxpool._cli.formats.tiff import writing
 from tests.support import assert_same_bits
-
-MOST_BYTES = 2**21
 
 
 @pytest.fixture
@@ -24,12 +23,12 @@ def frugal(maxpool, monkeypatch):
     monkeypatch.setattr(stored, "SPARE_BYTES", 2**16)
     monkeypatch.setattr("mmap.mmap", None)
 
-    def run(line):
+    def run(line, most_bytes=2**21):
         maxpool(line)  # Imports and compiles.
         tracemalloc.start()
         try:
             outcome = maxpool(line)
-            assert tracemalloc.get_traced_memory()[1] < MOST_BYTES
+            assert tracemalloc.get_traced_memory()[1] < most_bytes
         finally:
             tracemalloc.stop()
         return outcome
@@ -72,6 +71,17 @@ def test_a_tiff(frugal, monkeypatch, shape, options, flags):
     tifffile.imwrite("in.tif", array := np.random.default_rng(0).integers(0, 9, shape).astype("f4"), **options)
     assert frugal(f"apply in.tif {flags} -o out.tif") == (0, "", "")
     assert_same_bits(tifffile.imread("out.tif"), array if flags == "-k 1" else max_pool3d(array, 2, 1))
+
+
+@pytest.mark.parametrize("line_break", ["\n", " "])
+def test_an_esri_grid(frugal, monkeypatch, line_break):
+    """Only its last cell shows that it holds floats."""
+    monkeypatch.setattr(esri, "BLOCK_CHARACTERS", 2**12)
+    array = np.random.default_rng(0).integers(0, 999, (200, 200))
+    header = "ncols 200\nnrows 200\nxllcorner 0\nyllcorner 0\ncellsize 1\n"
+    Path("in.asc").write_text(header + line_break.join(" ".join(map(str, row)) for row in array) + ".0")
+    assert frugal("apply in.asc -k 2 -o out.npy", most_bytes=2**20).status == 0
+    assert_same_bits(np.load("out.npy"), max_pool2d(array.astype(float), 2))
 
 
 @pytest.mark.parametrize("fortran_order", [False, True])

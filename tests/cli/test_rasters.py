@@ -424,7 +424,8 @@ def test_an_esri_grid(maxpool, text, row):
         ("ncols 2\nnrows 1\ncellsize 1\n1 5\n", "lacks xllcorner"),
     ],
 )
-def test_a_faulty_esri_grid(maxpool, text, message):
+def test_a_faulty_esri_grid(maxpool, monkeypatch, text, message):
+    monkeypatch.setattr("maxpool._cli.formats.esri.BLOCK_CHARACTERS", len(HEADER))
     assert message in maxpool("apply - -k 1", text.encode()).error
 
 

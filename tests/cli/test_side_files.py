@@ -10,6 +10,7 @@ import rasterio
 from PIL import Image
 from rasterio.rpc import RPC
 
+from maxpool._cli import main
 from maxpool._cli.formats.outputs import SUFFIXES
 from tests.cli.rasters import CRS, metres, write_raster
 from tests.cli.test_full_disk import room_for
@@ -93,6 +94,19 @@ def test_in_place_a_raster_stays_on_its_ground(maxpool, name, side):
     assert ground(name) == place
     if side and side != "map.tab":
         assert np.loadtxt(side).tolist() == [20, 0, 0, -20, 500_010, 3_999_990]
+
+
+@pytest.mark.parametrize(("name", "side"), [("map.png", "map.pgw"), ("map.png", None), ("map.asc", None)])
+def test_in_place_through_standard_input(maxpool, monkeypatch, name, side):
+    write_placed(name, side)
+    place, before = ground(name), folder()
+    assert "name the input" in maxpool(f"apply - -k 2 -o {name}", before[name]).error
+    assert not changes(before)
+    with open(name) as redirected:
+        monkeypatch.setattr("sys.stdin", redirected)
+        assert main(["apply", "-", "-k", "2", "-o", name]) == 0
+    assert ground(name) == place
+    assert maxpool(f"apply {name} -k 1").rows == [["5", "9"]] * 2
 
 
 def test_a_picture_on_a_map_gets_a_world_file_with_every_digit(maxpool):

@@ -1,3 +1,4 @@
+import json
 import pprint
 import re
 import tracemalloc
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 from maxpool import PoolingError
-from maxpool._cli.formats.tables import MOST_BYTES, Dialect, decode, read_table, text_of
+from maxpool._cli.formats.tables import MOST_BYTES, Dialect, read_table, text_of
 from tests.support import assert_same_bits
 
 GAP = object()
@@ -16,7 +17,8 @@ FLOATS = np.array([[1.5, -2, 1234.25], [4, 0.125, 6]])
 
 def read(text, **flags):
     notes = []
-    return read_table(decode(text.encode() if isinstance(text, str) else text, None), Dialect(**flags), notes), notes
+    text = text if isinstance(text, str) else text.decode(json.detect_encoding(text), errors="replace")
+    return read_table(text, Dialect(**flags), notes), notes
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -69,6 +70,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _pool_file(arguments: argparse.Namespace, input: str, output: str) -> None:
     names = _output_names(output, arguments.indices)
+    if input == "-":
+        input = next(filter(_is_standard_input, names), input)  # It is pooled in place, side files and all.
     nodata = None if arguments.nodata == NO_NODATA else arguments.nodata
     choices = Choices(dialect_of(arguments, nodata), arguments.classes, marks_missing=arguments.nodata is None)
     # The input closes first: it may be the file that is replaced, and Windows renames nothing that is open.
@@ -87,6 +90,10 @@ def _pool_file(arguments: argparse.Namespace, input: str, output: str) -> None:
             note(shown_name(input), "it has no palette, so --classes changes nothing")
         results = zip(names, (values, values.of_indices()), strict=False)
         _pool(source, request, [outputs.enter_context(filling(name, drafts, result)) for name, result in results])
+
+
+def _is_standard_input(name: str) -> bool:
+    return bool(sys.stdin) and os.path.isfile(name) and os.path.samestat(os.stat(name), os.fstat(sys.stdin.fileno()))
 
 
 def _output_names(values: str, indices: str | None) -> list[str]:

@@ -2,70 +2,107 @@
 
 from __future__ import annotations
 
+import io
 import math
 import re
 import sys
+import tempfile
+from collections.abc import Iterator
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._arrays.slabs import Cells
 from ..._core.errors import PoolingError
 from .metadata import COLUMNS, ROWS, Georeferencing, Metadata
 from .narrowing import holds
 from .sidefiles import PROJECTION, needs_gdal
 from .source import Reading, Source, usable_nodata
+from .stored import StoredArray
 from .tables import read_numbers, text_of
 
 USUAL_NODATA = -9999
+BLOCK_CHARACTERS = 2**18
 
-_KEY = "ncols|nrows|[xy]llcorner|[xy]llcenter|cellsize|d[xy]|nodata_value"
-_FIELD = re.compile(rf"\s*+({_KEY})[ \t]++([-+]?(?:[0-9.,]++(?:e[-+]?[0-9]++)?|nan|inf))(?=\s|$)", re.IGNORECASE)
+_FIELD = re.compile(r"\s*+(ncols|nrows|[xy]llcorner|[xy]llcenter|cellsize|d[xy]|nodata_value)[ \t]++(\S++)", re.I)
 # GRASS writes null or *, and programs for Windows -1.#INF or 1.#QNAN.
 _NODATA_WORD = re.compile(r"nodata_value[ \t]++([-+]?1\.#[a-z]++|(?!nan|inf)[a-z*]\S*+)", re.IGNORECASE)
 
 
 def is_grid(text: str) -> bool:
-    return {"ncols", "nrows"} <= (header := _header(text)[0]).keys() and len(header) > 2
+    return {"ncols", "nrows"} <= (fields := _fields(text)[0]).keys() and len(fields) > 2
 
 
-def read_grid(text: str, reading: Reading) -> Source:
-    if word := _NODATA_WORD.search(text, 0, 1024):
-        text = re.sub(rf"(?<!\S){re.escape(word[1])}0*(?!\S)", "nan", text)
-    header, end = _header(text)
-    sizes = header["nrows"], header["ncols"]
-    if not all(size >= 1 and size.is_integer() for size in sizes):
-        raise PoolingError("the Esri grid's nrows and ncols must be whole numbers above 0")
-    height, width = map(int, sizes)
-    cells = read_numbers("\n" * text.count("\n", 0, end) + text[end:], reading.choices.dialect, reading.notes)
-    if cells.size != height * width:
+def read_grid(reading: Reading, encoding: str) -> Source:
+    """The cells are copied to a temporary file, from which they can be read a slab at a time."""
+    text = reading.cleanup.enter_context(io.TextIOWrapper(reading.file, encoding, errors="replace"))
+    header, header_end = _header(next(_blocks(text)))
+    height, width, nodata = int(header["nrows"]), int(header["ncols"]), header.get("nodata_value", USUAL_NODATA)
+    file = reading.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+
+    def copy_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
+        file.seek(0)
+        start, lines_above = header_end, 0
+        for block in _blocks(text):
+            cells = read_numbers(block[start:], lines_above + block.count("\n", 0, start), reading.choices.dialect)
+            if not np.can_cast(cells.dtype, dtype):
+                return copy_as(np.dtype(np.float64))
+            if reading.choices.marks_missing and cells.dtype.kind == "f":
+                _respell(cells, float(nodata))
+            file.write(cells.astype(dtype).data)
+            start, lines_above = 0, lines_above + block.count("\n")
+        return dtype
+
+    dtype = copy_as(np.dtype(np.int64))
+    if (found := file.tell() // dtype.itemsize) != height * width:
         raise PoolingError(
-            f"the Esri grid's header promises {height}x{width} cells, but {cells.size:,} follow; "
+            f"the Esri grid's header promises {height}x{width} cells, but {found:,} follow; "
             "save or copy it again, or correct nrows and ncols"
         )
-    nodata = usable_nodata(header.get("nodata_value", USUAL_NODATA), cells.dtype, reading)
-    if nodata is not None and reading.choices.marks_missing and cells.dtype.kind == "f":
-        _respell(cells, nodata)
+    file.seek(0)
+    cells: Cells = StoredArray(file, reading.name, (height, width), dtype, fortran_order=False)
     place, metadata = _georeferencing(header, reading.path), Metadata()
-    cells = cells.reshape(height, width)
     if needs_gdal(reading.path):
         from . import gdal
 
-        metadata = gdal.metadata_of(dataset := gdal.opened(reading), cells.dtype, reading)
+        metadata = gdal.metadata_of(dataset := gdal.opened(reading), dtype, reading)
         place = place if place.crs else metadata.georeferencing or place
         cells = gdal.masked(cells, dataset, metadata, reading)
-    return Source(cells, ROWS + COLUMNS, metadata._replace(nodata=nodata, georeferencing=place))
+    metadata = metadata._replace(nodata=usable_nodata(nodata, dtype, reading), georeferencing=place)
+    return Source(cells, ROWS + COLUMNS, metadata)
+
+
+def _blocks(text: IO[str]) -> Iterator[str]:
+    """The whole text in blocks that end between two cells, with `nan` in place of a word for no data."""
+    text.seek(0)
+    word = _NODATA_WORD.search(text.read(1024))
+    text.seek(0)
+    while block := text.read(BLOCK_CHARACTERS) + text.readline(BLOCK_CHARACTERS):
+        for _ in range(1024):  # The whole grid may stand on one line.
+            block += "" if block[-1].isspace() else text.read(1)
+        yield re.sub(rf"(?<!\S){re.escape(word[1])}0*(?!\S)", "nan", block) if word else block
+
+
+def _fields(text: str) -> tuple[dict[str, str], int]:
+    """The header as it is written, and where it ends."""
+    fields, end = {}, 0
+    while found := _FIELD.match(text, end):
+        fields[found[1].lower()], end = found[2], found.end()
+    return fields, end
 
 
 def _header(text: str) -> tuple[dict[str, float], int]:
-    header, end = {}, 0
-    while found := _FIELD.match(text, end):
+    header, (fields, end) = {}, _fields(text)
+    for key, value in fields.items():
         try:
-            header[found[1].lower()], end = float(found[2].replace(",", ".")), found.end()
+            header[key] = float(value.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
-            raise PoolingError(f"the Esri grid's {found[1]} is {found[2]}, which is not a number") from None
+            raise PoolingError(f"the Esri grid's {key} is {value}, which is not a number") from None
+    if not all(header[key] >= 1 and header[key].is_integer() for key in ("nrows", "ncols")):
+        raise PoolingError("the Esri grid's nrows and ncols must be whole numbers above 0")
     return header, end
 
 

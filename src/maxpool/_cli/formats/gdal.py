@@ -18,7 +18,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._arrays.slabs import SLAB_CELLS, Box
+from ..._arrays.slabs import SLAB_CELLS, Box, Cells
 from ..._core.errors import PoolingError, missing_extra
 from ..._core.geometry import dense_strides
 from ..._cpu import get_num_threads
@@ -117,13 +117,16 @@ def _mask(dataset: Any, is_on_a_map: bool) -> Mask | None:
     return Mask.BANDS if not all(flags) or len(set(map(repr, dataset.nodatavals))) > 1 else None
 
 
-def masked(cells: NDArray[Any], dataset: Any, metadata: Metadata, reading: Reading) -> NDArray[Any]:
-    """The dataset's cells, which another library has read with their colours last, under its mask."""
-    if not (metadata.mask and reading.choices.marks_missing):
-        return cells
-    with refusing_damage():
-        is_missing = _missing(dataset, metadata.mask, list(dataset.indexes))
-    return np.ma.MaskedArray(cells, np.moveaxis(is_missing, 0, -1).reshape(cells.shape))
+def masked(cells: Cells, dataset: Any, metadata: Metadata, reading: Reading) -> Cells:
+    """The dataset's cells, which another reader gives with their colours last, under its mask."""
+
+    def read(box: Box) -> NDArray[Any]:
+        bands = list(dataset.indexes[box[2]]) if box[2:] else [1]
+        with refusing_damage():
+            is_missing = _missing(dataset, metadata.mask, bands, Window.from_slices(*box[:2]))
+        return np.ma.MaskedArray(part := cells[box], np.moveaxis(is_missing, 0, -1).reshape(part.shape))
+
+    return LazyArray(cells.shape, cells.dtype, read) if metadata.mask and reading.choices.marks_missing else cells
 
 
 def _missing(dataset: Any, mask: Mask | None, bands: list[int], window: Any = None) -> NDArray[np.bool_]:

@@ -20,7 +20,7 @@ from .faults import about, damaged, state_of, unchanged
 from .npy import MAGIC, ZIP_MAGIC, read_npy, read_npz
 from .sidefiles import side_files
 from .source import Choices, Reading, Source
-from .tables import MOST_BYTES, decode, read_table
+from .tables import MOST_BYTES, read_table
 
 IMAGE_FORMATS = {
     ".png": "PNG",
@@ -96,26 +96,25 @@ def _read(reading: Reading) -> Source:
     for signature, what in _OTHER_FORMATS.items():
         if re.match(signature, head, re.DOTALL):
             raise PoolingError(f"it is {what}")
-    start = head + reading.file.read(MOST_BYTES)
     try:
-        return _read_text(reading, start)
+        return _read_text(reading, head)
     except PoolingError:
         # If it is not text either, its name tells what it was meant to be.
-        if start and suffix in IMAGE_FORMATS:
+        if head and suffix in IMAGE_FORMATS:
             raise damaged("its header cannot be read") from None
-        if start and suffix in (".npy", ".npz"):
+        if head and suffix in (".npy", ".npz"):
             raise damaged(f"it does not start as a {suffix} file does", "file") from None
         raise
 
 
-def _read_text(reading: Reading, start: bytes) -> Source:
+def _read_text(reading: Reading, head: bytes) -> Source:
     dialect = reading.choices.dialect
-    head = start[:1024].decode(dialect.encoding or json.detect_encoding(start), errors="replace")
-    if dialect.skip_rows is None and is_grid(head):
-        return read_grid(decode(start + reading.file.read(), dialect.encoding), reading)
-    if len(start) > MOST_BYTES:
+    encoding = dialect.encoding or json.detect_encoding(head)
+    if dialect.skip_rows is None and is_grid(head.decode(encoding, errors="replace")):
+        return read_grid(_rewound(reading, head), encoding)
+    if len(data := head + reading.file.read(MOST_BYTES)) > MOST_BYTES:
         raise PoolingError(f"a table may have at most {MOST_BYTES // 2**20} MiB; save larger arrays with numpy.save")
-    return Source(read_table(decode(start, dialect.encoding), dialect, reading.notes), is_table=True)
+    return Source(read_table(data.decode(encoding, errors="replace"), dialect, reading.notes), is_table=True)
 
 
 def _standard_input() -> IO[bytes]:

@@ -38,11 +38,14 @@ def world_files(raster: Path) -> list[Path]:
 
 def needs_gdal(raster: Path | None) -> bool:
     """Whether its side files hold more than overviews, statistics and an Esri grid's CRS."""
-    return raster is not None and any(
-        _BEYOND_STATISTICS.search(side.read_bytes()) if side.suffix.lower() == ".xml" else True
-        for side in side_files(raster)
-        if side.suffix.lower() not in (".ovr", ".rrd", ".dbf", ".cpg", PROJECTION)
-    )
+    sides = side_files(raster) if raster else []
+    return any(side.suffix.lower() not in (".dbf", ".cpg", PROJECTION) and not _is_derived(side) for side in sides)
+
+
+def _is_derived(side: Path) -> bool:
+    """Whether it holds only overviews or statistics, which can be made again from the raster."""
+    suffix = side.suffix.lower()
+    return suffix in (".ovr", ".rrd") or (suffix == ".xml" and not _BEYOND_STATISTICS.search(side.read_bytes()))
 
 
 def is_same_file(one: Path, other: Path | None) -> bool:
@@ -67,6 +70,8 @@ def claim_side_files(output: Path, contents: Mapping[str, bytes], input: Path | 
             is_harmless = content is None and (is_overruled or (suffix == ".aux" and side not in listed))
             if content is not None and side.is_file() and side.read_bytes() == content:
                 drafts.side_files.pop(str(side), None)
+            elif is_replaceable and input is None and content is None and not _is_derived(side):
+                raise PoolingError(f"{side} may belong to the piped input; name the input, or remove that file")
             elif reader is None and (is_replaceable or not side.exists()):
                 drafts.side_files[str(side)] = content
             elif reader is None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import io
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
+from ...._arrays.slabs import Cells
 from ...._core.errors import PoolingError
 from ..faults import damaged, refusing_damage
 from ..metadata import COLOURS, COLUMNS, ROWS, Metadata
@@ -19,6 +20,7 @@ MOST_PIXELS = 170_000_000
 
 _MOST_PIXELS_IN_A_BYTE = {"PNG": 8 * 1032, "JPEG": 1024, "PPM": 8, "GIF": 4096, "BMP": 4096}
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM")
+_JPEG_END = b"\xff\xd9"
 _MODES = {"1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "F"}
 _USE_TIFF = "read it with another library, such as OpenCV, and save it as .tif or .npy"
 _TOO_LARGE = f"such an image may have at most {MOST_PIXELS:,} pixels, and a TIFF far more; {_USE_TIFF}"
@@ -32,8 +34,9 @@ def read_image(reading: Reading, formats: tuple[str, ...] = _FORMATS) -> Source:
         if image.format == "TIFF":  # Given a descriptor, libtiff maps the file, and dies if that shrinks.
             reading.file.seek(0)
             image.fp = io.BytesIO(reading.file.read())
+        _check_rows(image, reading.file)
         cells, metadata = _cells(image, top, reading)
-    return Source(cells, (ROWS + COLUMNS + COLOURS)[: cells.ndim], metadata)
+    return Source(cells, (ROWS + COLUMNS + COLOURS)[: len(cells.shape)], metadata)
 
 
 def _opened(reading: Reading, formats: tuple[str, ...]) -> ImageFile.ImageFile:
@@ -45,7 +48,7 @@ def _opened(reading: Reading, formats: tuple[str, ...]) -> ImageFile.ImageFile:
         raise damaged("its header cannot be read") from None
 
 
-def _cells(image: Image.Image, top: int, reading: Reading) -> tuple[NDArray[Any], Metadata]:
+def _cells(image: Image.Image, top: int, reading: Reading) -> tuple[Cells, Metadata]:
     """A raster's stored numbers, or a picture as a viewer shows it."""
     profile, full = image.info.get("icc_profile"), 255 if top <= 255 else 65535
     if needs_gdal(reading.path):
@@ -90,6 +93,21 @@ def _check(image: Image.Image, size: int, top: int, notes: list[str]) -> None:
         if image.format != "MPO":
             raise PoolingError(f"it has {frames} pages or frames, and all but the first would be lost; {_USE_TIFF}")
         notes.append("read the main picture, and skipped the previews stored with it")
+
+
+def _check_rows(image: Image.Image, file: IO[bytes]) -> None:
+    """Where the data ends early, a PNG stays black and a JPEG grey. A whole image is the same with another filler."""
+    corner = np.asarray(image.crop((image.width - 1, image.height - 1, image.width, image.height)))
+    file.seek(0)
+    if image.format == "PNG" and (image.info.get("interlace") or not corner.any()):
+        again = Image.open(file)
+        again.im = Image.new(again.mode, again.size, 1).im
+    elif image.format == "JPEG" and (corner == 128).all():
+        again = Image.open(io.BytesIO(file.read().removesuffix(_JPEG_END) + b"filler" * 99 + _JPEG_END))
+    else:
+        return
+    if again.tobytes() != image.tobytes():
+        raise damaged("its data ends before its last row")
 
 
 def _palette(image: Image.Image) -> NDArray[np.uint16] | None:

@@ -1,8 +1,6 @@
-"""Decodes a table, empties the lines that hold no data, and hands the rest to the reader that suits it."""
+"""Normalises a table's text, empties the lines that hold no data, and hands the rest to the reader that suits it."""
 
-import json
 import re
-from functools import partial
 from itertools import islice, takewhile
 from typing import Any
 
@@ -37,21 +35,15 @@ _BLANK_LINE = r"\n *+(?=\n)"
 _EMPTY_CELLS = r'\n(?:[,;]|""|[^\S\n])++(?=\n)'
 
 
-def decode(data: bytes, encoding: str | None) -> str:
-    """The text, with each typographic sign spelled one way."""
-    text = data.decode(encoding or json.detect_encoding(data), errors="replace")
-    text = re.sub(_TERMINAL_COLOUR, "", text).replace("\r\r\n", "\n").replace("\r\n", "\n").translate(_PLAIN_SIGNS)
-    if found := re.search(r"[\x00-\x08\x0e-\x19]", text):
-        line = text.count("\n", 0, found.start()) + 1
-        raise PoolingError(
-            f"line {line} holds the control character {found[0]!r}, so this is not a text table; "
-            "it may be a truncated image, have a format that cannot be read, or need --encoding"
-        )
-    return text
-
-
 def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
     """The array in a table or a printout. What was skipped is added to `notes`."""
+    text = _normalised(text)
+    if found := re.search(r"[\x00-\x08\x0e-\x19]", text):
+        number = text.count("\n", 0, found.start()) + 1
+        raise PoolingError(
+            f"line {number} holds the control character {found[0]!r}, so this is not a text table; "
+            "it may be a truncated image, have a format that cannot be read, or need --encoding"
+        )
     if not text.strip():
         raise PoolingError(Message("empty_file", "it is empty"))
     text = "\n" + text.rstrip("\n ") + "\n"
@@ -66,10 +58,15 @@ def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
         raise
 
 
-def read_numbers(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
-    """All the numbers between a text's spaces and line breaks, as one row."""
-    grid = grid_of(re.sub(_EMPTY_CELLS, "\n", f"\n{text.rstrip()}\n"), str.split)
-    return to_array(grid, partial(place_in, grid), dialect, notes, point_is_usual=True)
+def read_numbers(text: str, lines_above: int, dialect: Dialect) -> NDArray[Any]:
+    """The numbers between the spaces and line breaks of a part of a file. As in GDAL, a comma is a decimal mark."""
+    grid = grid_of(re.sub(_EMPTY_CELLS, "\n", f"\n{_normalised(text).rstrip()}\n"), str.split)
+    dialect = dialect._replace(decimal=dialect.decimal or ("," if "," in grid else "."))
+    return to_array(grid, lambda cell: place_in("\n" * lines_above + grid, cell), dialect, [], point_is_usual=True)
+
+
+def _normalised(text: str) -> str:
+    return re.sub(_TERMINAL_COLOUR, "", text).replace("\r\r\n", "\n").replace("\r\n", "\n").translate(_PLAIN_SIGNS)
 
 
 def _read(whole: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
