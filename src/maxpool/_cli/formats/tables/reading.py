@@ -61,7 +61,7 @@ def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
 def read_numbers(text: str, lines_above: int, dialect: Dialect) -> NDArray[Any]:
     """The numbers between the spaces and line breaks of a part of a file. As in GDAL, a comma is a decimal mark."""
     grid = grid_of(re.sub(_EMPTY_CELLS, "\n", f"\n{_normalised(text).rstrip()}\n"), str.split)
-    dialect = dialect._replace(decimal=dialect.decimal or ("," if "," in grid else "."))
+    dialect = dialect._replace(decimal=dialect.decimal or (None if "." in grid else ","))
     return to_array(grid, lambda cell: place_in("\n" * lines_above + grid, cell), dialect, [], point_is_usual=True)
 
 
