@@ -66,6 +66,8 @@ def test_walks_are_live_and_keep_to_themselves(outputs, page, tmp_path):
     third.evaluate("(walk) => walk.remove()")
     page.evaluate(ADD_OUTPUT, outputs[2]["text/html"])
     assert output(third) == ["2"], "a cell that is run again starts afresh"
+    press(third, "Undo")
+    assert output(third) == ["2", "3", "3"]
 
 
 def test_a_sandboxed_frame_needs_no_storage(outputs, page):

@@ -6,10 +6,8 @@ from playwright.sync_api import expect
 
 from maxpool import explain
 from tests.support import TUTORIAL
-from tests.teaching.browsing import cell, output, press, setting, step, tiles
+from tests.teaching.browsing import DESKTOP, LAYOUT_FAULTS, PASTE, PHONES, cell, output, press, setting, step, tiles
 from tests.teaching.cases import CASES
-
-PHONE = {"width": 390, "height": 720}
 
 CROWDED_TEXT = """() => [...document.querySelectorAll("text")].filter((text) => {
     // A text belongs to the nearest rectangle before it or its ancestors: a tile, a card or the sheet.
@@ -19,27 +17,9 @@ CROWDED_TEXT = """() => [...document.querySelectorAll("text")].filter((text) => 
     return inner.left < outer.left || inner.right > outer.right || inner.bottom > outer.bottom;
 }).map((text) => text.textContent)"""
 
-LAYOUT_FAULTS = """() => {
-    const shown = [...document.querySelectorAll(".maxpool-walk *")].filter((part) => part.checkVisibility());
-    const inSight = (part, frame = { top: 0, left: 0, bottom: innerHeight, right: innerWidth }) => {
-        const { top, left, bottom, right } = part.getBoundingClientRect();
-        return top > frame.top - 1 && left > frame.left - 1 && bottom < frame.bottom + 1 && right < frame.right + 1;
-    };
-    const current = document.querySelector('[data-grid="output"] .mp-outline');
-    const faults = {
-        small: shown.some((part) => parseFloat(getComputedStyle(part).fontSize) < 12),
-        cut: shown.some((part) => part.matches("input.mp-tile") && part.scrollWidth > part.clientWidth),
-        wide: document.documentElement.scrollWidth > innerWidth,
-        away: ![...document.querySelectorAll(".mp-controls, .mp-step"), current].every((part) => inSight(part)),
-        scrolled: !inSight(current, current.closest(".mp-scroller").getBoundingClientRect()),
-    };
-    return Object.keys(faults).filter((fault) => faults[fault]);
-}"""
-
-PASTE = """(input, text) => {
-    const clipboardData = new DataTransfer();
-    clipboardData.setData("text", text);
-    input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+HEIGHT_FROM_BUTTONS_TO_OUTPUT = """() => {
+    const box = (query) => document.querySelector(query).getBoundingClientRect();
+    return box('[data-grid="output"] .mp-outline').bottom - box('[data-action="next"]').top;
 }"""
 
 
@@ -106,7 +86,10 @@ def test_the_gradient_adds_up_step_by_step_around_its_holes(page, visit):
     press(page, "Gradient")
     assert tiles(page, "input") == list("00100")
     assert len(tiles(page, "input", "hole")) == 1
-    press(page, "Next")
+    title = page.locator('[data-grid="input"] .mp-heading')
+    expect(title).to_have_text("Gradient of the input after step 1 of 2")
+    press(page, "Show the total")
+    expect(title).to_have_text("Gradient of the input: the total")
     assert tiles(page, "input") == list("00200")
     expect(page.locator(".mp-reasons")).to_contain_text("its gradient adds up to 2")
     expect(page.locator(".mp-key")).to_contain_text("gradient so far")
@@ -114,7 +97,7 @@ def test_the_gradient_adds_up_step_by_step_around_its_holes(page, visit):
 
 def test_the_keyboard_alone_changes_settings_and_cells(page, visit):
     visit(explain(TUTORIAL, 3))
-    for key in ["Tab", "Tab", "Tab", "2", "Tab", "ArrowDown"]:
+    for key in ["Tab"] * 5 + ["2", "Tab", "ArrowDown"]:
         page.keyboard.press(key)
     assert output(page) == list("2353")
     for key in ["Tab"] * 15 + ["ArrowRight", "ArrowRight", "ArrowDown"]:
@@ -163,6 +146,9 @@ def test_pasting(page, visit):
         "[[1, -2],\n [3, 4],\n]",
         "[[ 1 -2]\n [ 3  4]]",
         "tensor([[[[1., -2.],\n [3., 4.]]]], dtype=torch.float64)",
+        "In [3]: x[0]\nOut[3]: array([[ 1, -2],\n [ 3,  4]])",
+        "[1 -2; 3 4]",
+        "1 -2\n\n3 4",
     ]:
         box.fill("0")
         box.fill(text)
@@ -171,7 +157,12 @@ def test_pasting(page, visit):
         "1 2\n3": "row 1 is 1 long, and row 0 is 2",
         "1,,2": "row 0, column 1: '' is not a number",
         "1,5;2,5": "'1,5' is not a number",
-        "[[[1]], [[2]]]": "is not a number",
+        "[[[1]], [[2]]]": "more than one matrix",
+        "1 2\n3 4\n\n5 6\n7 8": "more than one matrix",
+        "[[1, ..., 9]]": "leaves numbers out",
+        "1 2\n[3 4]": "'[3' is not a number",
+        "10² 1": "'10²' is not a number",
+        "1np.5 1": "'1np.5' is not a number",
         "<b>1</b>": "'<b>1</b>' is not a number",
         "0 " * 33: "a 1x33 plane is too large to draw: the limit is 32x32",
         f"0.5 {2**53 + 1}": "which would round it",
@@ -187,12 +178,65 @@ def test_pasting(page, visit):
     assert page.locator("b").count() == 0
 
 
+def test_a_table_pasted_into_the_box_replaces_what_was_there(page, visit):
+    visit(explain(TUTORIAL, 1))
+    box = page.get_by_label("Paste a matrix")
+    box.click()
+    box.evaluate(PASTE, "1\t2\r\n3\t4\r\n")
+    assert output(page) == list("1234")
+    page.keyboard.insert_text("5\t6\n7\t8")  # A phone's keyboard pastes in this way.
+    assert output(page) == list("5678")
+    page.keyboard.type("9")
+    assert output(page) == ["5", "6", "7", "89"]
+
+
+def test_every_change_can_be_undone_and_redone_after_a_reload(page, visit):
+    visit(explain(TUTORIAL, 3))
+    box = page.get_by_label("Paste a matrix")
+    cell(page, 0, 0).focus()
+    changes = [
+        lambda: page.keyboard.type("175"),
+        lambda: cell(page, 0, 0).press("Backspace"),
+        lambda: press(page, "Ceil"),
+        lambda: setting(page, "stride", 0).press("ArrowDown"),
+        lambda: cell(page, 1, 1).evaluate(PASTE, "1,234"),
+        lambda: box.evaluate(PASTE, "1 2\n3"),
+        lambda: box.fill(""),
+        lambda: press(page, "Reset"),
+    ]
+    fields = "() => [...document.querySelectorAll('input, textarea, [data-mode]')].map((f) => f.value || f.ariaPressed)"
+    states = [page.evaluate(fields)]
+    for change in changes:
+        change()
+        states.append(page.evaluate(fields))
+        assert states[-1] != states[-2]
+    page.reload()
+    for key, expected in [("Control+z", states[-2::-1]), ("Control+Shift+z", states[1:])]:
+        for state in expected:
+            page.keyboard.press(key)
+            assert page.evaluate(fields) == state
+    expect(page.get_by_role("button", name="Redo")).to_be_disabled()
+
+
+def test_a_paste_says_what_it_did_and_typing_after_an_undo_loses_nothing(page, visit):
+    visit(explain([[1]], 1))
+    cell(page, 0, 0).evaluate(PASTE, "7 8")
+    expect(page.locator(".mp-notices")).to_contain_text("The pasted 1x2 matrix replaced the old one")
+    press(page, "Undo")
+    cell(page, 0, 0).fill("1")
+    cell(page, 0, 0).fill("15")
+    for expected in (["1"], ["7", "8"], ["1"]):
+        press(page, "Undo")
+        assert output(page) == expected
+
+
 def test_guessing(page, visit):
     visit(explain([[1, 2, 2**53, 2**53 + 1, 7]], (1, 2)))
     press(page, "Guess")
     assert tiles(page, "output") == tiles(page, "indices") == ["?", "?", ""]
     assert tiles(page, "input", "winner") == tiles(page, "lens", "winner") == []
     answer = page.get_by_label("What does this window give?")
+    expect(answer).to_be_focused()
     for guess, verdict in [
         ("two", "Type a number"),
         (7, "Not 7: this window reads no such number. 0 of 2 found."),
@@ -202,14 +246,30 @@ def test_guessing(page, visit):
     ]:
         answer.fill(str(guess))
         answer.press("Enter")
+        page.keyboard.press("Enter")
         expect(page.get_by_role("status")).to_contain_text(verdict)
     assert output(page) == ["2", str(2**53 + 1)]
     cell(page, 0, 0).fill("3")
     assert output(page) == []
 
 
+def test_a_guess_that_is_only_near_the_winner_is_wrong(page, visit):
+    visit(explain([[1e-05, 1.0001e-05]], (1, 2)))
+    press(page, "Guess")
+    assert tiles(page, "input") == ["1e-05", "1.0001e-05"]
+    page.keyboard.type("1e-05\n")
+    expect(page.get_by_role("status")).to_contain_text("Not 1e-05")
+
+
+def test_no_answer_shows_while_the_page_loads(page):
+    html = explain(TUTORIAL, 3)._repr_html_()
+    page.set_content(html[: html.rindex("<script>")])
+    expect(page.locator("table")).to_have_count(4)
+    expect(page.locator("table:visible")).to_have_count(0)
+
+
 def test_a_wide_grid_scrolls_by_key_and_stays_on_the_step(page, visit):
-    page.set_viewport_size(PHONE)
+    page.set_viewport_size(PHONES[0])
     visit(explain(np.arange(29 * 29).reshape(29, 29), 2))
     scroller = page.locator('[data-grid="output"] .mp-scroller')
     expect(scroller).to_have_attribute("tabindex", "0")
@@ -220,7 +280,7 @@ def test_a_wide_grid_scrolls_by_key_and_stays_on_the_step(page, visit):
     page.keyboard.press("End")
     for choice in ("Ceil", "Gradient", "Floor", "Values"):
         press(page, choice)
-        expect(page.locator('[data-grid="input"] .mp-outline')).to_be_in_viewport(ratio=0.9)
+        assert page.evaluate(HEIGHT_FROM_BUTTONS_TO_OUTPUT) < PHONES[0]["height"], choice
         assert page.evaluate(LAYOUT_FAULTS) == [], choice
 
 
@@ -246,7 +306,7 @@ def test_every_svg_holds_its_text(lang, page, tmp_path):
         assert page.evaluate(CROWDED_TEXT) == [], name
 
 
-@pytest.mark.parametrize(("lang", "size"), [("en", PHONE), ("zh", PHONE), ("en", {"width": 1280, "height": 720})])
+@pytest.mark.parametrize(("lang", "size"), list(zip(["en", "zh", "en", "en"], [*PHONES, DESKTOP], strict=True)))
 def test_every_case_fits_its_screen(lang, size, page, tmp_path):
     table = np.random.default_rng(0).integers(0, 256, (7, 9)), {"kernel_size": 3, "stride": 2}
     page.set_viewport_size(size)

@@ -1,4 +1,5 @@
 import re
+from contextlib import nullcontext
 
 import dask.array as da
 import numpy as np
@@ -59,6 +60,14 @@ def test_a_tensor_that_requires_grad(dtype):
 )
 def test_a_layer_stands_for_its_sizes(layer, sizes):
     assert str(explain(TUTORIAL, layer)) == str(explain(TUTORIAL, *sizes))
+
+
+@pytest.mark.parametrize("padding", [0, 1, 2, (1, 2), (2, 1), ((0, 1), (1, 1)), "same"])
+@pytest.mark.parametrize("dilation", [1, 2])
+def test_a_note_says_when_torch_refuses_the_padding(padding, dilation):
+    is_noted = "PyTorch refuses this padding" in str(explain(TUTORIAL, (3, 4), 1, padding, dilation=(dilation, 1)))
+    with pytest.raises((RuntimeError, TypeError)) if is_noted else nullcontext():
+        torch.nn.functional.max_pool2d(torch.zeros(1, 5, 5), (3, 4), 1, padding, (dilation, 1))
 
 
 def test_a_layer_must_be_the_right_one_and_come_alone():

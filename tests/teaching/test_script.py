@@ -1,7 +1,9 @@
 """The page's script works the windows out by itself. These tests hold it to Python, through the page's own fields."""
 
+import io
 import math
 import re
+from contextlib import redirect_stdout
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import pytest
 import maxpool
 from maxpool._teaching.svg import typeset
 from tests.support import assert_same_bits, awkward, random_plane, random_window
+from tests.teaching.browsing import press
 
 TYPES = ["float64", "int64", "uint64", "bool"]
 SETTINGS = ["kernel_size", "stride", "padding", "dilation"]
@@ -20,7 +23,6 @@ PLAY = """(rounds) => rounds.map(({ matrix, fields, mode }) => {
         input.value = value;
         input.dispatchEvent(new Event("input", { bubbles: true }));
     };
-    const key = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
     // While the first field is refused, the others cost nothing to type.
     const inputs = all("[data-setting]");
     type(inputs[0], "");
@@ -32,9 +34,10 @@ PLAY = """(rounds) => rounds.map(({ matrix, fields, mode }) => {
     const seen = { reasons: texts(".mp-reasons div"), step: one(".mp-step").textContent };
     seen.output = texts('[data-grid="output"] [data-look~="result"]');
     seen.indices = texts('[data-grid="indices"] [data-look~="plain"]');
+    seen.torch = texts(".mp-notices div");
     seen.size = texts(".mp-sums div, .mp-findings div");
     one('[data-choice="gradient"]').click();
-    key("End");
+    one('[data-action="total"]').click();
     seen.gradient = texts('[data-grid="input"] :is([data-look~="fed"], [data-look~="fed_now"], [data-look~="faint"])');
     seen.code = texts(".mp-code div").join("\\n");
     one('[data-choice="values"]').click();
@@ -64,7 +67,9 @@ def assert_shows_the_answer(seen, plane, window, lang):
         assert seen["output"] == list(map(str, values.ravel().tolist()))
 
     names = {}
-    exec(seen["code"], names)
+    with redirect_stdout(io.StringIO()) as printed:
+        exec(seen["code"], names)
+    assert printed.getvalue() == f"output:\n{names['output']}\nindices:\n{indices}\ngradient:\n{gradient}\n"
     assert_same_bits(names["output"], values, any_nan=True)
     assert_same_bits(names["indices"], indices)
     assert_same_bits(names["gradient"], gradient)
@@ -73,6 +78,7 @@ def assert_shows_the_answer(seen, plane, window, lang):
     number = int(re.search(r"\d+", seen["step"])[0])
     step = lesson.walk.steps[number - 1]
     assert seen["step"] == lesson.heading(number, step)
+    assert seen["torch"] == [note for note in lesson.notes() if "PyTorch" in note]
     expected = [*lesson.reasons(step), *lesson.size.sums(), *lesson.size.findings()]
     assert list(map(typeset, seen["reasons"] + seen["size"])) == list(map(typeset, expected))
 
@@ -92,6 +98,14 @@ def test_random_settings_and_cells_give_what_max_pool2d_gives(seed, lang, page, 
     shown = page.evaluate(PLAY, [typed(window, plane) for plane, window in rounds])
     for seen, (plane, window) in zip(shown, rounds, strict=True):
         assert_shows_the_answer(seen, plane, window, lang)
+
+
+def test_the_python_shown_prints_a_large_result_whole(page, visit, capsys):
+    visit(maxpool.explain(np.ones((32, 32), int), 32))
+    press(page, "Gradient")
+    with np.printoptions():
+        exec(page.locator(".mp-code").inner_text(), {})
+    assert capsys.readouterr().out.count("0.") == 32 * 32 - 1
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "bool", "float16"])

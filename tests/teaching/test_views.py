@@ -96,6 +96,7 @@ def test_a_wide_grid_comes_in_blocks_that_fit():
         ([1 / 3, 12345.678], "float64", "max(0.333, 12346) = 12346"),
         ([1.0, 1 + 2**-52], "float64", "max(1, 1.0000000000000002) = 1.0000000000000002"),
         ([0.12345678, 0.12346789], "float64", "max(0.12346, 0.12347) = 0.12347"),
+        ([123440000.0, 123440000.125], "float64", "max(123440000, 123440000.1) = 123440000.1"),
         ([5e-324, 1.7976931348623157e308], "float64", "max(5e-324, 1.8e+308) = 1.8e+308"),
         ([2**64 - 2, 2**64 - 1], "uint64", "max(18446744073709551614, 18446744073709551615) = 18446744073709551615"),
     ],
@@ -120,6 +121,7 @@ def test_chinese_leaves_only_code_in_english(case, tmp_path):
     page = re.sub(r"<[^>]*>", " ", page)
     shown = " ".join([str(explanation), page, *ElementTree.parse(tmp_path / "walk.svg").getroot().itertext()])
     code = "kernel_size stride padding dilation ceil_mode same True False max floor ceil nan NaN inf input plane"
+    code += " PyTorch"
     assert set(re.findall(r"[A-Za-z_]{2,}", shown)) <= set(code.split())
 
 

@@ -30,8 +30,9 @@ class Look(NamedTuple):
 
 
 PLAIN = Look("#fff", "#cbd5e1")
-FAINT = Look("#fff", "#e2e8f0", "#7c8aa0")
+FAINT = Look("#fff", "#e2e8f0", SOFT_INK)
 UNREAD = Look("#e8ecf2", "#cbd5e1", SOFT_INK)
+HOLE = Look("#e2e8f0", "none", "#475569")
 WINNER = Look(AMBER, BROWN, "#451a03", 2, bold=True)
 WOULD_BE_WINNER = Look("#fff", RED, RED, bold=True)
 TIE = Look("none", BROWN, stroke_width=1.5, dashes="3 3")
@@ -100,11 +101,11 @@ class Grid(NamedTuple):
         folded_corner = element("path", d=f"M{x + width - 10:g} {y:g}h4q6 0 6 6v4z", fill=GREY)
         return self.tile(cell, UNREAD, label) + folded_corner
 
-    def hole(self, cell: Cell) -> str:
-        x, y, width, height = self.area(Box.around(cell), inset=1)
-        veil = element("rect", x=x, y=y, width=width, height=height, rx=6, fill="#fff", opacity=0.9)
-        cross = f"M{x + width / 2 - 7:g} {y + height / 2 - 7:g}l14 14m0-14l-14 14"
-        return veil + element("path", d=cross, stroke=SOFT_INK, stroke_width=1.5, stroke_linecap="round")
+    def hole(self, cell: Cell, label: str = "") -> str:
+        """The cross is in a corner, so the number can still be read."""
+        x, y, _, _ = self.face(cell)
+        cross = element("path", d=f"M{x + 2:g} {y + 2:g}l6 6m0-6l-6 6", stroke=SOFT_INK, stroke_width=1.5)
+        return self.tile(cell, HOLE, label) + cross
 
     def dropped(self, cell: Cell, label: str) -> str:
         x, y, width, _ = self.face(cell)
@@ -147,13 +148,14 @@ class Artist:
     def input(self, step: Step | None = None, box: Box | None = None) -> Picture:
         """The input with its padding and overhang, or `box` of it, and a step's window."""
         grid = self.grid._replace(box=box or self.walk.frame)
-        body = "".join(self._input_tile(grid, cell) for cell in grid.box.cells)
+        holes = set(self.walk.holes(step) if step else ())
+        body = "".join(self._input_tile(grid, cell, is_hole=cell in holes) for cell in grid.box.cells)
         return grid.picture(body + (self._window(step, grid) if step else ""), self.walk.inside)
 
     def _window(self, step: Step, grid: Grid) -> str:
         """A step's marks, to lay over the input."""
         walk = self.walk
-        marks = "".join(map(grid.hole, walk.holes(step))) + grid.window(walk.outline(step), kept=step.kept)
+        marks = grid.window(walk.outline(step), kept=step.kept)
         marks += "".join(grid.tile(cell, TIE) for cell in walk.ties(step))
         look = WINNER if step.kept else WOULD_BE_WINNER
         return marks + (grid.tile(step.winner, look, self.label(step.value)) if step.winner else "")
@@ -183,13 +185,15 @@ class Artist:
         tiles = [grid.tile(cell, FED if wins[cell] else FAINT, str(wins[cell])) for cell in grid.box.cells]
         return grid.picture("".join(tiles), grid.box)
 
-    def _input_tile(self, grid: Grid, cell: Cell) -> str:
+    def _input_tile(self, grid: Grid, cell: Cell, *, is_hole: bool) -> str:
         role = self.walk.role(cell)
+        label = self.label(self.walk.number(cell)) if self.walk.inside.holds(cell) else ""
+        if is_hole:
+            return grid.hole(cell, label)
         if role is Role.PADDING:
             return grid.padding(cell)
         if role is Role.OVERHANG:
             return grid.overhang(cell)
-        label = self.label(self.walk.number(cell))
         return grid.unread(cell, label) if role is Role.UNREAD else grid.tile(cell, PLAIN, label)
 
     def _result_tile(self, grid: Grid, step: Step, look: Look, label: str) -> str:
@@ -212,7 +216,7 @@ def swatch(mark: str) -> Picture:
         "tie": grid.tile(cell, TIE),
         "padding": grid.padding(cell),
         "overhang": grid.overhang(cell),
-        "hole": grid.tile(cell, FAINT) + grid.hole(cell),
+        "hole": grid.hole(cell),
         "unread": grid.unread(cell, ""),
     }
     picture, scale = grid.picture(bodies[mark]), 2 / 3

@@ -20,10 +20,10 @@ class Labels:
         self._exact: dict[float, str] = {}
         numbers = walk.numbers
         self.digits: int | None = None
-        if any(len(self.exact(number)) > LONGEST_UNROUNDED for number in numbers):
+        if self._dtype.kind == "f" and any(len(self.exact(number)) > LONGEST_UNROUNDED for number in numbers):
             contests = {(value, step.value) for step in walk.steps for value in step.values if value < step.value}
             self.digits = FEWEST_DIGITS
-            while any(self.short(loser) == self.short(winner) for loser, winner in contests):
+            while any(float(self.short(loser)) >= float(self.short(winner)) for loser, winner in contests):
                 self.digits += 1
             if all(self.short(number) == self.exact(number) for number in numbers):
                 self.digits = None

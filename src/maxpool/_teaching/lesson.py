@@ -29,7 +29,16 @@ class Lesson:
     def notes(self) -> list[str]:
         """What the reader should know before the first step."""
         digits = self.labels.digits
-        return [*self.origin(), *([self.say("rounded", digits=digits)] if digits else [])]
+        return [*self.origin(), *self._torch_note(), *([self.say("rounded", digits=digits)] if digits else [])]
+
+    def _torch_note(self) -> list[str]:
+        """Say so if torch would refuse this padding."""
+        kernel, padding = self.walk.window.kernel, self.walk.window.padding
+        if isinstance(padding, str) or any(before != after for before, after in padding):
+            return [self.say("torch_pads_evenly")]
+        most = tuple(size // 2 for size in kernel)
+        is_too_much = any(before > limit for (before, _), limit in zip(padding, most, strict=True))
+        return [self.say("torch_pads_less", most=_once_if_equal(most))] if is_too_much else []
 
     def origin(self) -> list[str]:
         """Which plane this is, if the input has several."""

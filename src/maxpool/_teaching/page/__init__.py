@@ -14,9 +14,16 @@ from ..lesson import MOST_VALUES_LISTED, Lesson
 from ..planes import LONGEST_SIDE, MOST_WINDOW_CELLS
 from ..svg import element, typeset
 from ..walk import Box, Cell
+from ..words import Words
 
 # They share one scope, and each uses only those before it.
-SCRIPTS = ("numbers", "matrix", "settings", "walk", "lesson", "code", "dom", "grids", "layout", "playground", "start")
+SCRIPTS = (
+    *("numbers", "matrix", "settings", "walk", "lesson", "code", "history"),
+    *("dom", "grids", "layout", "playground", "start"),
+)
+
+# This runs before the tables are parsed. On a slow reload they would show the answers to a learner who is guessing.
+HIDE_TABLES = 'document.currentScript?.parentElement.classList.add("mp-scripted");'
 
 LIMITS = {
     "largestSize": LARGEST_SIZE,
@@ -51,12 +58,14 @@ def page(lesson: Lesson) -> str:
 def widget(lesson: Lesson, *, whole_page: bool = False) -> str:
     """The page's contents. It has no ids and its styles are scoped, so a notebook can hold any number."""
     script = "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
-    given = {"state": _first_state(lesson), "notes": lesson.origin(), "phrases": lesson.say.phrases}
+    # The other languages also translate the library's errors, which the page does not need.
+    phrases = {key: lesson.say.phrases[key] for key in Words("en").phrases}
+    given = {"state": _first_state(lesson), "notes": lesson.origin(), "phrases": phrases}
     # "<" is escaped so that nothing in the data can end its element.
     data = json.dumps(given, ensure_ascii=False).replace("<", "\\u003c")
     root = element(
         "div",
-        _answer(lesson) + element("script", data, type="application/json"),
+        element("script", HIDE_TABLES) + _answer(lesson) + element("script", data, type="application/json"),
         class_="maxpool-walk",
         lang=lesson.say("language_tag"),
         tabindex=0,
@@ -109,7 +118,7 @@ def _answer(lesson: Lesson) -> str:
         _lines("mp-sums", lesson.size.sums()),
         _lines("mp-note", [*lesson.size.findings(), say("needs_scripts")]),
     ]
-    return "\n".join(parts)
+    return element("div", "\n".join(parts), class_="mp-answer")
 
 
 def _table(caption: str, box: Box, label: Callable[[Cell], str]) -> str:

@@ -1,5 +1,7 @@
 // The Python that gives what is on screen.
 
+const MOST_PRINTED_BY_NUMPY = 1000;
+
 function literal(number) {
   const label = exactLabel(number);
   if (!isFloat(number)) return label;
@@ -7,9 +9,11 @@ function literal(number) {
   return /[.e]/.test(label) ? label : `${label}.0`;
 }
 
-function pythonFor({ rows, type, settings, shape }, withGradient) {
+function pythonFor({ rows, type, settings, shape, kept }, withGradient) {
   const lists = `[${rows.map((row) => `[${row.map(literal).join(", ")}]`).join(", ")}]`;
   const needsType = !["bool", "int64", "float64"].includes(type.name);
+  const largest = Math.max(kept[0].length * kept[1].length, withGradient ? shape[0] * shape[1] : 0);
+  const isAbridged = largest > MOST_PRINTED_BY_NUMPY;
   const window = [
     `kernel_size=${onceIfEqual(settings.kernel)}`,
     `stride=${onceIfEqual(settings.stride)}`,
@@ -18,11 +22,13 @@ function pythonFor({ rows, type, settings, shape }, withGradient) {
     `ceil_mode=${exactLabel(settings.ceilMode)}`,
   ];
   const lines = [
-    needsType || withGradient ? "import maxpool, numpy" : "import maxpool",
+    needsType || withGradient || isAbridged ? "import maxpool, numpy" : "import maxpool",
     `matrix = ${needsType ? `numpy.array(${lists}, "${type.name}")` : lists}`,
     `output, indices = maxpool.max_pool2d(matrix, ${window.join(", ")}, return_indices=True)`,
   ];
   if (withGradient)
     lines.push(`gradient = maxpool.max_pool2d_backward(numpy.ones(output.shape), indices, ${tuple(shape)})`);
-  return lines;
+  if (isAbridged) lines.push(`numpy.set_printoptions(threshold=${largest})`);
+  const results = ["output", "indices", ...(withGradient ? ["gradient"] : [])];
+  return [...lines, ...results.map((name) => `print("${name}:", ${name}, sep="\\n")`)];
 }

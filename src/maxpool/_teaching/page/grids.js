@@ -38,10 +38,12 @@ class Grid {
       else if (element.textContent !== text) element.textContent = text;
     });
     this.title.textContent = this.tiles.ariaLabel = title;
+    this.element.style.setProperty("--window-rows", outline?.[0].length ?? 1);
+    this.element.style.setProperty("--rows", box[0].length);
     this.tiles.style.setProperty("--columns", box[1].length);
     this.tiles.style.setProperty("--letters", Math.min(letters, LONGEST_LABEL));
     this.tiles.classList.toggle("mp-wordy", letters > LONGEST_ROOMY_LABEL);
-    this.tiles.classList.toggle("mp-dense", Math.max(box[0].length, box[1].length) > LONGEST_ROOMY_SIDE);
+    this.element.classList.toggle("mp-dense", Math.max(box[0].length, box[1].length) > LONGEST_ROOMY_SIDE);
     this.#outline.hidden = !outline;
     this.#outline.dataset.look = isDropped ? "dropped" : "window";
     if (outline) this.#outline.style.gridArea = area(...outline);
@@ -111,13 +113,15 @@ function inputPicture(lesson, step, isSecret) {
   return { ...framed(walk, step, inner), title: sized(say("input"), walk.inside), letters: longest(labels.flat()) };
 }
 
-function gradientPicture({ walk, say }, step) {
+function gradientPicture(lesson, step) {
+  const { walk } = lesson;
   const totals = walk.gradient(step);
   const inner = (cell) => {
     const total = totals[cell[0]][cell[1]];
     return { look: step.kept && isAt(cell, step.winner) ? "fed_now" : total ? "fed" : "faint", text: String(total) };
   };
-  return { ...framed(walk, step, inner), title: say("gradient"), letters: longest(totals.flat().map(String)) };
+  const letters = longest(totals.flat().map(String));
+  return { ...framed(walk, step, inner), title: lesson.gradientTitle(step), letters };
 }
 
 // One tile for each step. `describe` gives its look and its text.

@@ -8,6 +8,7 @@ function layOut(root, say) {
   const alert = () => make("div", { class: "mp-refusal", role: "alert" });
   const parts = {
     grids: Object.fromEntries(["input", "lens", "output", "indices"].map((name) => [name, new Grid(name, say)])),
+    notices: make("div", { class: "mp-notices", "aria-live": "polite" }),
     refusal: alert(),
     step: div("mp-step"),
     maximum: div("mp-maximum"),
@@ -24,15 +25,16 @@ function layOut(root, say) {
   };
   const { input, lens, output, indices } = parts.grids;
   const spoken = make("div", { "aria-live": "polite" }, parts.step, parts.maximum, parts.reasons);
-  parts.question = div("mp-question", parts.guess, button(say("check"), { "data-action": "check" }));
-  parts.words = div("mp-words", parts.refusal, spoken, parts.question, parts.verdict);
+  parts.question = div("mp-question", parts.guess, actionButton("check", say));
+  parts.words = div("mp-words", parts.refusal, spoken, actionButton("total", say), parts.question, parts.verdict);
   root.replaceChildren(
     div(
       "mp-top",
       make("div", { class: "mp-title", role: "heading", "aria-level": 1 }, say("title")),
-      button(say("reset"), { "data-action": "reset" }),
+      ...["undo", "redo", "reset"].map((action) => actionButton(action, say)),
     ),
     div("mp-controls", settingsTable(say), div("mp-switches", ...switches(say))),
+    parts.notices,
     div(
       "mp-stage",
       div("mp-working", lens.element, parts.words),
@@ -50,6 +52,8 @@ function layOut(root, say) {
   );
   return parts;
 }
+
+const actionButton = (action, say) => button(say(action), { "data-action": action });
 
 // A setting goes by its name in words, and by its name in code.
 const settingName = (name, say) => div("mp-name", `${say(`${name}_name`)} `, div("mp-keyword", name));
@@ -76,9 +80,6 @@ function switches(say) {
   return [
     group("ceil_mode", settingName("ceil_mode", say), mode("floor", false), mode("ceil", true)),
     group(say("view"), ...VIEWS.map((view) => button(say(`${view}_view`), { "data-choice": view }))),
-    group(
-      say("working"),
-      ...["previous", "play", "next"].map((action) => button(say(action), { "data-action": action })),
-    ),
+    group(say("working"), ...["previous", "play", "next"].map((action) => actionButton(action, say))),
   ];
 }

@@ -37,6 +37,24 @@ class Lesson {
     return phrases.map((phrase) => this.say(phrase, blanks));
   }
 
+  torchNote() {
+    const { same, sides, kernel } = this.walk.settings;
+    if (same || sides.some(([before, after]) => before !== after)) return this.say("torch_pads_evenly");
+    const most = kernel.map((size) => Math.floor(size / 2));
+    const isTooMuch = AXES.some((axis) => sides[axis][0] > most[axis]);
+    return isTooMuch ? this.say("torch_pads_less", { most: onceIfEqual(most) }) : null;
+  }
+
+  // Only dropped windows come after the last output, and they add no gradient.
+  isTotal({ number }) {
+    return number >= this.walk.lastKept.number;
+  }
+
+  gradientTitle(step) {
+    if (this.isTotal(step)) return this.say("gradient_total");
+    return this.say("gradient_so_far", { number: step.number + 1, count: this.walk.steps.length });
+  }
+
   gradientReasons(step) {
     if (!step.kept || !step.winner) return [this.say(step.kept ? "empty_sends" : "dropped_sends")];
     const [row, column] = step.winner;
@@ -114,13 +132,14 @@ function runsOf(places) {
 }
 
 // Long floats are rounded, but never so far that a loser looks like its window's winner.
-function digitsToShow({ rows, steps }) {
+function digitsToShow({ rows, steps, type }) {
   const numbers = rows.flat();
-  if (numbers.every((number) => exactLabel(number).length <= LIMITS.longestUnrounded)) return null;
-  const labelsAt = (digits) => new Map(numbers.map((number) => [number, shortLabel(number, digits)]));
-  const misleads = (labels) =>
-    steps.some(({ values, value }) => values.some((loser) => loser < value && labels.get(loser) === labels.get(value)));
+  const isShort = (number) => exactLabel(number).length <= LIMITS.longestUnrounded;
+  if (type.name !== "float64" || numbers.every(isShort)) return null;
+  const roundedTo = (digits) => new Map(numbers.map((number) => [number, readNumber(shortLabel(number, digits))]));
+  const misleads = (shown) =>
+    steps.some(({ values, value }) => values.some((loser) => loser < value && shown.get(loser) >= shown.get(value)));
   let digits = LIMITS.fewestDigits;
-  while (misleads(labelsAt(digits))) digits += 1;
+  while (misleads(roundedTo(digits))) digits += 1;
   return numbers.every((number) => shortLabel(number, digits) === exactLabel(number)) ? null : digits;
 }

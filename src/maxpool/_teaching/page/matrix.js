@@ -31,9 +31,10 @@ function readMatrix(cells, typeName) {
 
 // The cells of a table, of nested lists, or of a printed array or tensor. The text is only split, never evaluated.
 function splitMatrix(pasted) {
-  const text = pasted.normalize("NFKC");
-  const [start, end] = [text.indexOf("["), text.lastIndexOf("]")];
-  const lines = start >= 0 && end > start ? bracketedRows(text.slice(start, end)) : text.split(/[\r\n]/);
+  // IPython's prompt has brackets of its own.
+  const text = toAscii(pasted).split(/Out ?\[\d+\]:/).at(-1);
+  if (/\.\.\.|…/.test(text)) throw new Refusal("cut_paste", {});
+  const lines = bracketedRows(text) ?? tableRows(text);
   // One sign parts all the cells, so that a decimal comma or an empty cell is refused rather than misread.
   const sign = ["\t", ";", ","].find((sign) => lines.some((line) => line.includes(sign)));
   const split = (line) => (sign ? line.split(sign) : line.trim().split(/\s+/)).map((cell) => cell.trim());
@@ -48,9 +49,21 @@ function splitMatrix(pasted) {
   return cells;
 }
 
-function bracketedRows(lists) {
-  const inner = lists.replace(/\s+/g, " ").replace(/^[[ ]+|[\], ]+$/g, "");
-  return inner.split(/,? ?\] ?,? ?\[/);
+// The rows between the outermost brackets. There are none if a row of numbers outside them would be left out.
+function bracketedRows(text) {
+  const [start, end] = [text.indexOf("["), text.lastIndexOf("]")];
+  const outside = `${text.slice(0, start)}\n${text.slice(end + 1)}`.split(/[\r\n]/);
+  if (start < 0 || end < start || outside.some((line) => /^\s*[-+.]?\d/.test(line))) return null;
+  const inner = text.slice(start, end).replace(/\s+/g, " ").replace(/^[[ ]+|[\], ]+$/g, "");
+  if (/\][, ]*\]/.test(inner)) throw new Refusal("several_planes", {});
+  // MATLAB ends a row with a semicolon.
+  return inner.split(/,? ?\] ?,? ?\[|;/);
+}
+
+function tableRows(text) {
+  const blocks = text.replace(/\r\n?/g, "\n").trim().split(/\n\s*\n/);
+  if (blocks.length > 1 && blocks.every((block) => block.includes("\n"))) throw new Refusal("several_planes", {});
+  return text.split(/[\r\n]/);
 }
 
 const joinMatrix = (cells) => cells.map((row) => row.join(" ")).join("\n");

@@ -9,13 +9,15 @@ class Refusal extends Error {
 }
 
 // A Chinese keyboard types full-width digits and commas, and a web page has a minus sign of its own.
-const plain = (text) => text.normalize("NFKC").replaceAll("−", "-").trim();
+// Nothing else is normalised, or 10² would become 102.
+const toAscii = (text) => text.replace(/[！-～]/g, (character) => character.normalize("NFKC")).replaceAll("−", "-");
+const plain = (text) => toAscii(text).trim();
 
 // A boolean, a BigInt or a float; undefined if the text is none of them.
 function readNumber(text) {
   const word = plain(text)
     .toLowerCase()
-    .replace(/(?:np|numpy|math|torch)\.|float\(["']([^"']*)["']\)/, "$1");
+    .replace(/^([-+]?)(?:(?:np|numpy|math|torch)\.(?=inf|nan)|float\(["']([^"']*)["']\)$)/, "$1$2");
   if (word === "true" || word === "false") return word === "true";
   if (/^[-+]?nan$/.test(word)) return NaN;
   if (/^[-+]?(inf|infinity|∞)$/.test(word)) return word.startsWith("-") ? -Infinity : Infinity;
@@ -46,8 +48,10 @@ function exactLabel(number) {
   if (!Number.isFinite(number)) return String(number).toLowerCase().replace("infinity", "inf");
   if (number === 0) return Object.is(number, -0) ? "-0" : "0";
   const isPositional = 1e-4 <= Math.abs(number) && Math.abs(number) < 1e15;
-  return isPositional ? String(number) : number.toExponential().replace(/(e[-+])(\d)$/, "$10$2");
+  return isPositional ? String(number) : withLongExponent(number.toExponential());
 }
+
+const withLongExponent = (text) => text.replace(/(e[-+])(\d)$/, "$10$2");
 
 // The label with `digits` significant digits; in full if that is null.
 function shortLabel(number, digits) {
@@ -57,6 +61,7 @@ function shortLabel(number, digits) {
   const whole = Math.abs(number).toFixed(0).length;
   const isFew = whole <= LIMITS.longestUnrounded && Math.abs(number) < 1e21;
   const written = number.toPrecision(isFew ? Math.max(digits, whole) : digits);
-  const short = written.replace(/(\.\d*?)0+(?=e|$)/, "$1").replace(/\.(?=e|$)/, "");
+  const trimmed = written.replace(/(\.\d*?)0+(?=e|$)/, "$1").replace(/\.(?=e|$)/, "");
+  const short = written.includes("e") ? withLongExponent(trimmed) : exactLabel(Number(written));
   return short.length < exact.length ? short : exact;
 }

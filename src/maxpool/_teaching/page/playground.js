@@ -18,18 +18,25 @@ const readPaste = (text) => {
   return cells;
 };
 
+// The learner's own work: all of the state but the view and the step.
+const editsOf = ({ view, at, ...edits }) => JSON.stringify(edits);
+
 class Playground {
   #timer = null;
   #frame = null;
   #verdict = null;
+  #notice = null;
+  #lastTyped = null;
 
   constructor(root, { state, notes, phrases }, storage) {
     const say = speaker(phrases);
     // `pasted` is the text in the paste box, while that is the learner's own. `solved` lists steps guessed right.
     const first = { ...state, view: "values", at: [0, 0], pasted: null, solved: [] };
     Object.assign(this, { root, say, notes, storage, first, parts: layOut(root, say) });
-    this.state = storage.load() ?? structuredClone(first);
-    this.#work();
+    this.history = new UndoHistory(storage);
+    this.#restore(storage.load("state") ?? first);
+    // A notebook cell that is run again starts afresh, and Undo brings the earlier edits back.
+    if (storage.isRerun) this.reset();
   }
 
   // The step at the same output as before, or the nearest if the walk has shrunk.
@@ -39,30 +46,41 @@ class Playground {
   }
 
   reset() {
-    this.state = structuredClone(this.first);
     this.#frame = null;
-    this.#change({});
+    this.#change(this.first);
+  }
+
+  undo() {
+    this.#restore({ ...this.history.undo(this.state), view: this.state.view });
+  }
+
+  redo() {
+    this.#restore({ ...this.history.redo(this.state), view: this.state.view });
   }
 
   setField(name, axis, text) {
-    this.state.fields[name][axis] = text;
-    this.#change({});
+    const { fields } = this.state;
+    this.#change({ fields: { ...fields, [name]: fields[name].with(axis, text) } }, { into: `${name},${axis}`, text });
   }
 
   setCell([row, column], text) {
-    this.state.cells[row][column] = text;
-    this.#change(this.pasteRefusal ? {} : { pasted: null });
+    const cells = this.state.cells.with(row, this.state.cells[row].with(column, text));
+    this.#change({ cells, pasted: this.pasteRefusal ? this.state.pasted : null }, { into: `${row},${column}`, text });
   }
 
   setMode(ceilMode) {
     if (ceilMode !== this.state.ceilMode) this.#change({ ceilMode });
   }
 
-  paste(pasted) {
+  // The paste box's text replaces the matrix, if it can be read as one.
+  setMatrix(pasted, { isTyped }) {
     const { result: cells } = attempt(() => readPaste(pasted));
     if (cells) this.#frame = null;
     // Bool is the narrowest type, from which the cells find their own.
-    this.#change(cells ? { pasted, cells, type: "bool" } : { pasted });
+    this.#change(cells ? { pasted, cells, type: "bool" } : { pasted }, isTyped ? { into: "box", text: pasted } : null);
+    if (!cells || isTyped) return;
+    this.#notice = this.say("replaced", { rows: cells.length, columns: cells[0].length });
+    this.show();
   }
 
   setView(view) {
@@ -71,6 +89,7 @@ class Playground {
     this.#releaseHeight();
     if (this.lesson) this.goTo((view === "guess" ? this.#nextOpen() : this.step).number);
     else this.show();
+    if (view === "guess") this.parts.guess.focus();
   }
 
   goTo(number) {
@@ -87,6 +106,7 @@ class Playground {
   // A right answer leads on to the next window that is still open.
   check() {
     const { lesson, step, state, parts } = this;
+    if (!plain(parts.guess.value)) return parts.guess.focus();
     const phrase = lesson.verdict(step, parts.guess.value);
     const blanks = {
       guess: quoted(plain(parts.guess.value)),
@@ -94,7 +114,8 @@ class Playground {
       value: lesson.label(step.value),
     };
     this.#verdict = { isRight: phrase === "right", text: this.say(phrase, blanks) };
-    if (phrase === "right") state.solved.push(step.number);
+    if (phrase === "right") state.solved = [...state.solved, step.number];
+    this.#lastTyped = null;
     this.#stopAt(this.#nextOpen().number);
     (parts.question.hidden ? this.root : parts.guess).focus({ preventScroll: true });
     parts.guess.select();
@@ -112,7 +133,7 @@ class Playground {
     this.#showFields();
     // The words never give height back while stepping, or on a phone the grids would slide from under the finger.
     this.parts.words.style.minHeight = `${this.parts.words.offsetHeight}px`;
-    this.storage.save(this.state);
+    this.storage.save("state", this.state);
   }
 
   // Scrolls each grid to the step, or to the cell that is being edited.
@@ -120,9 +141,24 @@ class Playground {
     for (const grid of Object.values(this.parts.grids)) grid.reveal(grid.tiles.querySelector(":focus") ?? undefined);
   }
 
-  #change(changes) {
-    Object.assign(this.state, changes, { solved: [] });
-    this.#verdict = null;
+  // Typing that only adds to the end of a field is undone as one change. Any other edit could lose text.
+  #change(changes, typed = null) {
+    const state = { ...this.state, ...changes, solved: [] };
+    const isAddition = typed && typed.into === this.#lastTyped?.into && typed.text.startsWith(this.#lastTyped.text);
+    const isNew = !isAddition && editsOf(state) !== editsOf(this.state);
+    if (isNew) this.history.record(this.state);
+    this.#adopt(state, isNew || isAddition ? typed : null);
+  }
+
+  #restore(state) {
+    this.#frame = null;
+    this.#adopt({ ...state }, null);
+  }
+
+  #adopt(state, typed) {
+    this.state = state;
+    this.#lastTyped = typed;
+    this.#verdict = this.#notice = null;
     this.#pause();
     this.#work();
   }
@@ -191,6 +227,10 @@ class Playground {
     action("previous").ariaDisabled = !lesson || this.step.number === 0;
     action("next").ariaDisabled = !lesson || this.step === lesson.walk.steps.at(-1);
     action("play").ariaDisabled = !lesson;
+    action("undo").ariaDisabled = this.history.past.length === 0;
+    action("redo").ariaDisabled = this.history.future.length === 0;
+    action("total").ariaDisabled = !lesson || lesson.isTotal(this.step);
+    write(this.parts.notices, [this.#notice, lesson?.torchNote()].filter(Boolean));
     action("play").textContent = say(this.#timer ? "pause" : "play");
   }
 

@@ -5,7 +5,7 @@ const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowR
 const cellOf = (input) => input.dataset.cell.split(",").map(Number);
 const scrolls = (element) => element.scrollWidth > element.clientWidth || element.scrollHeight > element.clientHeight;
 
-// The state outlives a reload of the tab. A notebook cell that is run again starts afresh.
+// The state outlives a reload of the tab.
 function storageFor(root) {
   const { fingerprint } = root.dataset;
   const twins = [...root.getRootNode().querySelectorAll(`[data-fingerprint="${fingerprint}"]`)];
@@ -22,8 +22,9 @@ function storageFor(root) {
     }
   };
   return {
-    load: () => (isRerun ? null : ifAllowed((storage) => JSON.parse(storage.getItem(key)))),
-    save: (state) => ifAllowed((storage) => storage.setItem(key, JSON.stringify(state))),
+    isRerun,
+    load: (name) => ifAllowed((storage) => JSON.parse(storage.getItem(`${key} ${name}`))),
+    save: (name, value) => ifAllowed((storage) => storage.setItem(`${key} ${name}`, JSON.stringify(value))),
   };
 }
 
@@ -34,6 +35,9 @@ function followPointer(playground) {
     next: () => playground.goTo(playground.step.number + 1),
     play: () => playground.playOrPause(),
     check: () => playground.check(),
+    total: () => playground.goTo(playground.lesson.walk.lastKept.number),
+    undo: () => playground.undo(),
+    redo: () => playground.redo(),
     reset: () => playground.reset(),
   };
   root.addEventListener("click", ({ target }) => {
@@ -65,7 +69,7 @@ function followTyping(playground) {
   root.addEventListener("input", ({ target }) => {
     if (target.dataset.setting) playground.setField(...target.dataset.setting.split(","), target.value);
     if (target.dataset.cell) playground.setCell(cellOf(target), target.value);
-    if (target === parts.paste) playground.paste(target.value);
+    if (target === parts.paste) playground.setMatrix(target.value, { isTyped: true });
   });
   root.addEventListener("focusin", ({ target }) => {
     if (target.dataset.cell) {
@@ -78,13 +82,18 @@ function followTyping(playground) {
   });
   // Later, because a cell also loses the focus when a drawing removes it.
   tiles.addEventListener("focusout", () => queueMicrotask(() => playground.show()));
-  tiles.addEventListener("paste", (event) => {
-    const text = event.clipboardData.getData("text");
-    if (!/[\s,;[，]/.test(text.trim())) return;
+  // Several numbers at once replace the whole matrix. A phone's keyboard may insert them without a paste event.
+  const takeMatrix = (event) => {
+    const text = event.clipboardData?.getData("text") ?? event.data ?? "";
+    if (event.isComposing || !/.[\s,;].|\[./s.test(plain(text))) return;
     event.preventDefault();
-    playground.paste(text);
-    (playground.pasteRefusal ? parts.paste : root).focus({ preventScroll: !playground.pasteRefusal });
-  });
+    playground.setMatrix(text, { isTyped: false });
+    if (playground.pasteRefusal) parts.paste.focus();
+    else if (event.target !== parts.paste) root.focus({ preventScroll: true });
+  };
+  for (const element of [tiles, parts.paste]) {
+    for (const type of ["paste", "beforeinput"]) element.addEventListener(type, takeMatrix);
+  }
 }
 
 // Each of these says whether it has used the key.
@@ -115,6 +124,15 @@ function moveAmongSteps(playground, key) {
   return Boolean(step);
 }
 
+// The browser's own undo knows one field at a time, and forgets a field that the script has filled.
+function undoOrRedo(playground, { key, ctrlKey, metaKey, altKey, shiftKey, target }) {
+  const action = { z: shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
+  if (!action || !(ctrlKey || metaKey) || altKey || target === playground.parts.guess) return false;
+  playground[action]();
+  if (!target.isConnected) playground.root.focus({ preventScroll: true });
+  return true;
+}
+
 function useKey(playground, target, key) {
   if (target.dataset.cell) return moveAmongCells(playground, target, key);
   if (target.dataset.setting) return nudgeSetting(playground, target, key);
@@ -131,6 +149,10 @@ function followKeys(playground) {
   const { root, parts } = playground;
   // In a notebook the keys belong to the walk that has the focus, and none of them is a command to the notebook.
   ("wholePage" in root.dataset ? document : root).addEventListener("keydown", (event) => {
+    if (undoOrRedo(playground, event)) {
+      event.stopPropagation();
+      event.preventDefault();
+    }
     if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || event.isComposing) return;
     event.stopPropagation();
     if (useKey(playground, event.target, event.key)) event.preventDefault();
@@ -144,7 +166,7 @@ function followKeys(playground) {
 
 // Notebooks differ in where they run a script, so look for every walk that still holds its data.
 const home = document.currentScript?.isConnected ? document.currentScript.getRootNode() : document;
-for (const data of home.querySelectorAll(".maxpool-walk[data-fingerprint] > script")) {
+for (const data of home.querySelectorAll(".maxpool-walk[data-fingerprint] > script[type]")) {
   const root = data.parentElement;
   const playground = new Playground(root, JSON.parse(data.textContent), storageFor(root));
   for (const follow of [followPointer, followTyping, followKeys]) follow(playground);

@@ -26,6 +26,7 @@ class Walk {
     this.kept = boxOf(axes.map(({ size }) => size));
     this.read = AXES.map((axis) => [...new Set(this.kept[axis].flatMap((place) => tapsOf(axes[axis], place)))]);
     this.steps = cellsOf(this.listed).map((output, number) => this.#step(output, number));
+    this.lastKept = this.steps.findLast(({ kept }) => kept);
   }
 
   valueAt([row, column]) {
