@@ -7,7 +7,7 @@ import pytest
 
 from maxpool._arrays import slabs
 from maxpool._cli import formats, main
-from maxpool._cli.formats import stored
+from maxpool._cli.formats import arrays
 
 
 class Outcome(NamedTuple):
@@ -70,7 +70,7 @@ def without(monkeypatch):
 def _small_slabs(monkeypatch):
     monkeypatch.setattr(slabs, "SLAB_CELLS", 60)
     monkeypatch.setattr(slabs, "SHORTEST_RUN_BYTES", 1)
-    monkeypatch.setattr(stored, "SPARE_BYTES", 16)
+    monkeypatch.setattr(arrays, "SPARE_BYTES", 16)
 
 
 @pytest.fixture

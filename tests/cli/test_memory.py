@@ -9,7 +9,7 @@ import tifffile
 
 from maxpool import explain, max_pool2d, max_pool3d
 from maxpool._arrays import slabs
-from maxpool._cli.formats import esri, stored
+from maxpool._cli.formats import arrays, esri
 from maxpool._cli.formats.tiff import writing
 from tests.support import assert_same_bits
 
@@ -20,7 +20,8 @@ def frugal(maxpool, monkeypatch):
     monkeypatch.setattr(slabs, "SLAB_CELLS", 2**14)
     monkeypatch.setattr(slabs, "MOST_CELLS", 2**16)
     monkeypatch.setattr(slabs, "SHORTEST_RUN_BYTES", 2**13)
-    monkeypatch.setattr(stored, "SPARE_BYTES", 2**16)
+    monkeypatch.setattr(arrays, "SLAB_CELLS", 2**12)
+    monkeypatch.setattr(arrays, "SPARE_BYTES", 2**16)
     monkeypatch.setattr("mmap.mmap", None)
 
     def run(line, most_bytes=2**21):

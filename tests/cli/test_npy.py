@@ -10,7 +10,7 @@ import pytest
 
 from maxpool import reference
 from maxpool._arrays import slabs
-from maxpool._cli.formats import stored
+from maxpool._cli.formats import arrays
 from maxpool._core.arguments import parse_request
 from tests.support import assert_same_bits, awkward
 
@@ -71,7 +71,7 @@ def test_a_window_pooled_in_pieces_keeps_the_order_of_ties(maxpool, monkeypatch,
 @pytest.mark.parametrize("shape", [(100_000, 100_000), (4, 10**9), (10**5, 3, 64, 64), (1, 1, 10**7, 100)])
 def test_no_slab_of_a_huge_file_is_large(shape, fortran_order):
     with open("in.npy", "wb") as file:
-        source = stored.StoredArray(file, "in.npy", shape, np.dtype("float32"), fortran_order)
+        source = arrays.RawArray(file, shape, np.dtype("float32"), fortran_order)
     request = parse_request(2, (3, 2, 1, 1, False), False, None)
     sizes = [math.prod(part.stop - part.start for part in slab.box) for slab in slabs.plan_slabs(source, request)]
     assert sum(sizes) == math.prod(request.fit(shape).output_shape)

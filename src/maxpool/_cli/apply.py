@@ -10,10 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
-import numpy as np
-
 from .._arrays.hints import check_default_axes
-from .._arrays.slabs import Slab, Target, plan_slabs, pool_slab
+from .._arrays.slabs import Slab, plan_slabs, pool_slab
 from .._core.errors import PoolingError
 from .._core.geometry import check_filled, pooled_dims
 from .._core.nodata import NoData
@@ -31,12 +29,12 @@ from .flags import (
     rank_of,
     window_of,
 )
-from .formats.drafts import replacing_together
 from .formats.inputs import IMAGE_FORMATS, opened, shown_name
 from .formats.metadata import BANDS, COLOURS, Fact
-from .formats.outputs import filling, suffix_of
-from .formats.result import Result
+from .formats.outputs import Output, suffix_of
+from .formats.result import result_of
 from .formats.source import Choices, Source
+from .formats.transaction import replacing_together
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,20 +74,23 @@ def _pool_file(arguments: argparse.Namespace, input: str, output: str) -> None:
     choices = Choices(dialect_of(arguments, nodata), arguments.classes, marks_missing=arguments.nodata is None)
     # The input closes first: it may be the file that is replaced, and Windows renames nothing that is open.
     with (
-        replacing_together([name for name in names if name != "-"]) as drafts,
+        replacing_together([name for name in names if name != "-"]) as transaction,
         opened(input, choices) as source,
-        ExitStack() as outputs,
+        ExitStack() as cleanup,
     ):
         with in_flag_words():
             source = source if arguments.nodata is None else _with_nodata(source, nodata)
             request = _request(arguments, source)
-            values = Result.of(source, request.fit(source.cells.shape), request.channel_axis)
+            values = result_of(source, request.fit(source.cells.shape), request.channel_axis)
         if arguments.nodata is not None:  # Whoever gave the value needs no note of it.
             values = values._replace(facts=[fact for fact in values.facts if fact is not Fact.NODATA])
         if arguments.classes and source.metadata.palette is None:
             note(shown_name(input), "it has no palette, so --classes changes nothing")
         results = zip(names, (values, values.of_indices()), strict=False)
-        _pool(source, request, [outputs.enter_context(filling(name, drafts, result)) for name, result in results])
+        outputs = [Output(name, result, transaction, cleanup) for name, result in results]
+        _pool(source, request, outputs)
+        for each in reversed(outputs):  # Values are printed only once the indices are safe.
+            each.save()
 
 
 def _is_standard_input(name: str) -> bool:
@@ -119,7 +120,7 @@ def _request(arguments: argparse.Namespace, source: Source) -> Request:
     channel_axis, axes = pooled_axes(source, rank, arguments.channel_axis, arguments.axes)
     check_filled(shape, dims := pooled_dims(shape, rank, channel_axis, axes))
     nodata = None if metadata.mask else metadata.nodata  # Where there is a mask, GDAL heeds it alone.
-    if nodata is None and metadata.georeferencing and arguments.nodata is None:
+    if nodata is None and metadata.georef and arguments.nodata is None:
         nodata = math.nan
     request = Request(
         window_of(arguments, rank, tuple(shape[dim] for dim in dims)),
@@ -133,12 +134,12 @@ def _request(arguments: argparse.Namespace, source: Source) -> Request:
     return request
 
 
-def _pool(source: Source, request: Request, targets: list[Target]) -> None:
+def _pool(source: Source, request: Request, outputs: list[Output]) -> None:
     slabs = plan_slabs(source.cells, request)
-    with progress("Pooling", len(slabs), shown=not isinstance(source.cells, np.ndarray)) as advance:
+    with progress("Pooling", len(slabs), shown=not source.is_table) as advance:
         for slab in slabs:
             for part, is_reversed in _by_direction(slab, source):
-                pool_slab(source.cells, request._replace(is_minimum=request.is_minimum != is_reversed), part, *targets)
+                pool_slab(source.cells, request._replace(is_minimum=request.is_minimum != is_reversed), part, *outputs)
             advance(1)
 
 

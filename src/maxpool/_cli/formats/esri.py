@@ -1,12 +1,9 @@
 """Esri's ASCII grid: a header, and then the cells, with line breaks anywhere."""
 
-from __future__ import annotations
-
 import io
 import math
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from itertools import chain, count
 from pathlib import Path
@@ -17,11 +14,11 @@ from numpy.typing import NDArray
 
 from ..._arrays.slabs import Cells
 from ..._core.errors import PoolingError
-from .metadata import COLUMNS, ROWS, Georeferencing, Metadata
+from .arrays import RawArray
+from .metadata import COLUMNS, ROWS, UNIT_TRANSFORM, Georeferencing, Metadata
 from .narrowing import holds
 from .sidefiles import PROJECTION, needs_gdal
-from .source import Reading, Source, usable_nodata
-from .stored import StoredArray
+from .source import Input, Source
 from .tables import read_numbers, text_of
 
 USUAL_NODATA = -9999
@@ -36,22 +33,22 @@ def is_grid(text: str) -> bool:
     return {"ncols", "nrows"} <= (fields := _fields(text)[0]).keys() and len(fields) > 2
 
 
-def read_grid(reading: Reading, encoding: str) -> Source:
+def read_grid(input: Input, encoding: str) -> Source:
     """The cells are copied to a temporary file, from which they can be read a slab at a time."""
-    text = reading.cleanup.enter_context(io.TextIOWrapper(reading.file, encoding, errors="replace"))
+    text = input.cleanup.enter_context(io.TextIOWrapper(input.file, encoding, errors="replace"))
     header, header_end = _header(next(_blocks(text)))
     height, width, nodata = int(header["nrows"]), int(header["ncols"]), header.get("nodata_value", USUAL_NODATA)
-    file = reading.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file = input.temporary_file()
 
     def copy_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
         file.seek(0)
         start, lines_above = header_end, 0
         for block in _blocks(text):
-            cells = read_numbers(block[start:], lines_above + block.count("\n", 0, start), reading.choices.dialect)
+            cells = read_numbers(block[start:], lines_above + block.count("\n", 0, start), input.choices.dialect)
             if not np.can_cast(cells.dtype, dtype):
                 return copy_as(np.dtype(np.float64))
-            if reading.choices.marks_missing and cells.dtype.kind == "f":
-                _respell(cells, float(nodata))
+            if input.choices.marks_missing and cells.dtype.kind == "f":
+                _snap_to_nodata(cells, float(nodata))
             file.write(cells.astype(dtype).data)
             start, lines_above = 0, lines_above + block.count("\n")
         return dtype
@@ -63,16 +60,15 @@ def read_grid(reading: Reading, encoding: str) -> Source:
             "save or copy it again, or correct nrows and ncols"
         )
     file.seek(0)
-    cells: Cells = StoredArray(file, reading.name, (height, width), dtype, fortran_order=False)
-    place, metadata = _georeferencing(header, reading.path), Metadata()
-    if needs_gdal(reading.path):
+    cells: Cells = RawArray(file, (height, width), dtype)
+    georef, metadata = _georeferencing(header, input.path), Metadata()
+    if needs_gdal(input.path):
         from . import gdal
 
-        metadata = gdal.metadata_of(dataset := gdal.opened(reading), dtype, reading)
-        place = place if place.crs else metadata.georeferencing or place
-        cells = gdal.masked(cells, dataset, metadata, reading)
-    metadata = metadata._replace(nodata=usable_nodata(nodata, dtype, reading), georeferencing=place)
-    return Source(cells, ROWS + COLUMNS, metadata)
+        dataset, metadata = gdal.opened(input, dtype)
+        georef = georef if georef.crs else metadata.georef or georef
+        cells = gdal.masked(cells, dataset, metadata._replace(nodata=None), input)
+    return Source(cells, ROWS + COLUMNS, metadata._replace(nodata=input.usable_nodata(nodata, dtype), georef=georef))
 
 
 def _blocks(text: IO[str]) -> Iterator[str]:
@@ -106,7 +102,7 @@ def _header(text: str) -> tuple[dict[str, float], int]:
     return header, end
 
 
-def _respell(cells: NDArray[Any], nodata: float) -> None:
+def _snap_to_nodata(cells: NDArray[Any], nodata: float) -> None:
     """A float32 such as -3.4028235e38 is often written with other digits in the header than in the cells."""
     with np.errstate(over="ignore"):
         if math.isfinite(rounded := np.float32(nodata)) and not (nodata.is_integer() and abs(nodata) <= 2**24):
@@ -130,17 +126,14 @@ def _georeferencing(header: dict[str, float], path: Path | None) -> Georeferenci
     return Georeferencing((left, across, 0.0, bottom + header["nrows"] * down, 0.0, -down), crs, is_crs_esri=True)
 
 
-def can_hold(place: Georeferencing | None) -> bool:
-    """Only a grid with north at the top."""
-    if not (place and place.transform):
-        return False
-    _, across, shear_x, _, shear_y, down = place.transform
+def is_north_up(georef: Georeferencing | None) -> bool:
+    _, across, shear_x, _, shear_y, down = (georef and georef.transform) or UNIT_TRANSFORM
     return shear_x == shear_y == 0 and across > 0 > down
 
 
-def projection_of(place: Georeferencing | None, notes: list[str]) -> bytes:
-    crs = place.crs if place and can_hold(place) else None
-    if place and crs and not place.is_crs_esri:
+def projection_of(georef: Georeferencing | None, notes: list[str]) -> bytes:
+    crs = georef.crs if georef and is_north_up(georef) else None
+    if georef and crs and not georef.is_crs_esri:
         from .gdal import esri_wkt  # Only GDAL gives a CRS of another kind.
 
         if not (crs := esri_wkt(crs)):
@@ -151,9 +144,9 @@ def projection_of(place: Georeferencing | None, notes: list[str]) -> bytes:
 def write_grid(
     path: Path, cells: NDArray[Any], mask: NDArray[Any] | None, metadata: Metadata, notes: list[str]
 ) -> None:
-    (height, width), place = cells.shape, metadata.georeferencing
-    place = place if can_hold(place) else None
-    left, across, _, top, _, down = (place and place.transform) or (0, 1, 0, height, 0, -1)
+    (height, width), georef = cells.shape, metadata.georef
+    georef = georef if is_north_up(georef) else None
+    left, across, _, top, _, down = (georef and georef.transform) or (0, 1, 0, height, 0, -1)
     sizes = {"cellsize": across} if math.isclose(across, -down, rel_tol=1e-12) else {"dx": across, "dy": -down}
     if "dx" in sizes:
         notes.append("its cells are not square, so the header has dx and dy, which GDAL reads and ArcGIS does not")

@@ -1,25 +1,26 @@
 """Opens whatever the user names, by its content rather than its suffix."""
 
-from __future__ import annotations
-
 import io
 import json
+import os
 import re
 import shutil
+import stat
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from ..._core.errors import PoolingError
 from ..console import note, say
+from .arrays import LazyArray
+from .errors import about, damaged, refusing_damage
 from .esri import is_grid, read_grid
-from .faults import about, damaged, state_of, unchanged
 from .npy import MAGIC, ZIP_MAGIC, read_npy, read_npz
 from .sidefiles import side_files
-from .source import Choices, Reading, Source
+from .source import Choices, Input, Source
 from .tables import MOST_BYTES, read_table
 
 IMAGE_FORMATS = {
@@ -63,41 +64,61 @@ def shown_name(name: str) -> str:
 
 @contextmanager
 def opened(name: str, choices: Choices) -> Iterator[Source]:
-    """The file `name`, or standard input for `-`. A .npy file or a TIFF stays open until the block ends."""
+    """The file `name`, or standard input for `-`. Its cells may be read on demand until the block ends."""
     shown = shown_name(name)
     path = Path(name) if name != "-" and Path(name).is_file() else None
     if path and path.is_symlink() and not side_files(path):
         path = path.resolve()
     with ExitStack() as cleanup:
         with about(shown):
-            file = _standard_input() if name == "-" else cleanup.enter_context(open(name, "rb"))
-            with unchanged(file, state_of(file)):
-                reading = Reading(_pasted(file) if file.isatty() else file, shown, path, choices, [], cleanup)
-                source = _read(reading)
-        note(shown, *reading.notes)
-        yield source._replace(path=path)
+            if name == "-" and sys.stdin is None:
+                raise PoolingError("it is closed")
+            file = sys.stdin.buffer if name == "-" else cleanup.enter_context(open(name, "rb"))
+            reading = partial(_reading, shown, file, _state(file))
+        with reading():
+            input = Input(_pasted(file) if file.isatty() else file, shown, path, choices, [], cleanup)
+            source = _read(input)
+        note(shown, *input.notes)
+        read = reading()(refusing_damage()((cells := source.cells).__getitem__))
+        yield source._replace(cells=LazyArray(cells.shape, cells.dtype, cells.strides, read), path=path)
 
 
-def _read(reading: Reading) -> Source:
-    head, suffix = reading.file.read(1024), Path(reading.name).suffix.lower()
+def _state(file: IO[bytes]) -> tuple[int, int] | None:
+    status = os.fstat(file.fileno())
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+
+
+@contextmanager
+def _reading(name: str, file: IO[bytes], state: tuple[int, int] | None) -> Iterator[None]:
+    """Refuse what the block read, or failed to read, if the file is no longer in this state."""
+    with about(name):
+        try:
+            yield
+        finally:
+            if _state(file) != state:
+                raise PoolingError("it was cut short or rewritten while it was being read; wait until it is written")
+
+
+def _read(input: Input) -> Source:
+    head, suffix = input.file.read(1024), Path(input.name).suffix.lower()
     if head.startswith(MAGIC):
-        return read_npy(_rewound(reading, head))
+        return read_npy(_rewound(input, head))
     if head.startswith(ZIP_MAGIC):
-        return read_npz(_rewound(reading, head))
+        return read_npz(_rewound(input, head))
     if head.startswith(_TIFF_MAGIC):
-        from .tiff import read_tiff
+        from .tiff.reading import read_tiff
 
-        return read_tiff(_rewound(reading, head))
+        return read_tiff(_rewound(input, head))
     # A column that is named P1, P2 or P3 can be a sound image too.
     if _IMAGE_START.match(head) and not (suffix in (".csv", ".tsv") and head.startswith((b"P1", b"P2", b"P3"))):
         from .images import read_image
 
-        return read_image(_rewound(reading, head))
+        return read_image(_rewound(input, head))
     for signature, what in _OTHER_FORMATS.items():
         if re.match(signature, head, re.DOTALL):
             raise PoolingError(f"it is {what}")
     try:
-        return _read_text(reading, head)
+        return _read_text(input, head)
     except PoolingError:
         # If it is not text either, its name tells what it was meant to be.
         if head and suffix in IMAGE_FORMATS:
@@ -107,20 +128,14 @@ def _read(reading: Reading) -> Source:
         raise
 
 
-def _read_text(reading: Reading, head: bytes) -> Source:
-    dialect = reading.choices.dialect
+def _read_text(input: Input, head: bytes) -> Source:
+    dialect = input.choices.dialect
     encoding = dialect.encoding or json.detect_encoding(head)
     if dialect.skip_rows is None and is_grid(head.decode(encoding, errors="replace")):
-        return read_grid(_rewound(reading, head), encoding)
-    if len(data := head + reading.file.read(MOST_BYTES)) > MOST_BYTES:
+        return read_grid(_rewound(input, head), encoding)
+    if len(data := head + input.file.read(MOST_BYTES)) > MOST_BYTES:
         raise PoolingError(f"a table may have at most {MOST_BYTES // 2**20} MiB; save larger arrays with numpy.save")
-    return Source(read_table(data.decode(encoding, errors="replace"), dialect, reading.notes), is_table=True)
-
-
-def _standard_input() -> IO[bytes]:
-    if sys.stdin is None:
-        raise PoolingError("it is closed")
-    return sys.stdin.buffer
+    return Source(read_table(data.decode(encoding, errors="replace"), dialect, input.notes), is_table=True)
 
 
 def _pasted(terminal: IO[bytes]) -> IO[bytes]:
@@ -128,12 +143,12 @@ def _pasted(terminal: IO[bytes]) -> IO[bytes]:
     return io.BytesIO(terminal.read())  # A terminal would want the key again at each later read.
 
 
-def _rewound(reading: Reading, head: bytes) -> Reading:
+def _rewound(input: Input, head: bytes) -> Input:
     """The file from its start. A pipe cannot be rewound, so it goes through a temporary file."""
-    file = reading.file
+    file = input.file
     if not (file.seekable() and file.tell() == len(head)):
-        file = reading.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        file = input.temporary_file()
         file.write(head)
-        shutil.copyfileobj(reading.file, file)
+        shutil.copyfileobj(input.file, file)
     file.seek(0)
-    return reading._replace(file=file)
+    return input._replace(file=file)

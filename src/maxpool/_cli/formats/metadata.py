@@ -1,10 +1,8 @@
 """What a raster's file says besides its numbers, and what becomes of that when they are pooled."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from enum import Enum, StrEnum, auto
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +14,10 @@ ROWS, COLUMNS, COLOURS, BANDS, CHANNELS, SLICES, FRAMES, OTHER = "YXSBCZTQ"
 """The letters that name a raster's axes. They are tifffile's, which has no letter of its own for bands."""
 PAGE_AXES = BANDS + ROWS + COLUMNS + COLOURS
 
-Moves: TypeAlias = Mapping[str, Axis]
-"""The windows along each pooled axis, by its letter."""
+Resampled: TypeAlias = Mapping[str, Axis]
+"""The windows along each axis whose cells move, by its letter."""
 
-UNIT_GRID = (0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
+UNIT_TRANSFORM = (0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 _STEP_FIELDS = {"spacing": "Z", "finterval": "T", "TimeIncrement": "T"} | {f"PhysicalSize{a}": a for a in "XYZ"}
 
 
@@ -56,9 +54,9 @@ class Georeferencing(NamedTuple):
     """Ground control points: row, column, x, y and z."""
     rpcs: Mapping[str, Any] | None = None
 
-    def pooled(self, moves: Moves) -> Georeferencing:
-        rows, columns = moves.get(ROWS), moves.get(COLUMNS)
-        left, across, _, top, _, down = pooled_geotransform(UNIT_GRID, rows, columns)
+    def pooled(self, resampled: Resampled) -> Self:
+        rows, columns = resampled.get(ROWS), resampled.get(COLUMNS)
+        left, across, _, top, _, down = pooled_geotransform(UNIT_TRANSFORM, rows, columns)
         rpcs = dict(self.rpcs or {})
         for name, edge, step in (("line", top, down), ("samp", left, across)) if rpcs else ():
             # These count from the centre of the first cell, and not from its corner.
@@ -72,7 +70,7 @@ class Georeferencing(NamedTuple):
 
     def world_file(self) -> bytes:
         """GDAL would round to ten decimals, which is too few for degrees."""
-        x, across, shear_x, y, shear_y, down = self.transform or UNIT_GRID
+        x, across, shear_x, y, shear_y, down = self.transform or UNIT_TRANSFORM
         terms = across, shear_y, shear_x, down, x + (across + shear_x) / 2, y + (shear_y + down) / 2
         return "".join(f"{term!r}\n" for term in terms).encode()
 
@@ -98,12 +96,12 @@ class Description(NamedTuple):
     resolution_unit: int = 1
     is_reversed: bool = False
 
-    def pooled(self, moves: Moves) -> Description:
+    def pooled(self, resampled: Resampled) -> Self:
         def stride(letter: str) -> int:
-            return moves[letter].stride if letter in moves else 1
+            return resampled[letter].stride if letter in resampled else 1
 
         steps = {name: self.fields[name] * stride(axis) for name, axis in _STEP_FIELDS.items() if name in self.fields}
-        merged = ("Channel", "LUTs", "Ranges") if CHANNELS in moves else ()
+        merged = ("Channel", "LUTs", "Ranges") if CHANNELS in resampled else ()
         fields = {name: value for name, value in self.fields.items() if name not in merged}
         resolution = self.resolution and (self.resolution[0] / stride(COLUMNS), self.resolution[1] / stride(ROWS))
         return self._replace(fields=fields | steps, resolution=resolution)
@@ -125,7 +123,7 @@ class TiffStyle(NamedTuple):
 class Metadata(NamedTuple):
     nodata: float | None = None
     mask: Mask | None = None
-    georeferencing: Georeferencing | None = None
+    georef: Georeferencing | None = None
     bands: tuple[Band, ...] = ()
     tags: tuple[tuple[str, str], ...] = ()
     """GDAL's, for the whole raster."""
@@ -147,7 +145,7 @@ class Metadata(NamedTuple):
 
     def facts(self) -> list[Fact]:
         known = {
-            Fact.GEOREFERENCING: self.georeferencing,
+            Fact.GEOREFERENCING: self.georef,
             Fact.NODATA: self.nodata is not None,
             Fact.MASK: self.mask in (Mask.SHARED, Mask.BANDS),
             Fact.BANDS: any(band.description or band.unit or band.offset or band.scale != 1 for band in self.bands),
@@ -156,17 +154,14 @@ class Metadata(NamedTuple):
         }
         return [fact for fact, is_known in known.items() if is_known]
 
-    def pooled(self, moves: Moves) -> Metadata:
+    def pooled(self, resampled: Resampled) -> Self:
         bands, mask = self.bands, self.mask
-        if across := moves.get(BANDS) or moves.get(COLOURS):
+        if across := resampled.get(BANDS) or resampled.get(COLOURS):
             merged = {band._replace(description=None, colour=0) for band in bands}
             bands, mask = tuple(merged) * across.size if len(merged) == 1 else (), mask and Mask.BANDS
         return self._replace(
             mask=mask,
-            georeferencing=self.georeferencing and self.georeferencing.pooled(moves),
+            georef=self.georef and self.georef.pooled(resampled),
             bands=bands,
-            description=self.description.pooled(moves),
+            description=self.description.pooled(resampled),
         )
-
-    def of_indices(self) -> Metadata:
-        return Metadata(-1 if self.georeferencing else None, georeferencing=self.georeferencing)

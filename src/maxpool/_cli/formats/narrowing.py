@@ -1,7 +1,6 @@
 """Whether a result can be stored in another type with no value changed."""
 
-from __future__ import annotations
-
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,5 +15,10 @@ def holds(dtype: str, cells: NDArray[Any]) -> bool:
     return np.array_equal(restored, cells, equal_nan=True) and np.array_equal(np.signbit(stored), np.signbit(cells))
 
 
-def stored_as(own: np.dtype[Any], stored: np.dtype[Any]) -> list[str]:
-    return [] if own == stored else [f"the {own} result is stored as {stored}, which holds each of its values"]
+def narrowed(own: str, dtypes: Iterable[str], pieces: Callable[[], Iterable[NDArray[Any]]], notes: list[str]) -> str:
+    """The first of these types that holds all the pieces, unless their own type is among them or none does."""
+    for dtype in () if own in dtypes else dtypes:
+        if all(holds(dtype, piece) for piece in pieces()):
+            notes.append(f"the {own} result is stored as {dtype}, which holds each of its values")
+            return dtype
+    return own

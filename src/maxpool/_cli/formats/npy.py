@@ -1,14 +1,10 @@
 """A .npy file of any size: its header is read at once, its cells on demand, and nothing is ever unpickled."""
 
-from __future__ import annotations
-
 import bz2
 import copy
 import os
 import tempfile
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,19 +13,19 @@ from numpy.lib import format as npy_format
 
 from ..._core.errors import PoolingError
 from ..._core.geometry import Shape
-from .faults import about, damaged, refusing_damage
-from .source import Reading, Source
-from .stored import StoredArray, check_room
+from .arrays import RawArray, check_room
+from .errors import damaged, refusing_damage
+from .source import Input, Source
 
 MAGIC = b"\x93NUMPY"
 ZIP_MAGIC = b"PK\x03\x04"
 MOST_UNPACKED_BYTES = 2**36
 
 
-def read_npz(reading: Reading) -> Source:
+def read_npz(input: Input) -> Source:
     """Its one array is unpacked into a temporary file, as a compressed one can be read only from start to end."""
-    unpacked = reading.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    with refusing_damage("zip archive"), zipfile.ZipFile(reading.file) as archive:
+    unpacked = input.temporary_file()
+    with refusing_damage("zip archive"), zipfile.ZipFile(input.file) as archive:
         names = archive.namelist()
         if not all(name.endswith(".npy") for name in names):
             raise PoolingError("it is a zip archive, such as .xlsx or .pt; save an array as .npy, or a sheet as .csv")
@@ -38,17 +34,17 @@ def read_npz(reading: Reading) -> Source:
             raise PoolingError(f"it holds {len(names)} arrays ({keys}); save the one to be pooled with numpy.save")
         _unpack(archive, archive.infolist()[0], unpacked)
     unpacked.seek(0)
-    return read_npy(reading._replace(file=unpacked))
+    return read_npy(input._replace(file=unpacked))
 
 
 def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, unpacked: IO[bytes]) -> None:
     """zipfile unpacks all the LZMA or bzip2 that it reads at once, and a few bytes of bzip2 can be gigabytes."""
     if entry.file_size > MOST_UNPACKED_BYTES:
         raise PoolingError(f"an .npz file may unpack to at most {MOST_UNPACKED_BYTES >> 30} GiB; use numpy.save")
-    check_room(entry.file_size, Path(tempfile.gettempdir()))
-    packed = copy.copy(entry)
-    packed.compress_type, packed.file_size, packed.CRC = zipfile.ZIP_STORED, entry.compress_size, None  # type: ignore[assignment]
-    with bz2.open(archive.open(packed)) if entry.compress_type == zipfile.ZIP_BZIP2 else archive.open(entry) as member:
+    check_room(entry.file_size, tempfile.gettempdir())
+    raw = copy.copy(entry)
+    raw.compress_type, raw.file_size, raw.CRC = zipfile.ZIP_STORED, entry.compress_size, None  # type: ignore[assignment]
+    with bz2.open(archive.open(raw)) if entry.compress_type == zipfile.ZIP_BZIP2 else archive.open(entry) as member:
         _read_header(member)
         member.seek(0)
         step = 2**12 if entry.compress_type == zipfile.ZIP_LZMA else 2**20
@@ -56,16 +52,14 @@ def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, unpacked: IO[bytes
             unpacked.write(piece)
 
 
-def read_npy(reading: Reading) -> Source:
-    file = reading.file
-    shape, fortran_order, dtype = _read_header(file)
-    array = StoredArray(file, reading.name, shape, dtype, fortran_order)
-    size = os.fstat(file.fileno()).st_size
+def read_npy(input: Input) -> Source:
+    shape, is_fortran, dtype = _read_header(input.file)
+    array, size = RawArray(input.file, shape, dtype, is_fortran), os.fstat(input.file.fileno()).st_size
     if size < array.end:
         raise damaged(f"it ends at byte {size}, but {shape} {dtype.name} cells need {array.end}", "file")
     if size > array.end:
-        reading.notes.append(f"skipped {size - array.end} bytes that follow the array")
-    return Source(array, is_partial=size > array.end)
+        input.notes.append(f"skipped {size - array.end} bytes that follow the array")
+    return Source(array, is_fortran=is_fortran, is_partial=size > array.end)
 
 
 def _read_header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:
@@ -83,18 +77,10 @@ def _read_header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:
     return shape, fortran_order, dtype
 
 
-@contextmanager
-def new_npy(path: Path, name: str, shape: Shape, dtype: np.dtype[Any], fortran_order: bool) -> Iterator[StoredArray]:
-    """The empty file `path`, with a header, for the block to fill. `name` is what errors call it."""
-    with about(name):
-        file = path.open("r+b")
-    try:
-        with about(name):
-            header = {"descr": npy_format.dtype_to_descr(dtype), "fortran_order": fortran_order, "shape": shape}
-            npy_format.write_array_header_1_0(file, header)
-            array = StoredArray(file, name, shape, dtype, fortran_order)
-            check_room(array.end, path)
-        yield array
-    finally:
-        with about(name):
-            file.close()
+def new_npy(path: Path, shape: Shape, dtype: np.dtype[Any], is_fortran: bool) -> IO[bytes]:
+    """Write the header, and return the file, open where the cells go."""
+    with path.open("wb") as header:
+        npy_format.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": is_fortran, "shape": shape})
+    file = path.open("r+b")
+    file.seek(0, os.SEEK_END)
+    return file

@@ -1,48 +1,57 @@
 """What is known of the values, or the indices, before they are computed."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import math
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..._core.errors import PoolingError
 from ..._core.geometry import Axis, Pooling, Shape
-from .metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, Fact, Metadata
+from .metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, Fact, Metadata, image_order
 from .source import Source
-from .stored import StoredArray
 
 
 class Result(NamedTuple):
     shape: Shape
     dtype: np.dtype[Any]
     axes: str
-    fortran_order: bool
     metadata: Metadata
-    facts: Sequence[Fact]
-    """Those that came from the input, and get a note if the output cannot hold them."""
+    facts: list[Fact]  # Those that came from the input, and get a note if the output cannot hold them.
     source: Source
 
-    @staticmethod
-    def of(source: Source, pooling: Pooling, channel_axis: int | None) -> Result:
-        shape, cells = pooling.output_shape, source.cells
-        axes = source.axes or _array_axes(pooling, channel_axis)
-        pooled = list(zip(pooling.dims, pooling.axes, strict=True))
-        moves = {axes[dim]: axis for dim, axis in pooled if isinstance(axis, Axis) and not axis.keeps_cells}
-        merges_bands = any(axes[dim] in (BANDS, COLOURS) and axis.kernel > 1 for dim, axis in pooled)
-        if merges_bands and len({(band.scale, band.offset, band.unit) for band in source.metadata.bands}) > 1:
-            raise PoolingError("the bands differ in scale, offset or unit; give two sizes, and --axes Y,X")
-        if COLOURS in axes and (shape[axes.index(COLOURS)] > 4 or COLOURS in moves):
-            axes = axes.replace(COLOURS, BANDS)
-        metadata = source.metadata.pooled(moves)
-        fortran_order = isinstance(cells, StoredArray) and cells.fortran_order
-        return Result(
-            shape, cells.dtype.newbyteorder("="), axes, fortran_order, metadata, source.metadata.facts(), source
-        )
+    @property
+    def image_dims(self) -> list[int]:
+        return image_order(self.shape, self.axes)
 
-    def of_indices(self) -> Result:
-        return self._replace(dtype=np.dtype(np.int64), metadata=self.metadata.of_indices(), facts=())
+    @property
+    def image_axes(self) -> str:
+        return "".join(self.axes[dim] for dim in self.image_dims)
+
+    @property
+    def band_count(self) -> int:
+        return math.prod(size for size, axis in zip(self.shape, self.axes, strict=True) if axis in (BANDS, COLOURS))
+
+    @property
+    def fill_value(self) -> float:
+        """What is stored in a masked cell."""
+        return self.metadata.nodata if self.metadata.nodata is not None else math.nan if self.dtype.kind == "f" else 0
+
+    def of_indices(self) -> Self:
+        metadata = Metadata(-1 if self.metadata.georef else None, georef=self.metadata.georef)
+        return self._replace(dtype=np.dtype(np.int64), metadata=metadata, facts=[])
+
+
+def result_of(source: Source, pooling: Pooling, channel_axis: int | None) -> Result:
+    shape, axes, metadata = pooling.output_shape, source.axes or _array_axes(pooling, channel_axis), source.metadata
+    pooled = {axes[dim]: axis for dim, axis in zip(pooling.dims, pooling.axes, strict=True) if isinstance(axis, Axis)}
+    merges_bands = any(pooled[letter].kernel > 1 for letter in pooled.keys() & {BANDS, COLOURS})
+    if merges_bands and len({(band.scale, band.offset, band.unit) for band in metadata.bands}) > 1:
+        raise PoolingError("the bands differ in scale, offset or unit; give two sizes, and --axes Y,X")
+    resampled = {letter: axis for letter, axis in pooled.items() if not axis.keeps_cells}
+    if COLOURS in axes and (shape[axes.index(COLOURS)] > 4 or COLOURS in resampled):
+        axes = axes.replace(COLOURS, BANDS)
+    dtype = np.dtype(source.cells.dtype.name)
+    return Result(shape, dtype, axes, metadata.pooled(resampled), metadata.facts(), source)
 
 
 def _array_axes(pooling: Pooling, channel_axis: int | None) -> str:

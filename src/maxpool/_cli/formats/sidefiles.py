@@ -3,8 +3,6 @@
 Names find them, as that needs no GDAL, and finds those that GDAL does not list: overruled, or left without a raster.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from bisect import bisect_left, insort
@@ -14,9 +12,9 @@ from functools import cache
 from pathlib import Path
 
 from ..._core.errors import PoolingError
-from .drafts import Drafts
+from .transaction import Transaction
 
-GDAL_NOTES, GDAL_MASK, PROJECTION, WORLD = ".aux.xml", ".msk", ".prj", ".wld"
+AUX_XML, MASK_FILE, PROJECTION, WORLD_FILE = ".aux.xml", ".msk", ".prj", ".wld"
 
 _AFTER_NAME = r"(\.(aux\.xml|aux|msk|ovr|rrd|vat\.dbf|vat\.cpg))+"
 _WITHOUT_RPCS = (".asc", ".png", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
@@ -52,28 +50,28 @@ def is_same_file(one: Path, other: Path | None) -> bool:
     return other is not None and one.exists() and one.samefile(other)
 
 
-def claim_side_files(output: Path, contents: Mapping[str, bytes], input: Path | None, drafts: Drafts) -> None:
+def plan_side_files(output: Path, contents: Mapping[str, bytes], input: Path | None, plan: Transaction) -> None:
     """Give the result these side files, by their suffixes, and no stale one; or refuse, if one is not its own."""
     is_in_place = is_same_file(output, input)
     inputs = [] if input is None or is_in_place else _names(input)
     input_files = [file for name in inputs for file in (name, *side_files(name))]
     for raster in _names(output):
         known, listed = side_files(raster), _listed_by_gdal(raster)
-        new = _placed(raster, contents, known)
+        new = _by_path(raster, contents, known)
         for side in sorted({*known, *listed, *new}):
             content, suffix = new.get(side), side.suffix.lower()
             reader = input if any(is_same_file(side, file) for file in input_files) else _other_reader(side, raster)
             # ArcGIS keeps class names in a .vat.dbf file, which is not carried over.
             is_replaceable = raster.exists() and side in known and not (is_in_place and suffix == ".dbf")
             # The result's own transform goes before a world file's, and an .aux file names the raster that it is for.
-            is_overruled = WORLD in contents and suffix in (*_world_suffixes(raster), ".tab")
+            is_overruled = WORLD_FILE in contents and suffix in (*_world_suffixes(raster), ".tab")
             is_harmless = content is None and (is_overruled or (suffix == ".aux" and side not in listed))
             if content is not None and side.is_file() and side.read_bytes() == content:
-                drafts.side_files.pop(str(side), None)
+                plan.side_files.pop(str(side), None)
             elif is_replaceable and input is None and content is None and not _is_derived(side):
                 raise PoolingError(f"{side} may belong to the piped input; name the input, or remove that file")
             elif reader is None and (is_replaceable or not side.exists()):
-                drafts.side_files[str(side)] = content
+                plan.side_files[str(side)] = content
             elif reader is None:
                 raise PoolingError(f"{side} would describe the result wrongly; move it away, or choose another name")
             elif not is_harmless:
@@ -86,18 +84,18 @@ def _names(raster: Path) -> list[Path]:
     return [raster, raster.resolve()] if raster.is_symlink() else [raster]
 
 
-def _placed(raster: Path, contents: Mapping[str, bytes], known: list[Path]) -> dict[Path, bytes]:
+def _by_path(raster: Path, contents: Mapping[str, bytes], known: list[Path]) -> dict[Path, bytes]:
     """The contents by their paths, which are spelled as the files that are there."""
     spelled = {side.name.lower(): side for side in known}
     new: dict[Path, bytes] = {}
     for suffix, content in contents.items():
-        if suffix == WORLD:
+        if suffix == WORLD_FILE:
             own = [side for side in world_files(raster) if not _other_reader(side, raster)]
             usual = [] if raster.suffix.lower() in (".tif", ".tiff") else _world_suffixes(raster)[:1]
             names = [side.name for side in own] or [raster.stem + suffix for suffix in usual]
         else:
             names = [(raster.stem if suffix == PROJECTION else raster.name) + suffix]
-        new |= {spelled.get(name.lower(), raster.with_name(name)): content for name in names}
+        new |= {spelled.get(name.lower(), raster.with_name(name)): content for name in names if content}
     return new
 
 
@@ -125,7 +123,7 @@ def _is_side_file(side: Path, raster: Path) -> bool:
 def _world_suffixes(raster: Path) -> list[str]:
     """For map.png they are .pgw, .pngw and .wld."""
     own = raster.suffix.lower()
-    return [] if own in ("", ".asc") else [f"{own[:2]}{own[-1]}w", f"{own}w", WORLD, *[".jpw"] * (own == ".jpg")]
+    return [] if own in ("", ".asc") else [f"{own[:2]}{own[-1]}w", f"{own}w", WORLD_FILE, *[".jpw"] * (own == ".jpg")]
 
 
 def _listed_by_gdal(raster: Path) -> list[Path]:

@@ -1,9 +1,8 @@
 """What each format's reader is given, and what it gives back."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -16,35 +15,42 @@ from .tables import Dialect
 
 
 class Choices(NamedTuple):
-    """What the flags say of how to read."""
+    """What the flags say about how to read."""
 
     dialect: Dialect
     wants_classes: bool = False
-    marks_missing: bool = False
-    """Whether the cells that the file calls missing come masked, or as exactly its no-data value."""
+    marks_missing: bool = False  # Whether the file's missing cells come masked, or as exactly its no-data value.
 
 
-class Reading(NamedTuple):
+class Input(NamedTuple):
     file: IO[bytes]
-    name: str
-    """What messages call it."""
-    path: Path | None
-    """Where side files would lie. A pipe has none."""
+    name: str  # What messages call it.
+    path: Path | None  # Where side files would lie. A pipe has none.
     choices: Choices
     notes: list[str]
-    cleanup: ExitStack
-    """Closes when the cells are no longer needed."""
+    cleanup: ExitStack  # Closes when the cells are no longer needed.
+
+    def temporary_file(self) -> IO[bytes]:
+        return self.cleanup.enter_context(TemporaryFile())
+
+    def usable_nodata(self, value: float | None, dtype: np.dtype[Any]) -> float | None:
+        """The file's no-data value as its cells hold it."""
+        with suppress(PoolingError):
+            if value is not None and (held := NoData(value).held_by(dtype.name)):
+                return held.value
+        if value is not None and self.choices.marks_missing:
+            self.notes.append(f"ignored its no-data value {value}, which no {dtype.name} cell can hold")
+        return None
 
 
 class Source(NamedTuple):
     cells: Cells
-    axes: str | None = None
-    """A letter for each axis of a raster. An array's or a table's mean nothing in particular."""
+    axes: str | None = None  # A letter for each axis of a raster. Arrays and tables have none.
     metadata: Metadata = Metadata()
     is_table: bool = False
     path: Path | None = None
-    is_partial: bool = False
-    """Whether the file holds more data than the cells, which pooling it in place would lose."""
+    is_fortran: bool = False
+    is_partial: bool = False  # Whether the file holds more than these cells, which pooling it in place would lose.
 
     @property
     def is_grey_stack(self) -> bool:
@@ -58,15 +64,3 @@ class Source(NamedTuple):
             text = "an image has its channels last, not at --channel-axis {axis}; leave the flag out"
             raise PoolingError(Message("image_channels", text, axis=asked))
         return -1 if COLOURS in self.axes else None
-
-
-def usable_nodata(value: float | None, dtype: np.dtype[Any], reading: Reading) -> float | None:
-    """A file's no-data value as its cells hold it."""
-    if value is None:
-        return None
-    with suppress(PoolingError):
-        if held := NoData(value).held_by(dtype.name):
-            return held.value
-    if reading.choices.marks_missing:
-        reading.notes.append(f"ignored its no-data value {value}, which no {dtype.name} cell can hold")
-    return None

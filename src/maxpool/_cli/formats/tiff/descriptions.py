@@ -1,7 +1,5 @@
 """What ImageJ, OME and tifffile say of a stack: its axes, its spacing, its calibration and how it is shown."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 from xml.etree import ElementTree

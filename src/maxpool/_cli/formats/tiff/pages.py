@@ -1,7 +1,5 @@
 """Which pages of a TIFF make its array, with none lost in silence."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence
@@ -11,7 +9,7 @@ import numpy as np
 
 from ...._core.errors import PoolingError, by
 from ...._core.geometry import Shape
-from ..faults import damaged
+from ..errors import damaged
 from ..metadata import OTHER, SLICES
 from .descriptions import declared_planes
 

@@ -1,7 +1,5 @@
 """A TIFF that is not on a map is a picture: it is pooled as a viewer shows it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -10,19 +8,19 @@ from tifffile import PHOTOMETRIC
 
 from ...._arrays.slabs import Box
 from ...._core.errors import PoolingError
-from ..lazy import LazyArray, arranged
+from ..arrays import LazyArray, transposed
 from ..metadata import COLOURS, COLUMNS, ROWS
-from ..source import Reading, Source
+from ..source import Input, Source
 
 # The axes to flip for each orientation. From 5 on, rows and columns are swapped first.
 _FLIPS = {2: COLUMNS, 3: ROWS + COLUMNS, 4: ROWS, 5: "", 6: COLUMNS, 7: ROWS + COLUMNS, 8: ROWS}
 
 
-def with_colours(source: Source, reading: Reading) -> Source:
+def with_colours(source: Source, input: Input) -> Source:
     """A palette's colours in place of its class numbers."""
     cells, axes, metadata = source.cells, source.axes or "", source.metadata
     assert metadata.palette is not None
-    if reading.choices.marks_missing and (metadata.nodata is not None or metadata.mask):
+    if input.choices.marks_missing and (metadata.nodata is not None or metadata.mask):
         raise PoolingError("it has a palette and missing cells; pool its classes with --classes, or use --nodata none")
     colours, has_alpha = (metadata.palette[:, :3] >> 8).astype(np.uint8), COLOURS in axes
     rank = len(axes) - has_alpha
@@ -32,8 +30,8 @@ def with_colours(source: Source, reading: Reading) -> Source:
         shown = np.concatenate([colours[stored[..., 0]], stored[..., 1:]], -1) if has_alpha else colours[stored]
         return shown[..., box[-1]]
 
-    reading.notes.append("it has a palette: its colours are pooled; --classes pools their numbers in the palette")
-    shown = LazyArray((*cells.shape[:rank], 3 + has_alpha), colours.dtype, read, (*cells.strides[:rank], 0))
+    input.notes.append("it has a palette: its colours are pooled; --classes pools their numbers in the palette")
+    shown = LazyArray((*cells.shape[:rank], 3 + has_alpha), colours.dtype, (*cells.strides[:rank], 0), read)
     return Source(shown, axes[:rank] + COLOURS, metadata._replace(palette=None, nodata=None, mask=None, bands=()))
 
 
@@ -62,7 +60,7 @@ def with_shown_greys(source: Source, page: Any, notes: list[str]) -> Source:
 
     if metadata.nodata is not None:
         metadata = metadata._replace(nodata=shown(np.array([metadata.nodata], dtype), slice(1)).item())
-    return Source(LazyArray(cells.shape, dtype, lambda box: shown(cells[box], box[-1]), cells.strides), axes, metadata)
+    return Source(LazyArray(cells.shape, dtype, cells.strides, lambda box: shown(cells[box], box[-1])), axes, metadata)
 
 
 def upright(source: Source, page: Any, notes: list[str]) -> Source:
@@ -75,4 +73,6 @@ def upright(source: Source, page: Any, notes: list[str]) -> Source:
         order[rows : rows + 2] = rows + 1, rows
         if resolution := metadata.description.resolution:
             metadata = metadata._replace(description=metadata.description._replace(resolution=resolution[::-1]))
-    return Source(arranged(cells, order, [order[axes.index(letter)] for letter in _FLIPS[orientation]]), axes, metadata)
+    return Source(
+        transposed(cells, order, [order[axes.index(letter)] for letter in _FLIPS[orientation]]), axes, metadata
+    )

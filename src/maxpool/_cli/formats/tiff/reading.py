@@ -1,7 +1,5 @@
 """A TIFF of any size: its tags are read at once, and its cells on demand."""
 
-from __future__ import annotations
-
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
@@ -12,19 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 
-from ...._arrays.slabs import Box, Cells
+from ...._arrays.slabs import Cells
 from ...._core.errors import PoolingError
 from ...._cpu import get_num_threads
-from ..faults import about, refusing_damage, state_of, unchanged
-from ..lazy import LazyArray, arranged
+from ..arrays import RawArray, transposed
+from ..errors import refusing_damage
 from ..metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, SLICES, Metadata, TiffStyle, image_order
 from ..sidefiles import needs_gdal
-from ..source import Reading, Source, usable_nodata
-from ..stored import StoredArray
+from ..source import Input, Source
 from .descriptions import description_of, named_axes
 from .pages import Stack, find_stack
 from .pictures import upright, with_colours, with_shown_greys
-from .segments import Segments
+from .segments import segmented_cells
 from .writing import GDAL_METADATA, GDAL_NODATA, GEOREFERENCING
 
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.PALETTE, PHOTOMETRIC.MASK)
@@ -32,27 +29,29 @@ _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
 
 
-def read_tiff(reading: Reading) -> Source:
+def read_tiff(input: Input) -> Source:
     with refusing_damage():
-        tiff = TiffFile(reading.file, name=Path(reading.name).name, _multifile=False)
-        stack = find_stack(tiff, reading.notes)
+        tiff = TiffFile(input.file, name=Path(input.name).name, _multifile=False)
+        stack = find_stack(tiff, input.notes)
         page = stack.first
         is_geotiff = any(code in page.tags for code in GEOREFERENCING)
-        if _needs_pillow(page) and not (is_geotiff or needs_gdal(reading.path)):
+        if _needs_pillow(page) and not (is_geotiff or needs_gdal(input.path)):
             from ..images import read_image
 
-            return read_image(reading, ("TIFF",))
+            return read_image(input, ("TIFF",))
         _check(page)
-        source = _stored(tiff, stack, reading)
+        if page.photometric == PHOTOMETRIC.PALETTE and page.dtype == bool:
+            page.dtype = np.dtype(np.uint8)  # Two classes are still numbers.
+        source = _stored(tiff, stack, input)
         if is_geotiff or source.metadata.is_for_gdal:
             return source
         # ImageJ and OME files hold measurements, whose lookup tables are only for display.
         is_picture = not (tiff.is_ome or tiff.is_imagej or BANDS in (source.axes or ""))
         if is_picture and source.metadata.palette is None:
-            source = with_shown_greys(source, page, reading.notes)
-        elif is_picture and not reading.choices.wants_classes:
-            source = with_colours(source, reading)
-        return upright(source, page, reading.notes)
+            source = with_shown_greys(source, page, input.notes)
+        elif is_picture and not input.choices.wants_classes:
+            source = with_colours(source, input)
+        return upright(source, page, input.notes)
 
 
 def _needs_pillow(page: Any) -> bool:
@@ -69,15 +68,14 @@ def _check(page: Any) -> None:
         raise PoolingError(f"its samples are {page.dtype or 'of no known type'}; only real numbers can be pooled")
 
 
-def _stored(tiff: Any, stack: Stack, reading: Reading) -> Source:
+def _stored(tiff: Any, stack: Stack, input: Input) -> Source:
     """The numbers as they are stored, with colours last and other bands ahead of the rows."""
     page = stack.first
-    dtype = np.dtype(np.uint8) if page.photometric == PHOTOMETRIC.PALETTE and page.dtype == bool else page.dtype
     samples = COLOURS if _has_colours(page) else BANDS
-    cells, metadata = _through_gdal(tiff, stack, dtype, reading)
-    letters = samples + ROWS + COLUMNS
+    cells, metadata = _through_gdal(tiff, stack, input)
+    letters = ROWS + COLUMNS + samples
     if cells is None:
-        cells = _through_tifffile(tiff, stack, reading)
+        cells = _through_tifffile(tiff, stack, input)
         letters = named_axes(tiff, cells.shape, stack.axes + samples + SLICES + ROWS + COLUMNS + samples)
     dims = image_order(cells.shape, letters)
     axes = "".join(letters[dim] for dim in dims)
@@ -90,7 +88,7 @@ def _stored(tiff: Any, stack: Stack, reading: Reading) -> Source:
         colour_profile=page.iccprofile,
         style=_style(tiff, page),
     )
-    return Source(arranged(_guarded(cells, dtype, reading), dims), axes, metadata)
+    return Source(transposed(cells, dims), axes, metadata)
 
 
 def _has_colours(page: Any) -> bool:
@@ -102,22 +100,22 @@ def _has_colours(page: Any) -> bool:
     )
 
 
-def _through_gdal(tiff: Any, stack: Stack, dtype: np.dtype[Any], reading: Reading) -> tuple[Cells | None, Metadata]:
+def _through_gdal(tiff: Any, stack: Stack, input: Input) -> tuple[Cells | None, Metadata]:
     """What GDAL knows of a file that is meant for it. It sees only the first plane, so a stack's cells are left."""
     page = stack.first
     has_mask = any(series.keyframe.is_mask for series in tiff.series) and not page.is_mask
     is_for_gdal = has_mask or any(code in page.tags for code in (*GEOREFERENCING, GDAL_METADATA))
     nodata = _stated_nodata(page)
-    if not (is_for_gdal or needs_gdal(reading.path) or (nodata is not None and find_spec("rasterio"))):
-        return None, Metadata(usable_nodata(nodata, dtype, reading))
+    if not (is_for_gdal or needs_gdal(input.path) or (nodata is not None and find_spec("rasterio"))):
+        return None, Metadata(input.usable_nodata(nodata, page.dtype))
     from .. import gdal
 
     if page.offset != tiff.pages.first.offset:
         raise PoolingError("a preview comes before the raster, and GDAL would read that; save the raster by itself")
-    metadata = gdal.metadata_of(dataset := gdal.opened(reading), dtype, reading, nodata)
+    dataset, metadata = gdal.opened(input, page.dtype, nodata)
     if not stack.shape and page.imagedepth == 1:
-        return gdal.cells_of(dataset, dtype, metadata, reading), metadata
-    if metadata.mask and reading.choices.marks_missing:
+        return gdal.masked(gdal.cells_of(dataset, page.dtype, input), dataset, metadata, input), metadata
+    if metadata.mask and input.choices.marks_missing:
         raise PoolingError("it has several pages and a mask; save each page as a file, or use --nodata none")
     return None, metadata
 
@@ -130,28 +128,11 @@ def _stated_nodata(page: Any) -> float | None:
     return None
 
 
-def _through_tifffile(tiff: Any, stack: Stack, reading: Reading) -> Cells:
-    page = stack.first
+def _through_tifffile(tiff: Any, stack: Stack, input: Input) -> Cells:
     if stack.data_offset is None:
-        threads = reading.cleanup.enter_context(ThreadPoolExecutor(get_num_threads()))
-        segments = Segments(reading.file, stack, threads)
-        return LazyArray(segments.shape, page.dtype, segments.read)
-    reading.file.seek(stack.data_offset)
-    dtype = page.dtype.newbyteorder(tiff.byteorder)
-    return StoredArray(reading.file, reading.name, (*stack.shape, *page.shaped), dtype, fortran_order=False)
-
-
-def _guarded(cells: Cells, dtype: np.dtype[Any], reading: Reading) -> Cells:
-    """Whatever goes wrong in a later read is told as it would be now."""
-    if isinstance(cells, StoredArray):
-        return cells
-    state = state_of(reading.file)
-
-    def read(box: Box) -> NDArray[Any]:
-        with about(reading.name), unchanged(reading.file, state), refusing_damage():
-            return cells[box].astype(dtype, copy=False)
-
-    return LazyArray(cells.shape, dtype, read, cells.strides)
+        return segmented_cells(input.file, stack, input.cleanup.enter_context(ThreadPoolExecutor(get_num_threads())))
+    input.file.seek(stack.data_offset)
+    return RawArray(input.file, (*stack.shape, *stack.first.shaped), stack.first.dtype.newbyteorder(tiff.byteorder))
 
 
 def _palette(page: Any) -> NDArray[np.uint16] | None:

@@ -1,13 +1,11 @@
 """Saves a result of any size as a TIFF, a page or a row of tiles at a time, in the style of the input."""
 
-from __future__ import annotations
-
 import io
 import math
 import re
 import sys
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +17,10 @@ from ...._arrays.slabs import Cells
 from ...._core.geometry import ceil_div
 from ...._cpu import get_num_threads
 from ...console import progress
-from ..lazy import LazyArray, arranged
+from ..arrays import LazyArray, transposed
 from ..metadata import BANDS, COLOURS, COLUMNS, PAGE_AXES, ROWS, Mask, Metadata, TiffStyle
-from ..narrowing import holds, stored_as
+from ..narrowing import narrowed
+from ..result import Result
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
 GEOREFERENCING = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
@@ -33,7 +32,7 @@ MOST_CLASSIC_BYTES = 2**31
 """Offsets have 32 bits, and noise can grow when it is packed."""
 BUFFER_BYTES = 2**24
 
-_VIEWERS_TYPES = ("uint8", "uint16", "int32", "float32", "int8", "int16", "bool")
+_VIEWERS_TYPES = {"YX": ("uint8", "uint16", "int32", "float32", "int8", "int16", "bool"), "YXS": ("uint8",)}
 _IMAGEJ_TYPES = ("uint8", "uint16", "int16", "float32")
 _NOT_IN_OME = ("int64", "uint64", "float16")
 _SHARED_MASK = {"subfiletype": 4, "photometric": "mask"}
@@ -43,18 +42,16 @@ _BAND_MASKS = {"extratags": [(254, DATATYPE.LONG, 1, 4, True)], "photometric": "
 Tag = tuple[int, int, int, Any, bool]
 
 
-def write_tiff(
-    path: Path, cells: Cells, mask: Cells | None, axes: str, metadata: Metadata, tags: list[Tag], notes: list[str]
-) -> None:
-    """`axes` stand in `image_order`."""
-    style = metadata.style or TiffStyle()
-    dtype = cells.dtype if metadata.style else _viewable_type(cells, axes, metadata.nodata)
-    notes += stored_as(cells.dtype, dtype)
+def write_tiff(path: Path, cells: Cells, mask: Cells | None, result: Result, notes: list[str]) -> None:
+    """`cells` and `mask` have the result's `image_axes`."""
+    axes, metadata, style = result.image_axes, result.metadata, result.metadata.style or TiffStyle()
+    # Few viewers show an array's int64 or float64, so a picture takes a usual type if one holds it exactly.
+    usual = () if metadata.style else _VIEWERS_TYPES.get(axes, ())
+    nodata = np.array([] if metadata.nodata is None else [metadata.nodata], cells.dtype)
+    dtype = np.dtype(narrowed(cells.dtype.name, usual, lambda: chain([nodata], _pieces(cells, 0, TILE)), notes))
     flavour = _flavour(style, axes, cells)
     if flavour != style.flavour:
-        notes.append(
-            f"the input's {style.flavour} format cannot hold {dtype} cells with the axes {axes}, so it is plain TIFF"
-        )
+        notes.append(f"the {style.flavour} format cannot hold {dtype} cells with the axes {axes}, so it is plain TIFF")
     options = _colour_options(cells, axes, dtype, flavour, metadata, notes) | _description(metadata, axes, flavour)
 
     # ImageJ reads neither tiles nor BigTIFF. A large stack of its own is unpacked, under one page's tags.
@@ -65,13 +62,14 @@ def write_tiff(
     options["compression"] = None if options["truncate"] else style.compression
     can_predict = dtype.kind == "f" or (dtype.kind in "iu" and dtype.itemsize < 8)
     options["predictor"] = bool(options["compression"]) and style.has_predictor and can_predict
+    options |= {"extratags": gdal_tags(result)[0], "iccprofile": metadata.colour_profile}
     is_big = not is_imagej and (is_large or style.is_big)
     with path.open("wb") as file, TiffWriter(file, bigtiff=is_big, imagej=is_imagej, ome=flavour == "ome") as tiff:
-        _write_series(tiff, cells, axes, dtype, options | {"extratags": tags, "iccprofile": metadata.colour_profile})
+        _write_series(tiff, cells, axes, dtype, options)
         if mask is not None:
             letters = axes.strip(ROWS + COLUMNS)[:1] * (metadata.mask is Mask.BANDS) + ROWS + COLUMNS
-            planes = arranged(mask, [axes.index(letter) for letter in letters])
-            valid = LazyArray(planes.shape, planes.dtype, lambda box: ~planes[box])
+            planes = transposed(mask, [axes.index(letter) for letter in letters])
+            valid = LazyArray(planes.shape, planes.dtype, planes.strides, lambda box: ~planes[box])
             options = {"tile": _tile(mask, axes), "compression": "zlib", "metadata": None}
             _write_series(tiff, valid, letters, valid.dtype, options | (_BAND_MASKS if letters[2:] else _SHARED_MASK))
 
@@ -84,7 +82,9 @@ def _tile(cells: Cells, axes: str) -> tuple[int, ...]:
 
 def _write_series(tiff: Any, cells: Cells, axes: str, dtype: np.dtype[Any], options: dict[str, Any]) -> None:
     is_raw = not (options["tile"] or options["compression"] or dtype.kind == "b")
-    pieces = _pieces(cells, axes, *options["tile"] or ()) if options["tile"] or is_raw else _pages(cells, axes)
+    # tifffile takes tiles, raw bytes in any portions, or whole pages.
+    sizes = options["tile"] or ((TILE,) if is_raw else ())
+    pieces = _pieces(cells, axes.index(ROWS) if sizes else _stack_rank(axes), *sizes)
     with progress("Saving", math.prod(cells.shape)) as advance:
 
         def data() -> Iterator[Any]:
@@ -103,52 +103,28 @@ def _stack_rank(axes: str) -> int:
     return sum(letter not in PAGE_AXES for letter in axes)
 
 
-def _pieces(cells: Cells, axes: str, height: int = TILE, width: int = sys.maxsize) -> Iterator[NDArray[Any]]:
-    """Strips or tiles, plane after plane."""
-    rows = axes.index(ROWS)
-    for *position, top in product(*map(range, cells.shape[:rows]), range(0, cells.shape[rows], height)):
-        box = *(slice(at, at + 1) for at in position), slice(top, top + height), *[slice(None)] * len(axes[rows + 1 :])
-        strip = cells[box][(0,) * rows]
+def _pieces(cells: Cells, rank: int, height: int = sys.maxsize, width: int = sys.maxsize) -> Iterator[NDArray[Any]]:
+    """For each index of the first `rank` axes, pieces of this size along the next two."""
+    for *position, top in product(*map(range, cells.shape[:rank]), range(0, cells.shape[rank], height)):
+        box = *(slice(at, at + 1) for at in position), slice(top, top + height), *map(slice, cells.shape[rank + 1 :])
+        strip = cells[box][(0,) * rank]
         yield from (strip[:, left : left + width] for left in range(0, strip.shape[1], width))
-
-
-def _pages(cells: Cells, axes: str) -> Iterator[NDArray[Any]]:
-    rank = _stack_rank(axes)
-    for position in np.ndindex(cells.shape[:rank]):
-        yield cells[(*(slice(at, at + 1) for at in position), *[slice(None)] * (len(cells.shape) - rank))]
-
-
-def _viewable_type(cells: Cells, axes: str, nodata: float | None) -> np.dtype[Any]:
-    """Few viewers show an array's int64 or float64, so a picture takes a usual type if one holds it exactly."""
-    usual = {ROWS + COLUMNS: _VIEWERS_TYPES, ROWS + COLUMNS + COLOURS: ("uint8",)}.get(axes, ())
-    marker = np.array([] if nodata is None else [nodata], cells.dtype)
-    for dtype in () if cells.dtype.name in usual else usual:
-        if holds(dtype, marker) and all(holds(dtype, strip) for strip in _pieces(cells, axes)):
-            return np.dtype(dtype)
-    return cells.dtype
 
 
 def _flavour(style: TiffStyle, axes: str, cells: Cells) -> str | None:
     """The input's, if it can describe the result."""
-    if style.flavour == "imagej":
-        is_rgb = cells.dtype == np.uint8 and cells.shape[-1] in (3, 4)
-        fits = re.fullmatch("T?Z?C?YX" + "S?" * is_rgb, axes) and cells.dtype.name in _IMAGEJ_TYPES
-    else:
-        fits = (
-            re.fullmatch("[TZCAPRHE]*B?YXS?", axes)
-            and len(set(axes)) == len(axes)
-            and cells.dtype.name not in _NOT_IN_OME
-        )
-    return style.flavour if fits else None
+    is_rgb = cells.dtype == np.uint8 and cells.shape[-1] in (3, 4)
+    pattern = "T?Z?C?YX" + "S?" * is_rgb if style.flavour == "imagej" else "[TZCAPRHE]*B?YXS?"
+    has_type = cells.dtype.name in _IMAGEJ_TYPES if style.flavour == "imagej" else cells.dtype.name not in _NOT_IN_OME
+    return style.flavour if has_type and re.fullmatch(pattern, axes) and len(set(axes)) == len(axes) else None
 
 
 def _colour_options(
     cells: Cells, axes: str, dtype: np.dtype[Any], flavour: str | None, metadata: Metadata, notes: list[str]
 ) -> dict[str, Any]:
     count, style = cells.shape[-1] if COLOURS in axes else 1, metadata.style or TiffStyle()
-    options: dict[str, Any] = {
-        "photometric": "rgb" if count > 2 else "miniswhite" if style.is_zero_white else "minisblack"
-    }
+    grey = "miniswhite" if style.is_zero_white else "minisblack"
+    options: dict[str, Any] = {"photometric": "rgb" if count > 2 else grey}
     if COLOURS in axes or BANDS in axes:
         options["planarconfig"] = "contig" if COLOURS in axes else "separate"
     if count in (2, 4):
@@ -182,14 +158,15 @@ def _as_imagej_spells(value: object) -> object:
     return re.sub(r"[^ -~]", lambda sign: f"\\u{ord(sign[0]):04X}", value) if isinstance(value, str) else value
 
 
-def gdal_tags(metadata: Metadata, samples: int, is_colour: bool) -> tuple[list[Tag], bytes]:
+def gdal_tags(result: Result) -> tuple[list[Tag], bytes]:
     """The tags that GDAL would write, and an .aux.xml file for what they cannot hold."""
+    metadata, count = result.metadata, result.band_count
     tags: list[Tag] = [] if metadata.nodata is None else [(GDAL_NODATA, DATATYPE.ASCII, 0, repr(metadata.nodata), True)]
     if not (metadata.tags or metadata.is_for_gdal):
         return tags, b""
     from ..gdal import geotiff_of
 
-    sample, notes = geotiff_of(metadata, samples, "rgb" if is_colour and samples > 2 else "minisblack")
+    sample, aux_xml = geotiff_of(metadata, count, "rgb" if COLOURS in result.axes and count > 2 else "minisblack")
     with TiffFile(io.BytesIO(sample)) as tiff:
         tags += [tag.astuple() for tag in tiff.pages.first.tags if tag.code in (*GEOREFERENCING, GDAL_METADATA)]
-    return tags, notes
+    return tags, aux_xml

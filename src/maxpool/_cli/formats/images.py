@@ -1,73 +1,89 @@
-"""An image's cells at their own depth. What Pillow would quietly drop or change is refused, or put right."""
-
-from __future__ import annotations
+"""Images at their own depth, through Pillow. What it would quietly drop or change is refused, or put right."""
 
 import io
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from ...._arrays.slabs import Cells
-from ...._core.errors import PoolingError
-from ..faults import damaged, refusing_damage
-from ..metadata import COLOURS, COLUMNS, ROWS, Metadata
-from ..sidefiles import needs_gdal
-from ..source import Reading, Source
+from ..._arrays.slabs import Cells
+from ..._core.errors import PoolingError
+from .errors import damaged, refusing_damage
+from .metadata import COLOURS, COLUMNS, ROWS, Metadata
+from .narrowing import narrowed
+from .sidefiles import needs_gdal
+from .source import Input, Source
 
 MOST_PIXELS = 170_000_000
 
 _MOST_PIXELS_IN_A_BYTE = {"PNG": 8 * 1032, "JPEG": 1024, "PPM": 8, "GIF": 4096, "BMP": 4096}
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM")
+_READABLE = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM")
 _JPEG_END = b"\xff\xd9"
 _MODES = {"1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "F"}
 _USE_TIFF = "read it with another library, such as OpenCV, and save it as .tif or .npy"
 _TOO_LARGE = f"such an image may have at most {MOST_PIXELS:,} pixels, and a TIFF far more; {_USE_TIFF}"
 
 
-def read_image(reading: Reading, formats: tuple[str, ...] = _FORMATS) -> Source:
-    size = reading.file.seek(0, io.SEEK_END)
-    with refusing_damage(), _opened(reading, formats) as image:
+class _Format(NamedTuple):
+    grey_types: tuple[str, ...]
+    colour_channels: tuple[int, ...]  # Colour is always uint8.
+    longest_side: int = 2**31 - 1
+    options: tuple[tuple[str, object], ...] = ()
+
+
+_FORMATS = {
+    "PNG": _Format(("uint8", "uint16", "bool"), (2, 3, 4)),
+    "BMP": _Format(("uint8", "bool"), (3,)),
+    "PPM": _Format(("uint8", "uint16", "bool"), (3,)),
+    "WEBP": _Format((), (3, 4), 16383, (("lossless", True), ("exact", True))),
+    "JPEG": _Format(("uint8",), (3,), 65500, (("quality", 95), ("subsampling", 0))),
+}
+
+
+def read_image(input: Input, formats: tuple[str, ...] = _READABLE) -> Source:
+    size = input.file.seek(0, io.SEEK_END)
+    with refusing_damage(), _opened(input, formats) as image:
         top = _largest_value(image)
-        _check(image, size, top, reading.notes)
+        _check(image, size, top, input.notes)
         if image.format == "TIFF":  # Given a descriptor, libtiff maps the file, and dies if that shrinks.
-            reading.file.seek(0)
-            image.fp = io.BytesIO(reading.file.read())
-        _check_rows(image, reading.file)
-        cells, metadata = _cells(image, top, reading)
+            input.file.seek(0)
+            image.fp = io.BytesIO(input.file.read())
+        _check_rows(image, input.file)
+        cells, metadata = _cells(image, top, input)
     return Source(cells, (ROWS + COLUMNS + COLOURS)[: len(cells.shape)], metadata)
 
 
-def _opened(reading: Reading, formats: tuple[str, ...]) -> ImageFile.ImageFile:
+def _opened(input: Input, formats: tuple[str, ...]) -> ImageFile.ImageFile:
     try:
-        return Image.open(reading.file, formats=formats)
+        return Image.open(input.file, formats=formats)
     except Image.DecompressionBombError:
         raise PoolingError(_TOO_LARGE) from None
     except UnidentifiedImageError:
         raise damaged("its header cannot be read") from None
 
 
-def _cells(image: Image.Image, top: int, reading: Reading) -> tuple[Cells, Metadata]:
+def _cells(image: Image.Image, top: int, input: Input) -> tuple[Cells, Metadata]:
     """A raster's stored numbers, or a picture as a viewer shows it."""
     profile, full = image.info.get("icc_profile"), 255 if top <= 255 else 65535
-    if needs_gdal(reading.path):
-        from .. import gdal
+    if needs_gdal(input.path):
+        from . import gdal
 
         cells = _array(image)
-        metadata = gdal.metadata_of(dataset := gdal.opened(reading), cells.dtype, reading)
+        dataset, metadata = gdal.opened(input, cells.dtype)
         if metadata.is_for_gdal or (metadata.facts() and "transparency" not in image.info):
             cells = cells if top == full else np.rint(cells * (top / full)).astype(cells.dtype)
             metadata = metadata._replace(palette=_palette(image), colour_profile=profile)
-            return gdal.masked(cells, dataset, metadata, reading), metadata
+            return gdal.masked(cells, dataset, metadata, input), metadata
     if top != full:
-        reading.notes.append(f"its values, 0 to {top} in the file, are stretched to {full}")
+        input.notes.append(f"its values, 0 to {top} in the file, are stretched to {full}")
     if image.getexif().get(ExifTags.Base.Orientation, 1) in range(2, 9):
-        reading.notes.append("turned upright, as its EXIF orientation says")
+        input.notes.append("turned upright, as its EXIF orientation says")
         image = ImageOps.exif_transpose(image)
-    if image.mode == "P" and reading.choices.wants_classes:
+    if image.mode == "P" and input.choices.wants_classes:
         return _array(image), Metadata(palette=_palette(image), colour_profile=profile)
-    return _colours(image, top, reading.notes), Metadata(colour_profile=profile)
+    return _colours(image, top, input.notes), Metadata(colour_profile=profile)
 
 
 def _largest_value(image: ImageFile.ImageFile) -> int:
@@ -133,3 +149,40 @@ def _colours(image: Image.Image, top: int, notes: list[str]) -> NDArray[Any]:
 def _array(image: Image.Image) -> NDArray[Any]:
     cells = np.asarray(image)
     return cells.astype(np.uint16 if image.mode == "I" else cells.dtype.newbyteorder("="), copy=False)
+
+
+def check_image(name: str, shape: list[int]) -> None:
+    """Refuse an (H, W) or (H, W, C) shape that the format cannot hold."""
+    format = _FORMATS[name]
+    if not (shape[2] in format.colour_channels if len(shape) == 3 else format.grey_types):
+        kind = f"{shape[2]} channels" if shape[2:] else "grey"
+        raise PoolingError(f"{name} cannot hold {kind}; save to .tif or .npy")
+    if max(shape[:2]) > format.longest_side:
+        raise PoolingError(f"{name} cannot hold more than {format.longest_side} pixels a side; save to .png or .npy")
+
+
+def write_image(path: Path, name: str, cells: NDArray[Any], metadata: Metadata, notes: list[str]) -> None:
+    dtypes = _FORMATS[name].grey_types if cells.ndim == 2 else ("uint8",)
+    if (dtype := narrowed(cells.dtype.name, dtypes, lambda: [cells], notes)) not in dtypes:
+        raise PoolingError(
+            f"{name} cannot hold this {cells.dtype} result, which runs from {cells.min()} to {cells.max()}: "
+            f"it takes {'grey' if cells.ndim == 2 else 'colour'} as {', '.join(dtypes)}; save to .tif or .npy"
+        )
+    if name == "JPEG":
+        notes.append("JPEG keeps the values only roughly; .png keeps them exactly")
+    if metadata.style and metadata.style.is_premultiplied:
+        notes.append(f"its colours are multiplied by alpha, which {name} cannot say; .tif can")
+    options: dict[str, Any] = dict(_FORMATS[name].options, icc_profile=metadata.colour_profile or b"")
+    # Older Pillows write a PGM of 16 bits only from int32.
+    image = Image.fromarray(np.ascontiguousarray(cells, "int32" if (name, dtype) == ("PPM", "uint16") else dtype))
+    if metadata.palette is not None and image.mode == "L" and name in ("PNG", "BMP"):
+        lacking = max(int(cells.max()) + 1 - len(metadata.palette), 0)  # Pillow would cut the numbers to fewer bits.
+        palette = np.pad(metadata.palette[:256] >> 8, ((0, lacking), (0, 0))).astype(np.uint8)
+        image.putpalette(palette[:, :3].tobytes())
+        if (palette[:, 3] < 255).any():
+            options["transparency"] = palette[:, 3].tobytes()
+    elif metadata.palette is not None:
+        notes.append(f"{name} cannot hold the palette of these classes, so their numbers are stored as grey")
+    # Given a file, Pillow's encoders would ignore a short write.
+    image.save(encoded := io.BytesIO(), name, **options)
+    path.write_bytes(encoded.getbuffer())

@@ -1,46 +1,32 @@
-"""What can go wrong with a file of any format, and how that is told."""
-
-from __future__ import annotations
+"""What can go wrong with a file of any format, and how it is reported."""
 
 import errno
-import os
-import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
 
 from ..._atomic import naming
-from ..._core.errors import Message, PoolingError
+from ..._core.errors import Message, PoolingError, missing_extra
+
+# For each optional library: what needs it, what to install, and the extra that has it.
+_EXTRAS = {
+    "PIL": ("reading or writing an image", "pillow", "image"),
+    "tifffile": ("reading or writing a TIFF", "tifffile imagecodecs", "image"),
+    "imagecodecs": ("reading or writing a TIFF", "tifffile imagecodecs", "image"),
+    "rasterio": ("a raster with georeferencing, a mask or a scale", "rasterio", "geo"),
+}
 
 
 @contextmanager
 def about(name: str) -> Iterator[None]:
-    """Put the name of the user's file into whatever the block raises."""
+    """Put the name of the user's file into whatever the block raises, or say how to get a library that it lacks."""
     try:
         with naming(name):
             yield
+    except ModuleNotFoundError as error:
+        raise (missing_extra(*_EXTRAS[error.name]) if error.name in _EXTRAS else error) from None
     except PoolingError as error:
         raise PoolingError(Message("of_file", "{name}: {reason}", name=name, reason=error)) from None
-
-
-def state_of(file: IO[bytes]) -> tuple[int, int] | None:
-    status = os.fstat(file.fileno())
-    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
-
-
-@contextmanager
-def unchanged(file: IO[bytes], state: tuple[int, int] | None) -> Iterator[None]:
-    """Refuse what the block read, or failed to read, if the file is no longer in this state."""
-    try:
-        yield
-    finally:
-        if state_of(file) != state:
-            raise cut_short()
-
-
-def cut_short() -> PoolingError:
-    return PoolingError("it was cut short or rewritten while it was being read; wait until it is written")
 
 
 def damaged(cause: object, kind: str = "image") -> PoolingError:
@@ -58,5 +44,5 @@ def refusing_damage(kind: str = "image") -> Iterator[None]:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise  # The system's own, such as a full disk.
+            raise  # The operating system's own error, such as a full disk.
         raise damaged(error.__cause__ or error, kind) from None
