@@ -16,7 +16,6 @@ from ..._arrays.slabs import Cells
 from ..._core.errors import PoolingError
 from .arrays import RawArray
 from .metadata import COLUMNS, ROWS, UNIT_TRANSFORM, Georeferencing, Metadata
-from .narrowing import holds
 from .sidefiles import PROJECTION, needs_gdal
 from .source import Input, Source
 from .tables import read_numbers, text_of
@@ -24,44 +23,37 @@ from .tables import read_numbers, text_of
 USUAL_NODATA = -9999
 BLOCK_CHARACTERS = 2**18
 
-_FIELD = re.compile(r"\s*+(ncols|nrows|[xy]llcorner|[xy]llcenter|cellsize|d[xy]|nodata_value)[ \t]++(\S++)", re.I)
+_HEADER = re.compile(r"(?i)^(?:\s*+(?:ncols|nrows|[xy]llcorner|[xy]llcenter|cellsize|d[xy]|nodata_value)[ \t]++\S++)*+")
 # GRASS writes null or *, and programs for Windows -1.#INF or 1.#QNAN.
-_NODATA_WORD = re.compile(r"nodata_value[ \t]++([-+]?1\.#[a-z]++|(?!nan|inf)[a-z*]\S*+)", re.IGNORECASE)
+_NODATA_WORD = re.compile(r"(?i)(?<=nodata_value)[ \t]++([-+]?1\.#[a-z]++|(?!nan|inf)[a-z*]\S*+)")
+_NOT_INT64 = re.compile(r"[^-+\N{MINUS SIGN}0-9\s\x1a]|[0-9]{19}")
 
 
-def is_grid(text: str) -> bool:
-    return {"ncols", "nrows"} <= (fields := _fields(text)[0]).keys() and len(fields) > 2
+def header_of(text: str) -> dict[str, str]:
+    """The header's values as they are written. It is empty if the text is no grid."""
+    words = "".join(_HEADER.findall(_NODATA_WORD.sub(" nan", text))).lower().split()
+    fields = dict(zip(words[::2], words[1::2], strict=True))
+    return fields if {"ncols", "nrows"} < fields.keys() else {}
 
 
-def read_grid(input: Input, encoding: str) -> Source:
+def read_grid(input: Input, fields: dict[str, str], encoding: str) -> Source:
     """The cells are copied to a temporary file, from which they can be read a slab at a time."""
-    text = input.cleanup.enter_context(io.TextIOWrapper(input.file, encoding, errors="replace"))
-    header, header_end = _header(next(_blocks(text)))
+    header = {key: _number(key, value) for key, value in fields.items()}
     height, width, nodata = int(header["nrows"]), int(header["ncols"]), header.get("nodata_value", USUAL_NODATA)
-    file = input.temporary_file()
-
-    def copy_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
-        file.seek(0)
-        start, lines_above = header_end, 0
-        for block in _blocks(text):
-            cells = read_numbers(block[start:], lines_above + block.count("\n", 0, start), input.choices.dialect)
-            if not np.can_cast(cells.dtype, dtype):
-                return copy_as(np.dtype(np.float64))
-            if input.choices.marks_missing and cells.dtype.kind == "f":
-                _snap_to_nodata(cells, float(nodata))
-            file.write(cells.astype(dtype).data)
-            start, lines_above = 0, lines_above + block.count("\n")
-        return dtype
-
-    dtype = copy_as(np.dtype(np.int64))
-    if (found := file.tell() // dtype.itemsize) != height * width:
-        raise PoolingError(
-            f"the Esri grid's header promises {height}x{width} cells, but {found:,} follow; "
-            "save or copy it again, or correct nrows and ncols"
-        )
-    file.seek(0)
-    cells: Cells = RawArray(file, (height, width), dtype)
     georef, metadata = _georeferencing(header, input.path), Metadata()
+    text = input.cleanup.enter_context(io.TextIOWrapper(input.file, encoding, errors="replace"))
+    dtype = np.dtype(np.float64 if any(map(_NOT_INT64.search, _blocks(text))) else np.int64)
+    file, lines_above = input.temporary_file(), 0
+    cells: Cells = RawArray(file, (height, width), dtype)
+    for block in _blocks(text):
+        numbers = read_numbers(block, lines_above, input.choices.dialect).astype(dtype)
+        if input.choices.marks_missing and dtype.kind == "f":
+            _snap_to_nodata(numbers, float(nodata))
+        file.write(numbers.data)
+        lines_above += block.count("\n")
+    if (found := file.tell() // dtype.itemsize) != height * width:
+        advice = "save or copy it again, or correct nrows and ncols"
+        raise PoolingError(f"the Esri grid's header promises {height}x{width} cells, but {found:,} follow; {advice}")
     if needs_gdal(input.path):
         from . import gdal
 
@@ -72,34 +64,25 @@ def read_grid(input: Input, encoding: str) -> Source:
 
 
 def _blocks(text: IO[str]) -> Iterator[str]:
-    """The whole text in blocks that end between two cells, with `nan` in place of a word for no data."""
+    """The cells in blocks of text, with blank lines in place of the header, and `nan` for a word for no data."""
     text.seek(0)
     word = _NODATA_WORD.search(text.read(1024))
     text.seek(0)
     while block := text.read(BLOCK_CHARACTERS) + text.readline(BLOCK_CHARACTERS):
-        for _ in range(1024):  # The whole grid may stand on one line.
+        for _ in range(1024):  # The whole grid may stand on one line, and no cell must be cut in two.
             block += "" if block[-1].isspace() else text.read(1)
+        block = _HEADER.sub(lambda header: "\n" * header[0].count("\n"), block, count=1)
         yield re.sub(rf"(?<!\S){re.escape(word[1])}0*(?!\S)", "nan", block) if word else block
 
 
-def _fields(text: str) -> tuple[dict[str, str], int]:
-    """The header as it is written, and where it ends."""
-    fields, end = {}, 0
-    while found := _FIELD.match(text, end):
-        fields[found[1].lower()], end = found[2], found.end()
-    return fields, end
-
-
-def _header(text: str) -> tuple[dict[str, float], int]:
-    header, (fields, end) = {}, _fields(text)
-    for key, value in fields.items():
-        try:
-            header[key] = float(value.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-        except ValueError:
-            raise PoolingError(f"the Esri grid's {key} is {value}, which is not a number") from None
-    if not all(header[key] >= 1 and header[key].is_integer() for key in ("nrows", "ncols")):
+def _number(key: str, value: str) -> float:
+    try:
+        number = float(value.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        raise PoolingError(f"the Esri grid's {key} is {value}, which is not a number") from None
+    if key in ("nrows", "ncols") and not (number >= 1 and number.is_integer()):
         raise PoolingError("the Esri grid's nrows and ncols must be whole numbers above 0")
-    return header, end
+    return number
 
 
 def _snap_to_nodata(cells: NDArray[Any], nodata: float) -> None:
@@ -113,10 +96,8 @@ def _georeferencing(header: dict[str, float], path: Path | None) -> Georeferenci
     def edge_and_step(axis: str) -> tuple[float, float]:
         step = header.get("cellsize") or header.get(f"d{axis}")
         if not step or header.keys().isdisjoint({f"{axis}llcorner", f"{axis}llcenter"}):
-            raise PoolingError(
-                f"the Esri grid's header lacks {axis}llcorner or a cellsize; add it, "
-                f"or read the lines below as a table with --skip-rows {len(header)}"
-            )
+            advice = f"add it, or read the lines below as a table with --skip-rows {len(header)}"
+            raise PoolingError(f"the Esri grid's header lacks {axis}llcorner or a cellsize; {advice}")
         return header[f"{axis}llcorner"] if f"{axis}llcorner" in header else header[f"{axis}llcenter"] - step / 2, step
 
     (left, across), (bottom, down) = edge_and_step("x"), edge_and_step("y")
@@ -144,15 +125,14 @@ def projection_of(georef: Georeferencing | None, notes: list[str]) -> bytes:
 def write_grid(
     path: Path, cells: NDArray[Any], mask: NDArray[Any] | None, metadata: Metadata, notes: list[str]
 ) -> None:
-    (height, width), georef = cells.shape, metadata.georef
-    georef = georef if is_north_up(georef) else None
+    (height, width), georef = cells.shape, metadata.georef if is_north_up(metadata.georef) else None
     left, across, _, top, _, down = (georef and georef.transform) or (0, 1, 0, height, 0, -1)
     sizes = {"cellsize": across} if math.isclose(across, -down, rel_tol=1e-12) else {"dx": across, "dy": -down}
     if "dx" in sizes:
         notes.append("its cells are not square, so the header has dx and dy, which GDAL reads and ArcGIS does not")
     fields = {"ncols": width, "nrows": height, "xllcorner": left, "yllcorner": top + height * down} | sizes
     header = [f"{key} {value:.15g}\n" for key, value in fields.items()]
-    cells, nodata = _marked(cells, mask, metadata.nodata)
+    cells, nodata = _filled(cells, mask, metadata.nodata)
     if nodata is not None:
         header.append(f"NODATA_value {np.array(nodata, cells.dtype).astype(str)}\n")
     if nodata != metadata.nodata:
@@ -161,15 +141,14 @@ def write_grid(
         file.writelines(chain(header, text_of(cells, " ")))
 
 
-def _marked(cells: NDArray[Any], mask: NDArray[Any] | None, nodata: float | None) -> tuple[NDArray[Any], float | None]:
+def _filled(cells: NDArray[Any], mask: NDArray[Any] | None, nodata: float | None) -> tuple[NDArray[Any], float | None]:
     """As GDAL can read them back: within 32 bits, and with a number for missing cells that no other cell has."""
     is_missing = np.isnan(cells) | (cells == nodata if mask is None else mask)
     present, is_float = cells[~is_missing], cells.dtype.kind == "f"
     with np.errstate(over="ignore"):
-        if not (np.isfinite(present.astype(np.float32)).all() if is_float else holds("int32", present)):
-            raise PoolingError(
-                f"GDAL reads a grid in 32 bits, too few for {present.min()} to {present.max()}; save to .tif"
-            )
+        fits = np.isfinite(present.astype(np.float32)) if is_float else present.astype(np.int32) == present
+    if not fits.all():
+        raise PoolingError(f"GDAL reads a grid in 32 bits, too few for {present[~fits][0]}; save to .tif")
     if nodata is None or mask is not None or not abs(nodata) <= (sys.float_info.max if is_float else 2**31):
         markers = (1 - 10**digits for digits in count(4))
         is_needed = nodata is not None or is_missing.any() or USUAL_NODATA in present

@@ -104,10 +104,10 @@ def _classes(vrt: ElementTree.Element, path: Path | None) -> list[str]:
 def _mask(dataset: Any, is_on_a_map: bool) -> Mask | None:
     flags = dataset.mask_flag_enums
     if MaskFlags.alpha in flags[0]:
-        return Mask.ALPHA if is_on_a_map else None
+        return "alpha" if is_on_a_map else None
     if MaskFlags.per_dataset in flags[0]:  # NaN is missing too, and in one band alone.
-        return Mask.BANDS if dataset.count > 1 and "float" in dataset.dtypes[0] else Mask.SHARED
-    return Mask.BANDS if not all(flags) or len(set(map(repr, dataset.nodatavals))) > 1 else None
+        return "per band" if dataset.count > 1 and "float" in dataset.dtypes[0] else "shared"
+    return "per band" if not all(flags) or len(set(map(repr, dataset.nodatavals))) > 1 else None
 
 
 def cells_of(dataset: Any, dtype: np.dtype[Any], input: Input) -> LazyArray:
@@ -134,7 +134,7 @@ def masked(cells: Cells, dataset: Any, metadata: Metadata, input: Input) -> Cell
     def read(box: Box) -> NDArray[Any]:
         part, bands = cells[box], dataset.indexes[box[2]] if box[2:] else [1]
         # To GDAL no cell of alpha is missing, but alpha must not make a pixel that has a value transparent.
-        bands = [1] * len(bands) if metadata.mask is Mask.ALPHA else bands
+        bands = [1] * len(bands) if metadata.mask == "alpha" else bands
         masks = np.moveaxis(dataset.read_masks(bands, window=Window.from_slices(*box[:2])), 0, -1).reshape(part.shape)
         if metadata.mask:
             return np.ma.MaskedArray(part, masks == 0)

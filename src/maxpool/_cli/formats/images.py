@@ -12,7 +12,7 @@ from ..._arrays.slabs import Cells
 from ..._core.errors import PoolingError
 from .errors import damaged, refusing_damage
 from .metadata import COLOURS, COLUMNS, ROWS, Metadata
-from .narrowing import narrowed
+from .result import narrowed
 from .sidefiles import needs_gdal
 from .source import Input, Source
 
@@ -164,13 +164,11 @@ def check_image(name: str, shape: list[int]) -> None:
 def write_image(path: Path, name: str, cells: NDArray[Any], metadata: Metadata, notes: list[str]) -> None:
     dtypes = _FORMATS[name].grey_types if cells.ndim == 2 else ("uint8",)
     if (dtype := narrowed(cells.dtype.name, dtypes, lambda: [cells], notes)) not in dtypes:
-        raise PoolingError(
-            f"{name} cannot hold this {cells.dtype} result, which runs from {cells.min()} to {cells.max()}: "
-            f"it takes {'grey' if cells.ndim == 2 else 'colour'} as {', '.join(dtypes)}; save to .tif or .npy"
-        )
+        cause = f"{name} cannot hold this {cells.dtype} result, which runs from {cells.min()} to {cells.max()}"
+        raise PoolingError(f"{cause}, as {' or '.join(dtypes)}; save to .tif or .npy")
     if name == "JPEG":
         notes.append("JPEG keeps the values only roughly; .png keeps them exactly")
-    if metadata.style and metadata.style.is_premultiplied:
+    if metadata.tiff.is_premultiplied:
         notes.append(f"its colours are multiplied by alpha, which {name} cannot say; .tif can")
     options: dict[str, Any] = dict(_FORMATS[name].options, icc_profile=metadata.colour_profile or b"")
     # Older Pillows write a PGM of 16 bits only from int32.

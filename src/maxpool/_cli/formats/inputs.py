@@ -17,7 +17,7 @@ from ..._core.errors import PoolingError
 from ..console import note, say
 from .arrays import LazyArray
 from .errors import about, damaged, refusing_damage
-from .esri import is_grid, read_grid
+from .esri import header_of, read_grid
 from .npy import MAGIC, ZIP_MAGIC, read_npy, read_npz
 from .sidefiles import side_files
 from .source import Choices, Input, Source
@@ -100,7 +100,7 @@ def _reading(name: str, file: IO[bytes], state: tuple[int, int] | None) -> Itera
 
 
 def _read(input: Input) -> Source:
-    head, suffix = input.file.read(1024), Path(input.name).suffix.lower()
+    head, suffix = input.file.read(4096), Path(input.name).suffix.lower()
     if head.startswith(MAGIC):
         return read_npy(_rewound(input, head))
     if head.startswith(ZIP_MAGIC):
@@ -120,19 +120,17 @@ def _read(input: Input) -> Source:
     try:
         return _read_text(input, head)
     except PoolingError:
-        # If it is not text either, its name tells what it was meant to be.
-        if head and suffix in IMAGE_FORMATS:
-            raise damaged("its header cannot be read") from None
-        if head and suffix in (".npy", ".npz"):
-            raise damaged(f"it does not start as a {suffix} file does", "file") from None
+        if head and suffix in (".npy", ".npz", *IMAGE_FORMATS):  # Its name tells what it was meant to be.
+            kind = "image" if suffix in IMAGE_FORMATS else "file"
+            raise damaged(f"it does not start as a {suffix} file does", kind) from None
         raise
 
 
 def _read_text(input: Input, head: bytes) -> Source:
     dialect = input.choices.dialect
     encoding = dialect.encoding or json.detect_encoding(head)
-    if dialect.skip_rows is None and is_grid(head.decode(encoding, errors="replace")):
-        return read_grid(_rewound(input, head), encoding)
+    if dialect.skip_rows is None and (header := header_of(head.decode(encoding, errors="replace"))):
+        return read_grid(_rewound(input, head), header, encoding)
     if len(data := head + input.file.read(MOST_BYTES)) > MOST_BYTES:
         raise PoolingError(f"a table may have at most {MOST_BYTES // 2**20} MiB; save larger arrays with numpy.save")
     return Source(read_table(data.decode(encoding, errors="replace"), dialect, input.notes), is_table=True)

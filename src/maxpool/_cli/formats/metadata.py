@@ -1,8 +1,8 @@
 """What a raster's file says besides its numbers, and what becomes of that when they are pooled."""
 
 from collections.abc import Mapping
-from enum import Enum, StrEnum, auto
-from typing import Any, NamedTuple, Self, TypeAlias
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ PAGE_AXES = BANDS + ROWS + COLUMNS + COLOURS
 
 Resampled: TypeAlias = Mapping[str, Axis]
 """The windows along each axis whose cells move, by its letter."""
+
+Mask: TypeAlias = Literal["alpha", "shared", "per band"]
 
 UNIT_TRANSFORM = (0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 _STEP_FIELDS = {"spacing": "Z", "finterval": "T", "TimeIncrement": "T"} | {f"PhysicalSize{a}": a for a in "XYZ"}
@@ -38,20 +40,11 @@ class Fact(StrEnum):
     SPACING = "spacing or calibration"
 
 
-class Mask(Enum):
-    ALPHA = auto()
-    SHARED = auto()
-    BANDS = auto()
-
-
 class Georeferencing(NamedTuple):
-    transform: tuple[float, ...] | None
-    """In GDAL's order."""
-    crs: str | None = None
-    """WKT, or whatever else an Esri grid's .prj file holds."""
+    transform: tuple[float, ...] | None  # In GDAL's order.
+    crs: str | None = None  # WKT, or whatever else an Esri grid's .prj file holds.
     is_crs_esri: bool = False
-    points: tuple[tuple[float, ...], ...] = ()
-    """Ground control points: row, column, x, y and z."""
+    points: tuple[tuple[float, ...], ...] = ()  # Ground control points: row, column, x, y and z.
     rpcs: Mapping[str, Any] | None = None
 
     def pooled(self, resampled: Resampled) -> Self:
@@ -80,21 +73,20 @@ class Band(NamedTuple):
     scale: float = 1
     offset: float = 0
     unit: str | None = None
-    colour: int = 0
-    """GDAL's number for what the band shows."""
-    classes: str = ""
-    """Their names and attributes, in GDAL's XML."""
+    colour: int = 0  # GDAL's number for what the band shows.
+    classes: str = ""  # Their names and attributes, in GDAL's XML.
 
 
-class Description(NamedTuple):
-    """A stack's spacing, calibration and display."""
+class TiffInfo(NamedTuple):
+    """A TIFF's spacing, calibration and display, and how it is stored. A TIFF result follows all of these."""
 
-    fields: Mapping[str, Any] = {}
-    """As the file's flavour names them."""
-    resolution: tuple[float, float] | None = None
-    """Pixels in a unit, across and down."""
-    resolution_unit: int = 1
+    page: Any = None  # tifffile's, for the first plane.
+    flavour: Literal["imagej", "ome"] | None = None
+    fields: Mapping[str, Any] = {}  # As the flavour names them.
+    resolution: tuple[float, float] | None = None  # Pixels in a unit, across and down.
     is_reversed: bool = False
+    is_zero_white: bool = False
+    is_premultiplied: bool = False
 
     def pooled(self, resampled: Resampled) -> Self:
         def stride(letter: str) -> int:
@@ -107,36 +99,20 @@ class Description(NamedTuple):
         return self._replace(fields=fields | steps, resolution=resolution)
 
 
-class TiffStyle(NamedTuple):
-    """How a TIFF is stored, for its result to follow."""
-
-    flavour: str | None = None
-    """imagej or ome."""
-    compression: int | None = None
-    has_predictor: bool = False
-    is_tiled: bool = False
-    is_big: bool = False
-    is_premultiplied: bool = False
-    is_zero_white: bool = False
-
-
 class Metadata(NamedTuple):
     nodata: float | None = None
     mask: Mask | None = None
     georef: Georeferencing | None = None
     bands: tuple[Band, ...] = ()
-    tags: tuple[tuple[str, str], ...] = ()
-    """GDAL's, for the whole raster."""
-    description: Description = Description()
-    palette: NDArray[np.uint16] | None = None
-    """The red, green, blue and alpha of each class, where the cells are class numbers."""
+    tags: tuple[tuple[str, str], ...] = ()  # GDAL's, for the whole raster.
+    tiff: TiffInfo = TiffInfo()
+    palette: NDArray[np.uint16] | None = None  # The red, green, blue and alpha of each class number.
     colour_profile: bytes | None = None
-    style: TiffStyle | None = None
 
     @property
     def reversals(self) -> list[bool]:
         """For each band, or for all, whether a larger stored number is a smaller value."""
-        return [band.scale < 0 for band in self.bands or [Band()]] if not self.description.is_reversed else [True]
+        return [band.scale < 0 for band in self.bands or [Band()]] if not self.tiff.is_reversed else [True]
 
     @property
     def is_for_gdal(self) -> bool:
@@ -147,10 +123,10 @@ class Metadata(NamedTuple):
         known = {
             Fact.GEOREFERENCING: self.georef,
             Fact.NODATA: self.nodata is not None,
-            Fact.MASK: self.mask in (Mask.SHARED, Mask.BANDS),
+            Fact.MASK: self.mask in ("shared", "per band"),
             Fact.BANDS: any(band.description or band.unit or band.offset or band.scale != 1 for band in self.bands),
             Fact.CLASSES: any(band.classes for band in self.bands),
-            Fact.SPACING: self.description.fields.keys() & {*_STEP_FIELDS, "unit", "cf"},
+            Fact.SPACING: self.tiff.fields.keys() & {*_STEP_FIELDS, "unit", "cf"},
         }
         return [fact for fact, is_known in known.items() if is_known]
 
@@ -158,10 +134,6 @@ class Metadata(NamedTuple):
         bands, mask = self.bands, self.mask
         if across := resampled.get(BANDS) or resampled.get(COLOURS):
             merged = {band._replace(description=None, colour=0) for band in bands}
-            bands, mask = tuple(merged) * across.size if len(merged) == 1 else (), mask and Mask.BANDS
-        return self._replace(
-            mask=mask,
-            georef=self.georef and self.georef.pooled(resampled),
-            bands=bands,
-            description=self.description.pooled(resampled),
-        )
+            bands, mask = tuple(merged) * across.size if len(merged) == 1 else (), mask and "per band"
+        georef = self.georef and self.georef.pooled(resampled)
+        return self._replace(mask=mask, georef=georef, bands=bands, tiff=self.tiff.pooled(resampled))

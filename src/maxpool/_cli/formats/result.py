@@ -1,9 +1,11 @@
-"""What is known of the values, or the indices, before they are computed."""
+"""The values or the indices as they will be saved: their shape, axes, metadata and type."""
 
 import math
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._core.errors import PoolingError
 from ..._core.geometry import Axis, Pooling, Shape
@@ -66,3 +68,20 @@ def _array_axes(pooling: Pooling, channel_axis: int | None) -> str:
     for dim, letter in zip(plane[-2:], ROWS + COLUMNS, strict=False):
         letters[dim] = letter
     return "".join(letters)
+
+
+def narrowed(own: str, dtypes: Iterable[str], pieces: Callable[[], Iterable[NDArray[Any]]], notes: list[str]) -> str:
+    """The first of these types that holds every value exactly, unless the pieces' own is among them or none does."""
+    for dtype in () if own in dtypes else dtypes:
+        if all(_holds(dtype, piece) for piece in pieces()):
+            notes.append(f"the {own} result is stored as {dtype}, which holds each of its values")
+            return dtype
+    return own
+
+
+def _holds(dtype: str, cells: NDArray[Any]) -> bool:
+    with np.errstate(invalid="ignore", over="ignore"):
+        stored = cells.astype(dtype)
+        restored = stored.astype(cells.dtype)
+    # The signs tell -0.0 from 0, and catch an integer that wraps around on the way there and again on the way back.
+    return np.array_equal(restored, cells, equal_nan=True) and np.array_equal(np.signbit(stored), np.signbit(cells))

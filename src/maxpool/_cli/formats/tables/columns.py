@@ -6,8 +6,8 @@ from itertools import groupby, takewhile
 
 from ...._core.errors import Message, PoolingError
 from .dialect import quoted
-from .grid import CELL, Row
 from .numbers import is_gap, is_missing, is_number
+from .sheet import CELL, Row
 
 
 def find_columns(wanted: str, headings: Sequence[Row], data: Sequence[Row]) -> tuple[list[int], int]:
@@ -24,7 +24,7 @@ def find_columns(wanted: str, headings: Sequence[Row], data: Sequence[Row]) -> t
         ends = list(map(int, name.split("-"))) if re.fullmatch(r"[0-9]{1,9}(-[0-9]{1,9})?", name) else [0]
         if 1 <= ends[0] <= ends[-1] <= max(widths):
             columns += range(ends[0] - 1, ends[-1])
-            # A number that is also another column's name is a doubt. A range never is.
+            # A number that is also another column's name is ambiguous. A range never is.
             named = {at: 0 for at in (ends[0] - 1, *named) if len(ends) == 1 and named.get(at, 0) < data[0].line}
         elif name and named:
             columns, line = [*columns, *named], max(line, *named.values())
@@ -51,9 +51,8 @@ def check_for_text(data: Sequence[Row], columns: Sequence[int]) -> None:
         are_labels = others == list(range(others[0], len(row.cells)))
         flag = f"--skip-columns {others[0]}" if are_labels and isinstance(columns, range) else columns_flag(others)
         text = "{place}: {text} is not a number; if that column holds labels or remarks, use {flag}"
-        raise PoolingError(
-            Message("text_column", text, place=row.place(column), text=quoted(row.cells[column]), flag=flag)
-        )
+        cell = quoted(row.cells[column])
+        raise PoolingError(Message("text_column", text, place=row.place(column), text=cell, flag=flag))
 
 
 def columns_flag(columns: Sequence[int]) -> str:
@@ -61,12 +60,12 @@ def columns_flag(columns: Sequence[int]) -> str:
     return "--columns " + ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def without_margins(grid: str, rows: Sequence[Row], columns: Sequence[int]) -> tuple[str, Sequence[int]]:
-    """Drop the outer columns that are empty in the whole grid, and in `rows`, which may include a header."""
-    are_empty, height = [not any(any(row.at([column])) for row in rows) for column in columns], grid.count("\n" + CELL)
+def without_margins(sheet: str, rows: Sequence[Row], columns: Sequence[int]) -> tuple[str, Sequence[int]]:
+    """Drop the outer columns that are empty in the whole sheet, and in `rows`, which may include a header."""
+    are_empty, height = [not any(any(row.at([column])) for row in rows) for column in columns], sheet.count("\n" + CELL)
     left, right = (len(list(takewhile(bool, side))) for side in (are_empty[:-1], are_empty[:0:-1]))
-    if left and grid.count(margin := "\n" + CELL * (left + 1)) == height:
-        grid, columns = grid.replace(margin, "\n" + CELL), columns[left:]
-    if 0 < right < len(columns) and grid.count(margin := CELL * right + "\n") == height:
-        grid, columns = grid.replace(margin, "\n"), columns[:-right]
-    return grid, columns
+    if left and sheet.count(margin := "\n" + CELL * (left + 1)) == height:
+        sheet, columns = sheet.replace(margin, "\n" + CELL), columns[left:]
+    if 0 < right < len(columns) and sheet.count(margin := CELL * right + "\n") == height:
+        sheet, columns = sheet.replace(margin, "\n"), columns[:-right]
+    return sheet, columns

@@ -1,4 +1,4 @@
-"""Reads rows of cells: finds where the data starts and which columns hold it, and checks that no row is amiss."""
+"""Reads rows of cells: finds where the data starts and which columns hold it, and checks every row."""
 
 import re
 from collections import Counter
@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from ...._core.errors import Message, PoolingError
 from .columns import check_for_text, columns_flag, find_columns, without_margins
 from .dialect import Dialect, quoted
-from .grid import CELL, Line, Row, from_line, grid_of, lines_of, place_in, rows_of, substituted
 from .headings import count_headings, counts, has_blank_corner, is_header, is_header_of_numbers
 from .numbers import cut_printout, has_word, is_gap, is_missing, is_number, not_a_number, to_array
+from .sheet import CELL, Line, Row, from_line, lines_of, place_in, rows_of, sheet_of, substituted
 from .splitting import find_delimiter, split, split_line
 
 _ANY_CELL = r"(?:\0[^\0\n]*+)"
+_IF_HEADING = "if that line is a title or header, use --skip-rows"
 _TOTAL = re.compile(r"\0((?:grand )?total[es]?|sum(?:me)?|gesamt|mean|average|合计|总计|平均):?[\0\n]", re.IGNORECASE)
 
 
@@ -26,8 +27,8 @@ def read_delimited(
 ) -> tuple[NDArray[Any], int]:
     """The array, and how many lines of `head` are headings. `whole` still has the lines that `text` skips."""
     delimiter = dialect.delimiter or find_delimiter(head, dialect.decimal)
-    grid = split(text, delimiter)
-    rows = list(islice(rows_of(grid), len(head)))
+    sheet = split(text, delimiter)
+    rows = list(islice(rows_of(sheet), len(head)))
     columns: Sequence[int] = range(dialect.skip_columns or 0, max(len(row.cells) for row in rows))
     if delimiter == " ":
         _restore_corner(rows, head)
@@ -44,25 +45,25 @@ def read_delimited(
 
     data = rows[start:]
     header = rows[start - 1] if start and is_header(rows[start - 1], data[0]) else None
-    grid, width = _even(from_line(grid, data[0].line), columns, dialect, may_skip=header is None)
+    sheet, width = _even(from_line(sheet, data[0].line), columns, dialect, may_skip=header is None)
     columns = columns if dialect.columns else range(dialect.skip_columns or 0, width)
     if header and dialect.skip_columns is None and not dialect.columns and _has_index(header, data, dialect):
         notes.append("skipped column 1, which numbers the rows")
         columns = columns[1:]
     _check_first_row(data, columns, dialect, may_skip=header is None)
     if list(columns) != list(range(width)):
-        _check_for_total(grid)
-        grid = grid_of(grid, lambda line: map(line[1:].split(CELL).__getitem__, columns))
+        _check_for_total(sheet)
+        sheet = sheet_of(sheet, lambda line: map(line[1:].split(CELL).__getitem__, columns))
     if not dialect.columns and (dialect.gap_value is None or header):
         count = len(columns)
-        grid, columns = without_margins(grid, [header, *data] if header else data, columns)
+        sheet, columns = without_margins(sheet, [header, *data] if header else data, columns)
         if count := count - len(columns):
             notes.append(f"skipped {count} empty column{'s' * (count > 1)} beside the table")
-    array = to_array(grid, partial(place_in, grid, columns=columns), dialect, notes, point_is_usual=delimiter != ";")
+    array = to_array(sheet, partial(place_in, sheet, columns=columns), dialect, notes, point_is_usual=delimiter != ";")
     if dialect.gap_value is None and not dialect.skips_empty_rows:
         # Above a table that has no headings and no margin, empty cells are data too.
         top = (dialect.skip_rows or 0) + 1 if not start and len(columns) == width else (header or data[0]).line
-        _check_for_empty_rows(whole, grid, top, data[0].line if width == 1 else None)
+        _check_for_empty_rows(whole, sheet, top, data[0].line if width == 1 else None)
     return array.reshape(-1, len(columns)), start
 
 
@@ -78,12 +79,12 @@ def _restore_corner(rows: list[Row], lines: Sequence[Line]) -> None:
 
 
 def _start_of_data(rows: Sequence[Row], columns: Sequence[int], dialect: Dialect, known: int = 0) -> int:
-    is_told = dialect.skip_rows is not None
-    start = known if is_told else count_headings(rows, columns, dialect.gap_value is not None, known)
+    is_given = dialect.skip_rows is not None
+    start = known if is_given else count_headings(rows, columns, dialect.gap_value is not None, known)
     if start + 1 >= len(rows) or (start and is_header(rows[start - 1], rows[start + 1])):
         return start
     first, *below = rows[start:]
-    return start + (has_blank_corner(first, below[0]) or (not is_told and is_header_of_numbers(first, below, columns)))
+    return start + (has_blank_corner(first, below[0]) or (not is_given and is_header_of_numbers(first, below, columns)))
 
 
 def _are_numbered(rows: Sequence[Row]) -> bool:
@@ -98,44 +99,38 @@ def _has_index(header: Row, data: Sequence[Row], dialect: Dialect) -> bool:
     is_count = dialect.mixes_columns and len(data) > 2 and any(header.cells[1:]) and _are_numbered(data)
     if is_count or (is_unnamed and is_number(data[0].cells[0])):
         sign = "counts the rows" if is_count else "alone has no name"
-        text = (
-            "{place}: this column {sign}, so it may only label them; "
-            "use --skip-columns 1 if it does, or --skip-columns 0 if it is data"
-        )
+        advice = "use --skip-columns 1 if it does, or --skip-columns 0 if it is data"
+        text = "{place}: this column {sign}, so it may only label them; " + advice
         raise PoolingError(Message("maybe_labels", text, place=header.place(0), sign=sign))
     return False
 
 
-def _if_heading(row: Row) -> str:
-    return f"if that line is a title or header, use --skip-rows {row.line}"
-
-
-def _even(grid: str, columns: Sequence[int], dialect: Dialect, may_skip: bool) -> tuple[str, int]:
-    """The grid and its width, if all rows have the same. Remarks after the last of `--columns` do not count."""
-    first = next(rows_of(grid))
-    if not re.search(rf"\n(?=\0)(?!{_ANY_CELL}{{{len(first.cells)}}}+\n)", grid):
-        return grid, len(first.cells)
+def _even(sheet: str, columns: Sequence[int], dialect: Dialect, may_skip: bool) -> tuple[str, int]:
+    """The sheet and its width, if all rows have the same. Remarks after the last of `--columns` do not count."""
+    first = next(rows_of(sheet))
+    if not re.search(rf"\n(?=\0)(?!{_ANY_CELL}{{{len(first.cells)}}}+\n)", sheet):
+        return sheet, len(first.cells)
     if dialect.columns:
-        grid = substituted(rf"(\n{_ANY_CELL}{{{max(columns) + 1}}}+)\0(?![-+.0-9])[^\n]*+", r"\1", grid)
-        return _even(grid, columns, dialect._replace(columns=None), may_skip)
-    [(width, _)] = Counter(len(row.cells) for row in rows_of(grid)).most_common(1)
-    usual = next(row for row in rows_of(grid) if len(row.cells) == width)
-    row = next(row for row in rows_of(grid) if len(row.cells) != width)
+        sheet = substituted(rf"(\n{_ANY_CELL}{{{max(columns) + 1}}}+)\0(?![-+.0-9])[^\n]*+", r"\1", sheet)
+        return _even(sheet, columns, dialect._replace(columns=None), may_skip)
+    [(width, _)] = Counter(len(row.cells) for row in rows_of(sheet)).most_common(1)
+    usual = next(row for row in rows_of(sheet) if len(row.cells) == width)
+    row = next(row for row in rows_of(sheet) if len(row.cells) != width)
     if "..." in row.cells:
         raise cut_printout(row.place(row.cells.index("...")))
     longer = max(row.cells, usual.cells, key=len)
     numbers = list(takewhile(lambda at: at < len(longer) and is_number(longer[at]), columns))
-    other_way = f", or {_if_heading(row)}" if row == first and may_skip else ""
+    alternative = f", or {_IF_HEADING} {row.line}" if row == first and may_skip else ""
     if numbers and numbers[-1] < min(width, len(row.cells)) and has_word("".join(longer[numbers[-1] + 1 :])):
-        other_way = f", or leave out the remarks with {columns_flag(numbers)}"
+        alternative = f", or leave out the remarks with {columns_flag(numbers)}"
     text = "line {line} has {count} cell{s}, but line {usual} has {width}; give every row the same number of cells"
     count = len(row.cells)
     sizes = {"line": row.line, "count": count, "s": "s" * (count > 1), "usual": usual.line, "width": width}
-    raise PoolingError(Message("uneven_lines", text + other_way, **sizes))
+    raise PoolingError(Message("uneven_lines", text + alternative, **sizes))
 
 
 def _check_first_row(data: Sequence[Row], columns: Sequence[int], dialect: Dialect, may_skip: bool) -> None:
-    """Name the flag that helps where words may be a column of text or a header, and not slips."""
+    """Name the flag that helps where words may be a column of text or a header, and not typos."""
     first, last = data[0], data[-1]
     if not columns or max(columns) >= len(first.cells):
         raise PoolingError(f"no column is left, as line {first.line} has only {len(first.cells)}")
@@ -144,25 +139,23 @@ def _check_first_row(data: Sequence[Row], columns: Sequence[int], dialect: Diale
     may_skip = may_skip and not any(is_missing(first.cells[at]) for at in words)
     may_skip = may_skip or not re.search("[0-9]", "".join(first.cells))  # Such as a row of units.
     if words and may_skip and all(is_number(cell) or is_gap(cell) for cell in last.at(columns)):
-        raise not_a_number(first.place(words[0]), first.cells[words[0]], f"correct it, or {_if_heading(first)}")
+        raise not_a_number(first.place(words[0]), first.cells[words[0]], f"correct it, or {_IF_HEADING} {first.line}")
 
 
-def _check_for_total(grid: str) -> None:
+def _check_for_total(sheet: str) -> None:
     """With the labels left out, a last row of sums would pass for data, and win."""
-    start = grid.rfind("\n" + CELL)
-    if label := _TOTAL.search(grid, start):
-        line = grid.count("\n", 0, start + 1)
+    start = sheet.rfind("\n" + CELL)
+    if label := _TOTAL.search(sheet, start):
+        line = sheet.count("\n", 0, start + 1)
         raise PoolingError(f"line {line}: {quoted(label[1])} marks a summary of the rows above; remove that line")
 
 
-def _check_for_empty_rows(whole: str, grid: str, top: int, top_of_column: int | None) -> None:
+def _check_for_empty_rows(whole: str, sheet: str, top: int, top_of_column: int | None) -> None:
     """Skipping a row of missing cells would shift every later window. In a single column, one is a blank line."""
-    last = grid.count("\n", 0, grid.rfind(CELL))
+    last = sheet.count("\n", 0, sheet.rfind(CELL))
     for start, pattern in ((top, r'\n *+[,;\t"][,;\t" ]*+\n'), (top_of_column, r"\n *+\n")):
         if start and (found := re.compile(pattern).search(from_line(whole, start), start - 1)):
             line = found.string.count("\n", 0, found.start() + 1)
             if line < last:
-                raise PoolingError(
-                    f"line {line} has no value; use --nodata nan if it is a row of missing cells, "
-                    "or --nodata none to skip such lines"
-                )
+                advice = "use --nodata nan if it is a row of missing cells, or --nodata none to skip such lines"
+                raise PoolingError(f"line {line} has no value; {advice}")

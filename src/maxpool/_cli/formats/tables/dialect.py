@@ -14,11 +14,9 @@ class Dialect(NamedTuple):
     skip_rows: int | None = None
     skip_columns: int | None = None
     columns: str | None = None
-    gap_value: float | None = None
-    """What an empty cell stands for. Without it, one is refused."""
+    gap_value: float | None = None  # What an empty cell stands for. Without it, one is refused.
     skips_empty_rows: bool = False
-    mixes_columns: bool = True
-    """Whether a window spans several columns, so that a row's number could win over its data."""
+    mixes_columns: bool = True  # Whether a window spans several columns, so that a row's number could win.
 
 
 def quoted(text: str) -> str:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ...._core.errors import Message, PoolingError, by
 from ...._core.geometry import Shape
 from .dialect import Dialect, quoted
-from .grid import CELL, Line
 from .numbers import cut_printout, has_word, to_array
+from .sheet import CELL, Line
 
 DEEPEST_NESTING = 32
 
@@ -51,8 +51,8 @@ def read_printout(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]
     if not printout.cells:
         raise printout.refusal(printout.start, "the printed array holds no numbers")
     printout.check_closing(notes)
-    grid = f"{CELL}{CELL.join(printout.cells)}\n"
-    array = to_array(grid, printout.place_of_cell, dialect._replace(decimal="."), notes, point_is_usual=True)
+    sheet = f"{CELL}{CELL.join(printout.cells)}\n"
+    array = to_array(sheet, printout.place_of_cell, dialect._replace(decimal="."), notes, point_is_usual=True)
     return array.reshape(shape if len(shape) > 1 else (1, -1))
 
 
@@ -65,7 +65,7 @@ class _Printout:
         self.start, self.end, self.calls = opening.end(), 0, opening["calls"].count("(")
 
     def tokens(self) -> Iterator[tuple[str, int]]:
-        """Each sign or cell, and where it starts. Rows get the brackets that a nested list would have."""
+        """Each token or cell, and where it starts. Rows get the brackets that a nested list would have."""
 
         def between(start: int, end: int) -> Iterator[tuple[str, int]]:
             return ((token["scalar"] or token[0], token.start()) for token in _TOKEN.finditer(self.text, start, end))
@@ -78,7 +78,7 @@ class _Printout:
         if flat[2]:
             yield from between(*flat.span())
         for row in () if flat[2] else _MATRIX_ROW.finditer(self.text, *flat.span(1)):
-            if tokens := [(sign, at) for sign, at in between(*row.span()) if not self.text.startswith("...\n", at)]:
+            if tokens := [(token, at) for token, at in between(*row.span()) if not self.text.startswith("...\n", at)]:
                 yield from [("[", tokens[0][1]), *tokens, ("]", row.end())]
         yield "]", flat.end() - 1
 
@@ -91,11 +91,8 @@ class _Printout:
         is_wrapped = len(set(widths)) == 1 and len(first) + len(first) / max(widths[0], 1) >= _NUMPY_LINE_WIDTH - 2
         is_numpy_s = len(first) < _NUMPY_LINE_WIDTH and all(len(line) == len(first) + 1 for line in others)
         if is_wrapped and last == widths[0] and (not is_numpy_s or "=" in self.text[: self.start]):
-            raise self.refusal(
-                self.start,
-                "these lines may be a matrix, or one row that NumPy has wrapped; "
-                "end the first with ';' for a matrix, or double the brackets for one row",
-            )
+            advice = "end the first with ';' for a matrix, or double the brackets for one row"
+            raise self.refusal(self.start, f"these lines may be a matrix, or one row that NumPy has wrapped; {advice}")
         return not is_wrapped or last > widths[0]
 
     def scan(self, tokens: Iterator[tuple[str, int]], start: int, depth: int) -> Shape:
@@ -104,27 +101,27 @@ class _Printout:
             raise self.refusal(start, f"brackets may be nested at most {DEEPEST_NESTING} deep")
         length, previous, commas = 0, "[", set()
         members: Shape = ()
-        for sign, at in tokens:
-            if sign == "]":
+        for token, at in tokens:
+            if token == "]":
                 self.end = at + 1
                 return (length, *members)
-            if "..." in sign:
+            if "..." in token:
                 raise cut_printout(self._place(at))
-            if sign == "," and previous in ("[", ","):
+            if token == "," and previous in ("[", ","):
                 raise self.refusal(at, "a cell is empty; write a number there, or nan")
-            if sign != ",":
+            if token != ",":
                 commas |= {previous == ","} if length else set()
                 if len(commas) > 1:
                     raise self.refusal(at, "some members of this list have a comma between them and some have none")
-                shape = self.scan(tokens, at, depth + 1) if sign == "[" else ()
+                shape = self.scan(tokens, at, depth + 1) if token == "[" else ()
                 if length and shape != members:
                     text = "this list has {count} cell" + "s" * (shape != (1,)) + ", but those before it have {width}"
                     uneven = Message("uneven_lists", text, count=by(shape), width=by(members))
                     mixed = "numbers and lists stand side by side; nest every row equally deep"
                     raise self.refusal(at, uneven if shape and members else mixed)
-                self.cells += [] if shape else [sign]
+                self.cells += [] if shape else [token]
                 length, members = length + 1, shape
-            previous = "," if sign == "," else "member"
+            previous = "," if token == "," else "member"
         raise self.refusal(start, "this '[' is never closed; the printout is cut short")
 
     def check_closing(self, notes: list[str]) -> None:
@@ -141,7 +138,7 @@ class _Printout:
         notes += [f"skipped {quoted(line)} after the array" for line in trailers]
 
     def place_of_cell(self, cell: int) -> str:
-        starts = (at for sign, at in self.tokens() if sign not in ("[", "]", ","))
+        starts = (at for token, at in self.tokens() if token not in ("[", "]", ","))
         return self._place(next(islice(starts, cell, None)))
 
     def _place(self, at: int) -> str:

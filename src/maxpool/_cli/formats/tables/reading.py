@@ -10,13 +10,13 @@ from ...._core.errors import Message, PoolingError
 from .columns import find_columns
 from .delimited import read_delimited
 from .dialect import Dialect, quoted
-from .forms import check_form, check_stated_shape
-from .grid import Line, Row, from_line, grid_of, lines_of, place_in
+from .headings import check_titles
 from .numbers import is_number, to_array
 from .printout import find_printout, read_printout
+from .sheet import Line, Row, from_line, lines_of, place_in, sheet_of
 
 MOST_BYTES = 32 * 2**20
-# The form of a table is told from its head.
+# The layout of a table is worked out from its first lines.
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**18
 
 # Unicode's own normal forms will not do: they turn a superscript into a digit, and so 10² into 102.
@@ -40,10 +40,8 @@ def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
     text = _normalised(text)
     if found := re.search(r"[\x00-\x08\x0e-\x19]", text):
         number = text.count("\n", 0, found.start()) + 1
-        raise PoolingError(
-            f"line {number} holds the control character {found[0]!r}, so this is not a text table; "
-            "it may be a truncated image, have a format that cannot be read, or need --encoding"
-        )
+        advice = "it may be a truncated image, have a format that cannot be read, or need --encoding"
+        raise PoolingError(f"line {number} holds the control character {found[0]!r}, so this is no table; {advice}")
     if not text.strip():
         raise PoolingError(Message("empty_file", "it is empty"))
     text = "\n" + text.rstrip("\n ") + "\n"
@@ -60,9 +58,9 @@ def read_table(text: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
 
 def read_numbers(text: str, lines_above: int, dialect: Dialect) -> NDArray[Any]:
     """The numbers between the spaces and line breaks of a part of a file. As in GDAL, a comma is a decimal mark."""
-    grid = grid_of(re.sub(_EMPTY_CELLS, "\n", f"\n{_normalised(text).rstrip()}\n"), str.split)
-    dialect = dialect._replace(decimal=dialect.decimal or (None if "." in grid else ","))
-    return to_array(grid, lambda cell: place_in("\n" * lines_above + grid, cell), dialect, [], point_is_usual=True)
+    sheet = sheet_of(re.sub(_EMPTY_CELLS, "\n", f"\n{_normalised(text).rstrip()}\n"), str.split)
+    dialect = dialect._replace(decimal=dialect.decimal or (None if "." in sheet else ","))
+    return to_array(sheet, lambda cell: place_in("\n" * lines_above + sheet, cell), dialect, [], point_is_usual=True)
 
 
 def _normalised(text: str) -> str:
@@ -71,7 +69,7 @@ def _normalised(text: str) -> str:
 
 def _read(whole: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
     titles = _head(whole) if dialect.skip_rows is None else []
-    check_form(titles, dialect)
+    check_titles(titles, dialect)
     text = _data_lines(whole, dialect, notes)
     head = _head(text)
     if head and (stated := re.fullmatch(r'(?i)"?sep=(.)"?\s*', head[0].text)):  # Excel's line.
@@ -86,7 +84,7 @@ def _read(whole: str, dialect: Dialect, notes: list[str]) -> NDArray[Any]:
         array = read_printout(from_line(text, head[start].number), dialect, notes)
         if dialect.columns:
             array = array[..., find_columns(dialect.columns, [], [Row(0, ["0"] * array.shape[-1])])[0]]
-    check_stated_shape(titles, array.shape)
+    check_titles(titles, dialect, array.shape)
     notes[:0] = [f"skipped the heading on line {line.number}: {quoted(line.text)}" for line in head[:start]]
     return array
 

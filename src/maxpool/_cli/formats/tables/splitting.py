@@ -8,8 +8,8 @@ from itertools import takewhile
 
 from ...._core.errors import PoolingError
 from .dialect import quoted
-from .grid import CELL, Line, grid_of, substituted
 from .numbers import has_word, is_number
+from .sheet import CELL, Line, sheet_of, substituted
 
 _SAMPLED_LINES = 200
 _DECIMAL = re.compile(r"(?<!\w)[0-9]++,[0-9]")
@@ -54,22 +54,22 @@ def find_delimiter(lines: Sequence[Line], decimal: str | None) -> str:
     if not is_spaced:
         if not headings or "," in headings[-1] or has_labels or not any(map(_DECIMAL.search, texts)):
             return ","
-        doubt = "may be one number or two; use --decimal comma for one, or --delimiter comma for two"
+        ambiguity = "may be one number or two; use --decimal comma for one, or --delimiter comma for two"
     elif not most(",") or not all(is_number(cell) for at, cell in filled(",") if at or not has_labels):
         return " "
     elif headings and ", " not in headings[-1] and headings[-1].count(",") == texts[-1].count(",") > 0:
         return ","
     else:
-        doubt = "may have spaces between cells or within one; use --delimiter space or --delimiter comma"
-    raise PoolingError(f"line {sample[-1].number}: {quoted(sample[-1].text)} {doubt}")
+        ambiguity = "may have spaces between cells or within one; use --delimiter space or --delimiter comma"
+    raise PoolingError(f"line {sample[-1].number}: {quoted(sample[-1].text)} {ambiguity}")
 
 
 def split(text: str, delimiter: str) -> str:
-    """The text as a grid."""
+    """The text as a sheet."""
     if delimiter != ";":
         text = substituted(r";(?<!\n;)[^\S\n]*+(?=\n)", "", text)  # MATLAB ends each row so.
     if delimiter == " " or re.search(r'[^\S\n]|"', text.replace(delimiter, "")):
-        return grid_of(text, partial(split_line, delimiter))
+        return sheet_of(text, partial(split_line, delimiter))
     return text.replace("\n", "\n" + CELL).replace(CELL + "\n", "\n")[:-1].replace(delimiter, CELL)
 
 

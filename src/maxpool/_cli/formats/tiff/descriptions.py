@@ -5,11 +5,11 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import RESUNIT
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT
 
 from ...._core.errors import PoolingError
 from ...._core.geometry import Shape
-from ..metadata import BANDS, COLOURS, OTHER, SLICES, Description
+from ..metadata import BANDS, COLOURS, OTHER, SLICES, TiffInfo
 
 _IMAGEJ_NUMBERS = ("spacing", "finterval", "cf", "c0", "c1", "c2", "c3", "c4", "min", "max")
 _IMAGEJ_WORDS = ("unit", "yunit", "zunit", "tunit", "vunit", "mode")
@@ -28,13 +28,18 @@ _CURVES: dict[int, Any] = {
 _NO_CURVE, _OPTICAL_DENSITY = 20, 21
 
 
-def description_of(tiff: Any, axes: str) -> Description:
-    page = tiff.pages.first
+def info_of(tiff: Any, page: Any, axes: str) -> TiffInfo:
     fields = _ome_fields(tiff) if tiff.is_ome else _imagej_fields(tiff, axes)
     is_default = page.resolution == (1, 1) and page.resolutionunit == RESUNIT.NONE and "unit" not in fields
-    is_stated = "XResolution" in page.tags and min(page.resolution) > 0 and not is_default
-    unit = page.resolutionunit if page.resolutionunit in list(RESUNIT) else RESUNIT.NONE
-    return Description(fields, page.resolution if is_stated else None, int(unit), _is_reversed(fields, page))
+    return TiffInfo(
+        page,
+        "ome" if tiff.is_ome else "imagej" if tiff.is_imagej else None,
+        fields,
+        page.resolution if "XResolution" in page.tags and min(page.resolution) > 0 and not is_default else None,
+        _is_reversed(fields, page),
+        page.photometric == PHOTOMETRIC.MINISWHITE,
+        EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
+    )
 
 
 def named_axes(tiff: Any, shape: Shape, axes: str) -> str:

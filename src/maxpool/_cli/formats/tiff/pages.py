@@ -16,8 +16,8 @@ from .descriptions import declared_planes
 MOST_CELLS = 2**40
 MOST_SEGMENT_BYTES = 2**32
 MOST_EMPTY_SEGMENT_BYTES = 2**28
-# How many bytes one packed byte can become. Other codecs pack a blank tile of any size into a few.
-_MOST_GROWTH = {"NONE": 2, "PACKBITS": 64, "DEFLATE": 1032, "LZW": 2**12, "LZMA": 2**13, "ZSTD": 2**15}
+# How many bytes one compressed byte can become. Other codecs turn a blank tile of any size into a few bytes.
+_MOST_RATIO = {"NONE": 2, "PACKBITS": 64, "DEFLATE": 1032, "LZW": 2**12, "LZMA": 2**13, "ZSTD": 2**15}
 _HYPERSTACK = re.compile(r'channels=(?!1\b)|slices=\d+\sframes=(?!1\b)|"axes": "\w*(C|TZ|ZT)')
 _SPLIT = "save each part as a file of its own"
 _MISMATCH = (
@@ -33,7 +33,7 @@ class Stack(NamedTuple):
     shape: Shape
     axes: str
     data_offset: int | None
-    """Where all cells lie, if they lie end to end and unpacked. Then only the first page may be listed."""
+    """Where all cells lie, if they are contiguous and uncompressed. Then only the first page may be listed."""
 
     @property
     def first(self) -> Any:
@@ -44,7 +44,7 @@ def find_stack(tiff: Any, notes: list[str]) -> Stack:
     _check_last_page(tiff)
     if tiff.is_ome and declared_planes(tiff) > len(tiff.pages) * tiff.pages.first.samplesperpixel + 2**16:
         raise PoolingError(_MISMATCH)
-    series = [each for each in tiff.series if not _is_aside(each.keyframe)] or tiff.series[:1]
+    series = [each for each in tiff.series if not _is_auxiliary(each.keyframe)] or tiff.series[:1]
     if len(series) > 1 and series[0].kind == "ome":
         raise PoolingError(f"it holds {len(series)} series ({', '.join(each.name for each in series)}); {_SPLIT}")
     stacks = [_described(tiff, each) for each in series if each.kind not in ("generic", "uniform")]
@@ -52,19 +52,19 @@ def find_stack(tiff: Any, notes: list[str]) -> Stack:
     is_whole = all(_is_whole(tiff, stack) for stack in stacks) and (stacks or not is_laid_out)
     if not is_whole or (len(stacks) == 1 and _has_more(tiff, stacks[0])):
         # One page that was saved from a stack is a plane, and slices are slices. Any more would be a guess.
-        if is_laid_out and _listed(tiff, []).shape:
+        if is_laid_out and _in_file_order(tiff, []).shape:
             raise PoolingError(_MISMATCH)
         notes.append("its description does not match its pages, so those are read as they come")
         stacks = []
-    stack = stacks[0] if len(stacks) == 1 else _listed(tiff, stacks)
+    stack = stacks[0] if len(stacks) == 1 else _in_file_order(tiff, stacks)
     _check_end(tiff, stack)
-    _check_size(stack)
+    _check_segments(stack)
     if any(each.keyframe.is_reduced or len(each.levels) > 1 for each in tiff.series) and not stack.first.is_reduced:
         notes.append("read the main picture, and skipped the previews stored with it")
     return stack
 
 
-def _is_aside(page: Any) -> bool:
+def _is_auxiliary(page: Any) -> bool:
     return bool(page.is_reduced or page.is_mask)
 
 
@@ -75,7 +75,7 @@ def _is_whole(tiff: Any, stack: Stack) -> bool:
 
 def _has_more(tiff: Any, stack: Stack) -> bool:
     """Whether there are pages beyond the stack's that are neither previews nor masks."""
-    return not all(_is_aside(tiff.pages.get(at)) for at in range(math.prod(stack.shape), len(tiff.pages)))
+    return not all(_is_auxiliary(tiff.pages.get(at)) for at in range(math.prod(stack.shape), len(tiff.pages)))
 
 
 def _described(tiff: Any, series: Any) -> Stack:
@@ -98,23 +98,20 @@ def _is_followed_by_cells(tiff: Any, page: Any) -> bool:
     return bool(page.is_final and page.offset < page.dataoffsets[0] + page.nbytes < tiff.filehandle.size)
 
 
-def _listed(tiff: Any, stacks: Sequence[Stack]) -> Stack:
+def _in_file_order(tiff: Any, stacks: Sequence[Stack]) -> Stack:
     """The pages in the file's order, as when they were saved one by one."""
     everything = [tiff.pages.get(at) for at in range(len(tiff.pages))]
-    pages = [page for page in everything if not _is_aside(page)] or everything[:1]
+    pages = [page for page in everything if not _is_auxiliary(page)] or everything[:1]
     kinds = {(page.shaped, page.dtype, page.photometric, page.bitspersample): page for page in pages}
     if len(kinds) > 1:
-        told = " and ".join(f"{by(page.shape)} {page.dtype}" for page in kinds.values())
-        raise PoolingError(f"its {len(pages)} pages differ in size, type or colours ({told}); {_SPLIT}")
-    if stacks and (
-        len({stack.shape for stack in stacks}) > 1 or len(stacks) * math.prod(stacks[0].shape) != len(pages)
-    ):
+        listed = " and ".join(f"{by(page.shape)} {page.dtype}" for page in kinds.values())
+        raise PoolingError(f"its {len(pages)} pages differ in size, type or colours ({listed}); {_SPLIT}")
+    if len(pages) == 1:
+        return Stack(pages, (), "", pages[0].dataoffsets[0] if pages[0].is_final else None)
+    shape = (len(stacks), *stacks[0].shape) if stacks else (len(pages),)
+    if math.prod(shape) != len(pages) or any(stack.shape != shape[1:] for stack in stacks):
         raise PoolingError(f"its {len(stacks)} stacks do not make one array; {_SPLIT}")
-    shape: Shape = (len(pages),) if len(pages) > 1 else ()
-    axes = OTHER * len(shape)
-    if stacks:
-        shape, axes = (len(stacks), *stacks[0].shape), OTHER + stacks[0].axes
-    return Stack(pages, shape, axes, pages[0].dataoffsets[0] if len(pages) == 1 and pages[0].is_final else None)
+    return Stack(pages, shape, OTHER + stacks[0].axes if stacks else OTHER, None)
 
 
 def _check_last_page(tiff: Any) -> None:
@@ -139,19 +136,15 @@ def _check_end(tiff: Any, stack: Stack) -> None:
         raise damaged(f"it ends at byte {size} of {end}")
 
 
-def _check_size(stack: Stack) -> None:
-    if stack.data_offset is not None:
-        return
-    for page in stack.pages:
-        model = page.keyframe
-        growth = _MOST_GROWTH.get(getattr(model.compression, "name", "").removeprefix("ADOBE_"), MOST_SEGMENT_BYTES)
-        supply = sum(count * growth or MOST_EMPTY_SEGMENT_BYTES for count in page.databytecounts)
-        bits = int(np.min(model.bitspersample))
-        segment_bytes, page_bytes = (math.prod(shape) * bits // 8 for shape in (model.chunks, model.shape))
-        if len(page.dataoffsets) < math.prod(model.chunked) or supply < max(segment_bytes, page_bytes):
-            raise damaged(f"its strips or tiles cannot hold {by(model.shape)} cells")
-        if segment_bytes > MOST_SEGMENT_BYTES or model.size * len(stack.pages) > MOST_CELLS:
-            raise PoolingError(
-                f"a TIFF that is tiled or compressed may have at most {MOST_CELLS:,} cells, and "
-                f"{MOST_SEGMENT_BYTES >> 30} GiB in a strip or tile; {_SPLIT}"
-            )
+def _check_segments(stack: Stack) -> None:
+    for page in stack.pages if stack.data_offset is None else ():
+        key = page.keyframe
+        ratio = _MOST_RATIO.get(getattr(key.compression, "name", "").removeprefix("ADOBE_"), MOST_SEGMENT_BYTES)
+        capacity = sum(count * ratio or MOST_EMPTY_SEGMENT_BYTES for count in page.databytecounts)
+        bits = int(np.min(key.bitspersample))
+        segment_bytes, page_bytes = (math.prod(shape) * bits // 8 for shape in (key.chunks, key.shape))
+        if len(page.dataoffsets) < math.prod(key.chunked) or capacity < max(segment_bytes, page_bytes):
+            raise damaged(f"its strips or tiles cannot hold {by(key.shape)} cells")
+        if segment_bytes > MOST_SEGMENT_BYTES or key.size * len(stack.pages) > MOST_CELLS:
+            limits = f"{MOST_CELLS:,} cells, and {MOST_SEGMENT_BYTES >> 30} GiB in a strip or tile"
+            raise PoolingError(f"a TIFF that is tiled or compressed may have at most {limits}; {_SPLIT}")

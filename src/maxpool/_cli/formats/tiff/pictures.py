@@ -38,7 +38,7 @@ def with_colours(source: Source, input: Input) -> Source:
 def with_shown_greys(source: Source, page: Any, notes: list[str]) -> Source:
     """Grey with white at the top of its type."""
     cells, axes, metadata = source.cells, source.axes or "", source.metadata
-    metadata = metadata._replace(style=metadata.style and metadata.style._replace(is_zero_white=False))
+    metadata = metadata._replace(tiff=metadata.tiff._replace(is_zero_white=False))
     bits, dtype = page.bitspersample, cells.dtype
     # tifffile saves a mask as scanners save a page, but with its shape.
     is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not (bits == 1 and page.parent.is_shaped)
@@ -52,9 +52,7 @@ def with_shown_greys(source: Source, page: Any, notes: list[str]) -> Source:
 
     def shown(stored: NDArray[Any], channels: slice) -> NDArray[Any]:
         if is_inverted:
-            inverted = (
-                -stored if dtype.kind == "f" else dtype.type(2**bits - 1) - stored if dtype.kind == "u" else ~stored
-            )
+            inverted = -stored if dtype.kind == "f" else 2**bits - 1 - stored if dtype.kind == "u" else ~stored
             stored = np.where(np.arange(2)[channels] == 0, inverted, stored) if COLOURS in axes else inverted
         return (stored.astype(np.uint16) * 255 // (2**bits - 1)).astype(np.uint8) if is_stretched else stored
 
@@ -71,8 +69,7 @@ def upright(source: Source, page: Any, notes: list[str]) -> Source:
     rows, order = axes.index(ROWS), list(range(len(axes)))
     if orientation >= 5:
         order[rows : rows + 2] = rows + 1, rows
-        if resolution := metadata.description.resolution:
-            metadata = metadata._replace(description=metadata.description._replace(resolution=resolution[::-1]))
-    return Source(
-        transposed(cells, order, [order[axes.index(letter)] for letter in _FLIPS[orientation]]), axes, metadata
-    )
+        resolution = metadata.tiff.resolution
+        metadata = metadata._replace(tiff=metadata.tiff._replace(resolution=resolution and resolution[::-1]))
+    flipped = [order[axes.index(letter)] for letter in _FLIPS[orientation]]
+    return Source(transposed(cells, order, flipped), axes, metadata)

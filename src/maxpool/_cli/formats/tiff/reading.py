@@ -15,10 +15,10 @@ from ...._core.errors import PoolingError
 from ...._cpu import get_num_threads
 from ..arrays import RawArray, transposed
 from ..errors import refusing_damage
-from ..metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, SLICES, Metadata, TiffStyle, image_order
+from ..metadata import BANDS, COLOURS, COLUMNS, OTHER, ROWS, SLICES, Metadata, image_order
 from ..sidefiles import needs_gdal
 from ..source import Input, Source
-from .descriptions import description_of, named_axes
+from .descriptions import info_of, named_axes
 from .pages import Stack, find_stack
 from .pictures import upright, with_colours, with_shown_greys
 from .segments import segmented_cells
@@ -26,7 +26,6 @@ from .writing import GDAL_METADATA, GDAL_NODATA, GEOREFERENCING
 
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.PALETTE, PHOTOMETRIC.MASK)
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-_LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
 
 
 def read_tiff(input: Input) -> Source:
@@ -55,7 +54,7 @@ def read_tiff(input: Input) -> Source:
 
 
 def _needs_pillow(page: Any) -> bool:
-    """tifffile gives YCbCr as it is stored, and unpacks faxes only since 2026, with NumPy 2."""
+    """tifffile gives YCbCr as it is stored, and decodes faxes only since 2026, with NumPy 2."""
     is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.JPEG
     return bool(is_ycbcr) or page.compression not in TIFF.DECOMPRESSORS
 
@@ -79,25 +78,17 @@ def _stored(tiff: Any, stack: Stack, input: Input) -> Source:
         letters = named_axes(tiff, cells.shape, stack.axes + samples + SLICES + ROWS + COLUMNS + samples)
     dims = image_order(cells.shape, letters)
     axes = "".join(letters[dim] for dim in dims)
-    description = description_of(tiff, axes)
-    if "spacing" in description.fields and SLICES not in axes:
+    info = info_of(tiff, page, axes)
+    if "spacing" in info.fields and SLICES not in axes:
         axes = SLICES.join(axes.rsplit(OTHER, 1))
-    metadata = metadata._replace(
-        description=description,
-        palette=_palette(page),
-        colour_profile=page.iccprofile,
-        style=_style(tiff, page),
-    )
+    metadata = metadata._replace(tiff=info, palette=_palette(page), colour_profile=page.iccprofile)
     return Source(transposed(cells, dims), axes, metadata)
 
 
 def _has_colours(page: Any) -> bool:
     """Whether its samples are grey and alpha, RGB or RGBA."""
-    if page.photometric in _GREY:
-        return page.samplesperpixel == 2 and any(kind in _ALPHA for kind in page.extrasamples)
-    return page.samplesperpixel == 3 or (
-        page.samplesperpixel == 4 and all(kind in _ALPHA for kind in page.extrasamples)
-    )
+    count, are_alpha = int(page.samplesperpixel), [kind in _ALPHA for kind in page.extrasamples]
+    return count == 2 and any(are_alpha) if page.photometric in _GREY else count == 3 or (count == 4 and all(are_alpha))
 
 
 def _through_gdal(tiff: Any, stack: Stack, input: Input) -> tuple[Cells | None, Metadata]:
@@ -130,7 +121,7 @@ def _stated_nodata(page: Any) -> float | None:
 
 def _through_tifffile(tiff: Any, stack: Stack, input: Input) -> Cells:
     if stack.data_offset is None:
-        return segmented_cells(input.file, stack, input.cleanup.enter_context(ThreadPoolExecutor(get_num_threads())))
+        return segmented_cells(tiff, stack, input.cleanup.enter_context(ThreadPoolExecutor(get_num_threads())))
     input.file.seek(stack.data_offset)
     return RawArray(input.file, (*stack.shape, *stack.first.shaped), stack.first.dtype.newbyteorder(tiff.byteorder))
 
@@ -141,16 +132,3 @@ def _palette(page: Any) -> NDArray[np.uint16] | None:
     colours = page.colormap.T.astype(np.uint16)
     # Some programs leave out the low byte, and viewers know that.
     return np.pad(colours * np.uint16(257 if colours.max() < 256 else 1), ((0, 0), (0, 1)), constant_values=65535)
-
-
-def _style(tiff: Any, page: Any) -> TiffStyle:
-    compression = page.compression if page.compression in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE
-    return TiffStyle(
-        "ome" if tiff.is_ome else "imagej" if tiff.is_imagej else None,
-        None if compression == COMPRESSION.NONE else int(compression),
-        page.predictor != 1,
-        page.is_tiled,
-        tiff.is_bigtiff,
-        EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
-        page.photometric == PHOTOMETRIC.MINISWHITE,
-    )

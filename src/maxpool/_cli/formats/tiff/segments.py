@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor
 from itertools import product
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from ..arrays import LazyArray
 from .pages import Stack
 
 
-def segmented_cells(file: IO[bytes], stack: Stack, threads: Executor) -> LazyArray:
+def segmented_cells(tiff: Any, stack: Stack, threads: Executor) -> LazyArray:
     """The stack's axes, and then a page's: separate samples, depth, rows, columns and interleaved samples."""
     last: dict[Shape, NDArray[Any]] = {}  # The last box's segments by their corners, as the next box may need some.
 
@@ -22,14 +22,16 @@ def segmented_cells(file: IO[bytes], stack: Stack, threads: Executor) -> LazyArr
         for corner in last.keys() - wanted.keys():
             del last[corner]
         new = {corner: segment for corner, segment in wanted.items() if corner not in last}
-        compressed = ((page, number, _bytes_of(file, page, number)) for page, number in new.values())
-        last.update(zip(new, threads.map(lambda each: _decoded(*each), compressed), strict=True))
+        offsets = [page.dataoffsets[number] for page, number in new.values()]
+        sizes = [page.databytecounts[number] for page, number in new.values()]
+        compressed = (data for data, _ in tiff.filehandle.read_segments(offsets, sizes, sort=False))
+        last.update(zip(new, threads.map(_decoded, new.values(), compressed), strict=True))
         cells = np.empty([part.stop - part.start for part in box], stack.first.dtype)
         for corner, segment in last.items():
             inside = (slice(max(part.start - at, 0), part.stop - at) for part, at in zip(box, corner, strict=True))
             piece = segment[(None,) * len(stack.shape)][tuple(inside)]
-            offsets = (max(at - part.start, 0) for part, at in zip(box, corner, strict=True))
-            cells[tuple(slice(at, at + size) for at, size in zip(offsets, piece.shape, strict=True))] = piece
+            starts = (max(at - part.start, 0) for part, at in zip(box, corner, strict=True))
+            cells[tuple(slice(at, at + size) for at, size in zip(starts, piece.shape, strict=True))] = piece
         return cells
 
     shape = (*stack.shape, *stack.first.shaped)
@@ -52,13 +54,8 @@ def _segments_in(box: Box, stack: Stack) -> dict[Shape, tuple[Any, int]]:
     return segments
 
 
-def _bytes_of(file: IO[bytes], page: Any, number: int) -> bytes | None:
-    file.seek(page.dataoffsets[number])
-    return (page.dataoffsets[number] and file.read(page.databytecounts[number])) or None
-
-
-def _decoded(page: Any, number: int, data: bytes | None) -> NDArray[Any]:
-    key = page.keyframe
+def _decoded(segment: tuple[Any, int], data: bytes | None) -> NDArray[Any]:
+    (page, number), key = segment, segment[0].keyframe
     cells, _, shape = key.decode(data, number, jpegtables=page.jpegtables, jpegheader=key.jpegheader)
     # A sparse file leaves out the segments that hold only its no-data value.
     return np.broadcast_to(np.array(key.nodata, key.dtype), (1, *shape)) if cells is None else cells[None]

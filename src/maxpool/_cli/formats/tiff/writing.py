@@ -11,29 +11,29 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import DATATYPE, TiffFile, TiffWriter
+from tifffile import COMPRESSION, DATATYPE, RESUNIT, TiffFile, TiffWriter
 
 from ...._arrays.slabs import Cells
 from ...._core.geometry import ceil_div
 from ...._cpu import get_num_threads
 from ...console import progress
 from ..arrays import LazyArray, transposed
-from ..metadata import BANDS, COLOURS, COLUMNS, PAGE_AXES, ROWS, Mask, Metadata, TiffStyle
-from ..narrowing import narrowed
-from ..result import Result
+from ..metadata import BANDS, COLOURS, COLUMNS, PAGE_AXES, ROWS, Metadata, TiffInfo
+from ..result import Result, narrowed
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
 GEOREFERENCING = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 """The tags for pixel scale, tie points, transformation, the three tables of GeoKeys, and RPCs."""
 TILE = 256
 MOST_UNTILED_CELLS = 2**24
-"""A page of strips is packed in one piece, so a larger one gets tiles."""
+"""A page of strips is compressed in one piece, so a larger one gets tiles."""
 MOST_CLASSIC_BYTES = 2**31
-"""Offsets have 32 bits, and noise can grow when it is packed."""
+"""Offsets have 32 bits, and noise can grow when it is compressed."""
 BUFFER_BYTES = 2**24
 
 _VIEWERS_TYPES = {"YX": ("uint8", "uint16", "int32", "float32", "int8", "int16", "bool"), "YXS": ("uint8",)}
 _IMAGEJ_TYPES = ("uint8", "uint16", "int16", "float32")
+_LOSSLESS = (COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
 _NOT_IN_OME = ("int64", "uint64", "float16")
 _SHARED_MASK = {"subfiletype": 4, "photometric": "mask"}
 # tifffile makes only a single plane a mask, so the tag is set by hand.
@@ -44,30 +44,29 @@ Tag = tuple[int, int, int, Any, bool]
 
 def write_tiff(path: Path, cells: Cells, mask: Cells | None, result: Result, notes: list[str]) -> None:
     """`cells` and `mask` have the result's `image_axes`."""
-    axes, metadata, style = result.image_axes, result.metadata, result.metadata.style or TiffStyle()
+    axes, metadata, info, page = result.image_axes, result.metadata, result.metadata.tiff, result.metadata.tiff.page
     # Few viewers show an array's int64 or float64, so a picture takes a usual type if one holds it exactly.
-    usual = () if metadata.style else _VIEWERS_TYPES.get(axes, ())
+    usual = () if page else _VIEWERS_TYPES.get(axes, ())
     nodata = np.array([] if metadata.nodata is None else [metadata.nodata], cells.dtype)
     dtype = np.dtype(narrowed(cells.dtype.name, usual, lambda: chain([nodata], _pieces(cells, 0, TILE)), notes))
-    flavour = _flavour(style, axes, cells)
-    if flavour != style.flavour:
-        notes.append(f"the {style.flavour} format cannot hold {dtype} cells with the axes {axes}, so it is plain TIFF")
+    flavour = _flavour(info, axes, cells)
+    if flavour != info.flavour:
+        notes.append(f"the {info.flavour} format cannot hold {dtype} cells with the axes {axes}, so it is plain TIFF")
     options = _colour_options(cells, axes, dtype, flavour, metadata, notes) | _description(metadata, axes, flavour)
 
-    # ImageJ reads neither tiles nor BigTIFF. A large stack of its own is unpacked, under one page's tags.
+    # ImageJ reads neither tiles nor BigTIFF. A large stack of its own is uncompressed, under one page's tags.
     is_imagej, is_large = flavour == "imagej", math.prod(cells.shape) * dtype.itemsize > MOST_CLASSIC_BYTES
-    is_tiled = style.is_tiled or math.prod(cells.shape[_stack_rank(axes) :]) > MOST_UNTILED_CELLS
-    options["truncate"] = is_imagej and is_large
-    options["tile"] = _tile(cells, axes) if is_tiled and not is_imagej else None
-    options["compression"] = None if options["truncate"] else style.compression
-    can_predict = dtype.kind == "f" or (dtype.kind in "iu" and dtype.itemsize < 8)
-    options["predictor"] = bool(options["compression"]) and style.has_predictor and can_predict
+    is_tiled = (page and page.is_tiled) or math.prod(cells.shape[_stack_rank(axes) :]) > MOST_UNTILED_CELLS
+    options |= {"truncate": is_imagej and is_large, "tile": _tile(cells, axes) if is_tiled and not is_imagej else None}
     options |= {"extratags": gdal_tags(result)[0], "iccprofile": metadata.colour_profile}
-    is_big = not is_imagej and (is_large or style.is_big)
+    if page and page.compression != COMPRESSION.NONE and not options["truncate"]:
+        options["compression"] = page.compression if page.compression in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE
+        options["predictor"] = page.predictor != 1 and (dtype.kind == "f" or (dtype.kind != "b" and dtype.itemsize < 8))
+    is_big = not is_imagej and (is_large or bool(page and page.parent.is_bigtiff))
     with path.open("wb") as file, TiffWriter(file, bigtiff=is_big, imagej=is_imagej, ome=flavour == "ome") as tiff:
         _write_series(tiff, cells, axes, dtype, options)
         if mask is not None:
-            letters = axes.strip(ROWS + COLUMNS)[:1] * (metadata.mask is Mask.BANDS) + ROWS + COLUMNS
+            letters = axes.strip(ROWS + COLUMNS)[:1] * (metadata.mask == "per band") + ROWS + COLUMNS
             planes = transposed(mask, [axes.index(letter) for letter in letters])
             valid = LazyArray(planes.shape, planes.dtype, planes.strides, lambda box: ~planes[box])
             options = {"tile": _tile(mask, axes), "compression": "zlib", "metadata": None}
@@ -81,7 +80,7 @@ def _tile(cells: Cells, axes: str) -> tuple[int, ...]:
 
 
 def _write_series(tiff: Any, cells: Cells, axes: str, dtype: np.dtype[Any], options: dict[str, Any]) -> None:
-    is_raw = not (options["tile"] or options["compression"] or dtype.kind == "b")
+    is_raw = not (options["tile"] or "compression" in options or dtype.kind == "b")
     # tifffile takes tiles, raw bytes in any portions, or whole pages.
     sizes = options["tile"] or ((TILE,) if is_raw else ())
     pieces = _pieces(cells, axes.index(ROWS) if sizes else _stack_rank(axes), *sizes)
@@ -111,29 +110,29 @@ def _pieces(cells: Cells, rank: int, height: int = sys.maxsize, width: int = sys
         yield from (strip[:, left : left + width] for left in range(0, strip.shape[1], width))
 
 
-def _flavour(style: TiffStyle, axes: str, cells: Cells) -> str | None:
+def _flavour(info: TiffInfo, axes: str, cells: Cells) -> str | None:
     """The input's, if it can describe the result."""
     is_rgb = cells.dtype == np.uint8 and cells.shape[-1] in (3, 4)
-    pattern = "T?Z?C?YX" + "S?" * is_rgb if style.flavour == "imagej" else "[TZCAPRHE]*B?YXS?"
-    has_type = cells.dtype.name in _IMAGEJ_TYPES if style.flavour == "imagej" else cells.dtype.name not in _NOT_IN_OME
-    return style.flavour if has_type and re.fullmatch(pattern, axes) and len(set(axes)) == len(axes) else None
+    pattern = "T?Z?C?YX" + "S?" * is_rgb if info.flavour == "imagej" else "[TZCAPRHE]*B?YXS?"
+    has_type = cells.dtype.name in _IMAGEJ_TYPES if info.flavour == "imagej" else cells.dtype.name not in _NOT_IN_OME
+    return info.flavour if has_type and re.fullmatch(pattern, axes) and len(set(axes)) == len(axes) else None
 
 
 def _colour_options(
     cells: Cells, axes: str, dtype: np.dtype[Any], flavour: str | None, metadata: Metadata, notes: list[str]
 ) -> dict[str, Any]:
-    count, style = cells.shape[-1] if COLOURS in axes else 1, metadata.style or TiffStyle()
-    grey = "miniswhite" if style.is_zero_white else "minisblack"
+    count, info = cells.shape[-1] if COLOURS in axes else 1, metadata.tiff
+    grey = "miniswhite" if info.is_zero_white else "minisblack"
     options: dict[str, Any] = {"photometric": "rgb" if count > 2 else grey}
     if COLOURS in axes or BANDS in axes:
         options["planarconfig"] = "contig" if COLOURS in axes else "separate"
     if count in (2, 4):
-        options["extrasamples"] = ["assocalpha" if style.is_premultiplied else "unassalpha"]
-    elif BANDS in axes and metadata.mask is Mask.ALPHA:
+        options["extrasamples"] = ["assocalpha" if info.is_premultiplied else "unassalpha"]
+    elif BANDS in axes and metadata.mask == "alpha":
         options["extrasamples"] = [*["unspecified"] * (len(metadata.bands) - 2), "unassalpha"]
     if metadata.palette is not None and flavour == "imagej":
         # With a colour map tifffile would leave out the display mode, and each channel's own table says the same.
-        has_table = len(metadata.palette) == 256 and "LUTs" not in metadata.description.fields
+        has_table = len(metadata.palette) == 256 and "LUTs" not in info.fields
         options["colormap"] = metadata.palette[:, :3].T if has_table else None
     elif metadata.palette is not None and "planarconfig" not in options and dtype.name in ("uint8", "uint16"):
         colours = np.pad(metadata.palette[:, :3], ((0, 256**dtype.itemsize - len(metadata.palette)), (0, 0)))
@@ -144,18 +143,16 @@ def _colour_options(
 
 
 def _description(metadata: Metadata, axes: str, flavour: str | None) -> dict[str, Any]:
-    fields, resolution, unit, _ = metadata.description
-    if flavour == "imagej":
-        fields = {name: _as_imagej_spells(value) for name, value in fields.items()}
-    else:
-        fields = {name: value for name, value in fields.items() if name != "LUTs"}
+    fields = {name: value for name, value in metadata.tiff.fields.items() if name != "LUTs" or flavour == "imagej"}
+    for name, value in fields.items():
+        if flavour == "imagej" and isinstance(value, str):
+            fields[name] = re.sub(r"[^ -~]", lambda character: f"\\u{ord(character[0]):04X}", value)
     is_described = flavour or ((fields or _stack_rank(axes)) and not metadata.mask)
-    options = {"metadata": fields | {"axes": axes.replace(BANDS, COLOURS)} if is_described else None}
-    return options | ({"resolution": resolution, "resolutionunit": unit} if resolution else {})
-
-
-def _as_imagej_spells(value: object) -> object:
-    return re.sub(r"[^ -~]", lambda sign: f"\\u{ord(sign[0]):04X}", value) if isinstance(value, str) else value
+    options: dict[str, Any] = {"metadata": fields | {"axes": axes.replace(BANDS, COLOURS)} if is_described else None}
+    if resolution := metadata.tiff.resolution:
+        unit = metadata.tiff.page.resolutionunit
+        options |= {"resolution": resolution, "resolutionunit": unit if unit in list(RESUNIT) else RESUNIT.NONE}
+    return options
 
 
 def gdal_tags(result: Result) -> tuple[list[Tag], bytes]:

@@ -1,4 +1,4 @@
-"""A grid is a table's text with `CELL` before each cell. An object for each cell would take fifty times the memory.
+"""A sheet is a table's text with `CELL` before each cell. An object for each cell would take fifty times the memory.
 
 Here a text has a line break before and after each line of its file. Lines are emptied, never removed, so that the
 others keep their numbers.
@@ -40,8 +40,8 @@ def lines_of(text: str) -> Iterator[Line]:
             yield Line(number, found[2])
 
 
-def rows_of(grid: str) -> Iterator[Row]:
-    return (Row(number, text.split(CELL)[1:]) for number, text in lines_of(grid))
+def rows_of(sheet: str) -> Iterator[Row]:
+    return (Row(number, text.split(CELL)[1:]) for number, text in lines_of(sheet))
 
 
 def from_line(text: str, number: int) -> str:
@@ -59,18 +59,18 @@ def substituted(pattern: str, filler: str, text: str) -> str:
     return "".join(re.sub(pattern, filler, block + "\n")[:-1] for block in blocks_of(text))
 
 
-def cells_of(grid: str) -> Iterator[str]:
-    return chain.from_iterable(block.replace("\n", "").split(CELL)[1:] for block in blocks_of(grid))
+def cells_of(sheet: str) -> Iterator[str]:
+    return chain.from_iterable(block.replace("\n", "").split(CELL)[1:] for block in blocks_of(sheet))
 
 
-def grid_of(text: str, split: Callable[[str], Iterable[str]]) -> str:
+def sheet_of(text: str, split: Callable[[str], Iterable[str]]) -> str:
     blocks = (block.split("\n") for block in blocks_of(text))
     return "".join("\n".join([line and CELL + CELL.join(split(line)) for line in lines]) for lines in blocks)
 
 
-def place_in(grid: str, cell: int, columns: Sequence[int] = ()) -> str:
-    """Where the cell with this number stands in the file, of which the grid holds `columns`, or all."""
-    for row in rows_of(grid):
+def place_in(sheet: str, cell: int, columns: Sequence[int] = ()) -> str:
+    """Where the cell with this number stands in the file, of which the sheet holds `columns`, or all."""
+    for row in rows_of(sheet):
         if cell < len(row.cells):
             break
         cell -= len(row.cells)
