@@ -66,6 +66,10 @@ class Value:
     def __bool__(self) -> bool:
         raise TypeError("this value is known only when the kernel runs; use `when` or `select`")
 
+    def pinned(self) -> Self:
+        """The same, as a new value from here on. LLVM keeps that in a register, where it may have spilled the old."""
+        return self.renamed(fetch(f'call {self.type} asm sideeffect "", "=r,0"({self}) nounwind'))
+
     def renamed(self, name: str) -> Self:
         twin = copy.copy(self)
         twin.name = name

@@ -14,11 +14,11 @@ from dataclasses import dataclass
 
 from ..._core.geometry import MOST_TAPS_IN_A_BYTE
 from ..._core.request import Winners
-from ..ir import INT64, Index, Int, LaneType, Pointer, Variable, Vector, loop, repeat, select, vector_starts, when
+from ..ir import INT64, Index, LaneType, Pointer, Variable, Vector, as_int, loop, repeat, select, vector_starts, when
 from ..layout import Spacing
 from .kernel import Arrays, Kernel
 from .params import KernelParams, Partition
-from .positions import tap_weights
+from .positions import first_position, tap_weights
 from .sums import rounded, sum_type, widened, without_minus_zero
 from .tasks import Task
 from .windows import windows_of_row
@@ -32,8 +32,7 @@ class Scatter(Kernel):
     spacings: tuple[Spacing, ...]
     adds: bool
     has_channels: bool
-    in_runs: bool
-    """Whether a row's indices lie side by side."""
+    has_dense_rows: bool
     skips_empty_windows: bool
     """Their taps mean nothing. Their indices are -1, which needs no such care."""
     lanes: int
@@ -42,8 +41,10 @@ class Scatter(Kernel):
     """Whether no two 16-bit gradients can meet. Each is then its own sum, and needs no wider type."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
-        params = params.spaced(self.spacings)
-        return params if self.has_channels else params._replace(channels=1)
+        params = params.spaced(self.spacings)._replace(channels=params.channels if self.has_channels else 1)
+        if self.has_dense_rows:
+            params = params._replace(columns=params.columns._replace(pooled_step=params.channels))
+        return params
 
     def partition(self, params: KernelParams) -> Partition:
         return Partition(slices=1, rows=1, band=1, group=1)
@@ -55,17 +56,19 @@ class Scatter(Kernel):
         table = arrays.scratch.view(INT64)
         if self.winners is Winners.TAPS:
             _list_taps(params, table)
-        cells, lanes = _cells(params), self.lanes or 1
+        cells, lanes = _cells(params) * params.channels, self.lanes or 1
         for input_plane, pooled_plane in task.planes():
             target = arrays.target + input_plane
             sums = target if self._in_place else (arrays.scratch + TABLE_BYTES).view(self._kind)
-            for at in vector_starts(cells * params.channels, lanes):
+            for at in vector_starts(cells, lanes):
                 (sums + at).store(Vector.filled(self._kind, lanes, 0))
-            plane = Arrays(arrays.source + pooled_plane, sums, arrays.winners + pooled_plane, table)
             for slice in loop(0, params.depth.size):
                 for row in loop(0, params.rows.size):
                     task.check_cancelled()
-                    self._deliver_row(params, task, plane, slice, row)
+                    start = pooled_plane + slice * params.depth.pooled_step + row * params.rows.pooled_step
+                    self._deliver_row(
+                        params, task, Arrays(arrays.source + start, sums, arrays.winners + start, table), slice, row
+                    )
             if not self._in_place:
                 self._copy_out(params, sums, target)
 
@@ -77,14 +80,26 @@ class Scatter(Kernel):
     def _in_place(self) -> bool:
         return self.lanes > 0 and self._kind == self.element.kind
 
-    def _deliver_row(self, params: KernelParams, task: Task, plane: Arrays, slice: Index, row: Index) -> None:
-        values, sums, winners, table = plane
-        start = slice * params.depth.pooled_step + row * params.rows.pooled_step
-        done = self._deliver_runs(params, values + start, winners + start, sums) if self.in_runs else 0
-        for at, channel, index in self._indices(params, winners, table, slice, row, done):
-            task.exit_if((index + 1).is_outside(_cells(params) + 1))
-            with when(index >= 0):
-                self._deliver((values + at).load(1), sums + (index * params.channels + channel))
+    def _deliver_row(self, params: KernelParams, task: Task, arrays: Arrays, slice: Index, row: Index) -> None:
+        values, sums, winners, table = (array.pinned() for array in arrays)
+        channels, columns = params.channels, params.columns
+        cells, size = (as_int(each).pinned() for each in (_cells(params) * channels, columns.size))
+        corner = first_position(params, Winners.INDICES, (params.depth.start(slice), params.rows.start(row), 0))
+        in_runs = self.winners is Winners.INDICES and self.has_dense_rows and not self.has_channels
+        for column in loop(self._deliver_runs(params, values, winners, sums) if in_runs else 0, size):
+            windows = windows_of_row(params, Winners.INDICES, slice, row, [column])
+            with when(not self.skips_empty_windows or next(windows).has_cells):
+                for channel in loop(0, channels):
+                    at = column * columns.pooled_step + channel
+                    winner = (winners + at).load(1).item()
+                    if self.winners is Winners.TAPS:
+                        cell = table[winner] + ((corner + columns.start(column)) * channels + channel)
+                        task.exit_if(cell.is_outside(cells))
+                        self._deliver((values + at).load(1), sums + cell)
+                    else:
+                        task.exit_if((winner + 1).is_outside(_cells(params) + 1))
+                        with when(winner >= 0):
+                            self._deliver((values + at).load(1), sums + (winner * channels + channel))
 
     def _deliver_runs(self, params: KernelParams, values: Pointer, winners: Pointer, sums: Pointer) -> Index:
         """Deliver a row's values several at a time, while their indices are in the plane. Returns how many."""
@@ -100,18 +115,6 @@ class Scatter(Kernel):
                     self._deliver((values + done.value + at).load(1), sums + index)
                 done.value += RUN
         return done.value
-
-    def _indices(
-        self, params: KernelParams, winners: Pointer, table: Pointer, slice: Index, row: Index, first: Index
-    ) -> Iterator[tuple[Index, Index, Int]]:
-        """Each pooled cell of a row from `first` on: its offset, its channel and its winner's index."""
-        for window in windows_of_row(params, Winners.INDICES, slice, row, loop(first, params.columns.size)):
-            offset = window.pooled_offset
-            with when(not self.skips_empty_windows or window.has_cells):
-                for channel in loop(0, params.channels):
-                    winner = (winners + offset + channel).load(1).item()
-                    index = table[winner] + window.origin if self.winners is Winners.TAPS else winner
-                    yield offset + channel, channel, index
 
     def _deliver(self, value: Vector, cell: Pointer) -> None:
         if self.sums_never_meet:
@@ -147,5 +150,7 @@ def _list_taps(params: KernelParams, table: Pointer) -> None:
     for z in loop(0, params.depth.kernel):
         for y in loop(0, params.rows.kernel):
             for x in loop(0, params.columns.kernel):
-                (table + entry.value).store(Vector.filled(INT64, 1, z * weights[0] + y * weights[1] + x * weights[2]))
+                (table + entry.value).store(
+                    Vector.filled(INT64, 1, (z * weights[0] + y * weights[1] + x * weights[2]) * params.channels)
+                )
                 entry.value += 1

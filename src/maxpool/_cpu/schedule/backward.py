@@ -110,13 +110,13 @@ def scatter(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         spacings=problem.spacings,
         adds=problem.adds and not sums_never_meet,
         has_channels=layout.channels > 1,
-        in_runs=not has_taps and layout.channels == layout.columns.pooled_step == 1,
+        has_dense_rows=layout.channels == layout.columns.pooled_step,
         skips_empty_windows=has_taps and layout.plane_windows > 0 and problem.has_empty_window,
         lanes=lanes_within(cells, most) if layout.has_dense_planes and cells else 0,
         sums_never_meet=sums_never_meet,
     )
     halves = 10 * (element.is_half and kernel.adds)
     zeroing = cells * layout.planes / (kernel.lanes or 0.2) * (6 + halves)
-    yield Schedule(
-        problem=problem, kernel=kernel, cost=zeroing + layout.windows * (halves + (12 if kernel.in_runs else 26))
-    )
+    rows = layout.planes * layout.depth.axis.size * layout.rows.axis.size
+    cost = zeroing + layout.windows * (halves + 11 + 4 / layout.channels) + 20 * rows
+    yield Schedule(problem=problem, kernel=kernel, cost=cost)
