@@ -145,7 +145,7 @@ class Pooling(NamedTuple):
 
     @property
     def output_shape(self) -> Shape:
-        return with_plane(self.input_shape, self.dims, tuple(axis.size for axis in self.axes))
+        return with_plane(self.input_shape, self.dims, tuple([axis.size for axis in self.axes]))
 
     @property
     def plane(self) -> Shape:
@@ -204,9 +204,10 @@ class Window(NamedTuple):
         return Axis(length, self.size(axis, length), self.kernel[axis], self.stride[axis], self.dilation[axis], before)
 
     def place(self, shape: Shape, dims: tuple[int, ...]) -> tuple[Axis, ...]:
-        axes = tuple(self.axis(axis, shape[dim]) for axis, dim in enumerate(dims))
-        if any(axis.size < 1 for axis in axes):
-            raise self._does_not_fit(shape, axes)
+        axes = tuple([self.axis(axis, shape[dim]) for axis, dim in enumerate(dims)])
+        for axis in axes:
+            if axis.size < 1:
+                raise self._does_not_fit(shape, axes)
         return axes
 
     def _does_not_fit(self, shape: Shape, axes: tuple[Axis, ...]) -> PoolingError:
@@ -232,7 +233,7 @@ class Bins(NamedTuple):
         return len(self.sizes)
 
     def place(self, shape: Shape, dims: tuple[int, ...]) -> tuple[AnyAxis, ...]:
-        return tuple(_bins(shape[dim], size) for dim, size in zip(dims, self.sizes, strict=True))
+        return tuple([_bins(shape[dim], size) for dim, size in zip(dims, self.sizes, strict=True)])
 
 
 class Placed(NamedTuple):

@@ -84,10 +84,12 @@ class Layout:
     @property
     def extent(self) -> tuple[int, int]:
         """The input's lowest offset, and that after its highest."""
-        spans = [(size - 1) * step for size, step, _ in self.batch]
-        spans += [(axis.length - 1) * step for axis, step, _ in (self.depth, self.rows, self.columns)]
-        lowest = sum([span for span in spans if span < 0])
-        return lowest, sum(spans) - lowest + self.channels
+        ends = [0, self.channels]
+        for size, step, _ in self.batch:
+            ends[step > 0] += (size - 1) * step
+        for axis, step, _ in self.depth, self.rows, self.columns:
+            ends[step > 0] += (axis.length - 1) * step
+        return ends[0], ends[1]
 
     @property
     def has_dense_planes(self) -> bool:
@@ -126,8 +128,8 @@ class Layout:
 def lay_out(
     shape: Shape, dims: Sequence[int], axes: Sequence[AnyAxis], input_strides: Shape, pooled_strides: Shape
 ) -> Layout:
-    unpooled = [dim for dim, size in enumerate(shape) if size != 1 and dim not in dims]
-    batch = [Batch(shape[dim], input_strides[dim], pooled_strides[dim]) for dim in unpooled]
+    every = enumerate(zip(shape, input_strides, pooled_strides, strict=True))
+    batch = [Batch(*each) for dim, each in every if each[0] != 1 and dim not in dims]
     if len(batch) > 1:
         batch = merged(sorted(batch, key=lambda dimension: -abs(dimension.input_step)))
     adjacent = [dimension for dimension in batch if dimension.input_step == dimension.pooled_step == 1]

@@ -8,6 +8,7 @@ import mmap
 import sys
 from collections.abc import Callable
 from functools import partial
+from operator import mul
 
 import torch
 from torch import Tensor
@@ -63,7 +64,7 @@ def with_strides(tensor: Tensor, strides: Shape) -> Tensor:
 
 def span_of(shape: Shape, strides: Shape) -> int:
     """The cells from a tensor's first to its last."""
-    return 0 if 0 in shape else 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    return 0 if 0 in shape else 1 + sum(map(mul, shape, strides)) - sum(strides)
 
 
 def check_storage(tensor: Tensor, span: int) -> None:

@@ -8,6 +8,7 @@ from ..._core.geometry import AnyAxis, Axis
 from ..kernels.channels_last import ChannelsLast
 from ..kernels.kernel import Kernel
 from ..kernels.packed import Packed
+from ..kernels.params import BlockShape
 from ..kernels.sliding import Sliding
 from ..layout import SINGLE_CELL
 from ..problem import Problem
@@ -28,9 +29,17 @@ def class_of(problem: Problem) -> Hashable:
 def _axis_class(axis: AnyAxis) -> Hashable:
     if axis is SINGLE_CELL:
         return None
-    if type(axis) is not Axis or axis.size == 1 < axis.kernel:
-        return axis.size.bit_length(), axis.kernel.bit_length()  # These windows change with the input's size.
+    # The first two kinds of window change with the input's size.
+    if type(axis) is not Axis:
+        return axis.size.bit_length(), (axis.length // axis.size).bit_length()
+    if axis.size == 1 < axis.kernel:
+        return axis.kernel.bit_length(), axis.dilation, None
     return axis.size.bit_length(), axis[2:], max(axis.overhang, 0)
+
+
+def scaled(known: Schedule, problem: Problem, block: BlockShape) -> Schedule:
+    cost = known.cost * problem.bytes_moved / known.problem.bytes_moved
+    return Schedule(problem=problem, kernel=known.kernel, block=block, cost=cost)
 
 
 def resized(known: Schedule, new: Problem, families: Mapping[type[Kernel], Family], tuning: Tuning) -> Schedule | None:
@@ -41,10 +50,9 @@ def resized(known: Schedule, new: Problem, families: Mapping[type[Kernel], Famil
     depth, rows, columns = problem.axes
     # Two families are slow to ask, and need little of a size whose windows are those of its class.
     if not (depth.size == 1 < depth.kernel or rows.size == 1 < rows.kernel or columns.size == 1 < columns.kernel):
-        cost = known.cost * problem.bytes_moved / known.problem.bytes_moved
         if type(kernel) is ChannelsLast and rows.size >= kernel.together:
-            return Schedule(problem=problem, kernel=kernel, cost=cost)
+            return scaled(known, problem, known.block)
         if type(kernel) is Sliding and columns.size >= kernel.tiler.across.pixels:
-            return Schedule(problem=problem, kernel=kernel, block=sliding_block(problem, tuning, kernel), cost=cost)
+            return scaled(known, problem, sliding_block(problem, tuning, kernel))
     ready = [each for each in families[type(kernel)](problem, tuning) if each.kernel in compiled_kernels]
     return min(ready, key=lambda each: each.cost, default=None)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..._core.call import ArraySpec, Plan, fit
-from ..._core.geometry import AdaptiveAxis, Axis, Placed, Pooling, Shape, dense_strides
+from ..._core.geometry import AdaptiveAxis, AnyAxis, Axis, Placed, Pooling, Shape, dense_strides
 from ..._core.request import Request, Winners
 from ..elements import ELEMENTS
 from ..ir import compile_lock, wrapped
@@ -55,10 +55,14 @@ BACKWARD: Mapping[type[Kernel], Family] = {
 def fitted(request: Request, shape: Shape) -> Pooling:
     """Without the taps that never land inside the input, where those are most of the window."""
     pooling = fit(request, shape)
-    if request.winners is not Winners.TAPS:  # Trimming would change the taps' numbers.
-        axes = [each.trimmed() if type(each) is Axis and each.span > 2 * each.length else each for each in pooling.axes]
-        return Pooling(shape, pooling.dims, tuple(axes))
-    return pooling
+    if request.winners is Winners.TAPS or not any(map(_is_mostly_outside, pooling.axes)):
+        return pooling  # Trimming would change the taps' numbers.
+    axes = [each.trimmed() if type(each) is Axis and _is_mostly_outside(each) else each for each in pooling.axes]
+    return Pooling(shape, pooling.dims, tuple(axes))
+
+
+def _is_mostly_outside(axis: AnyAxis) -> bool:
+    return type(axis) is Axis and axis.dilation * (axis.kernel - 1) >= 2 * axis.length
 
 
 class Search(NamedTuple):
@@ -119,9 +123,8 @@ class Search(NamedTuple):
         if request.winners is Winners.TAPS or (request.winners and pooling.has_empty_window):
             return
         first = request._replace(window=Placed((Axis(depth.length, depth.length), *inner)))
-        if (
-            has_bins and not request.winners
-        ):  # The outermost axis is then a batch, which gives the General kernel its lanes.
+        if has_bins and not request.winners:
+            # The outermost axis is then a batch, which gives the General kernel its lanes.
             first = request._replace(window=Placed(tuple(inner)), axes=pooling.dims[1:])
         shape = first.fit(cells.shape).output_shape
         interim = ArraySpec(cells.element, shape, dense_strides(shape, memory_order(pooled_strides)))

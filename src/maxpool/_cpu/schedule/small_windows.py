@@ -120,7 +120,7 @@ def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         merges = reads + together - 2 if down.waiting else reads - together
         row = columns.kernel * (load + pick) - pick + 1 + positions
         vector = depth.kernel * (reads * row + merges * pick) + together * (2 + read_cost(problem) + 3 * positions) + 4
-        is_too_much = (together > 1 and reads > most_rows) or vector > tuning.unrolled_code * (1 + (together == 1))
+        is_too_much = (together > 1 and reads > most_rows) or vector > tuning.unrolled_code * (1 + (together <= 2))
         if is_too_much or (together > 1 and (down.is_dilated or together > rows.size)):
             return
         kernel = ChannelsLast(

@@ -14,9 +14,10 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 
 from ..._core.call import KEPT_CALLS
+from ..kernels.general import General
 from ..problem import Problem
 from .costs import Schedule
-from .new_sizes import class_of, resized
+from .new_sizes import class_of, resized, scaled
 from .plans import CostedPlan, OneKernel, cheapest, is_compiled
 from .search import Search
 
@@ -27,6 +28,8 @@ class History:
     def __init__(self) -> None:
         self.known: Schedule | None = None
         """What the last search found."""
+        self.generic: Schedule | None = None
+        """One that suits the whole class."""
         self.last_caller: object = None
         self.calls_in_a_row = 0
         self.spent = self.spent_before = 0.0
@@ -50,13 +53,21 @@ class Tiered:
         self._history = history_of((search.tuning, search.is_backward, class_of(problem)))
         self._known, self._is_final = self._history.known, False
         plan = self._like_its_class()
-        self.plan: CostedPlan = plan or search.generic(problem)
+        self.plan: CostedPlan = plan or self._generic()
         self._wants_search = plan is None and self.plan.cost >= search.tuning.search_cost
 
     def run(self, source: int, target: int, winners: int) -> bool:
         if not self._is_final:
             self._reconsider()
         return self.plan.run(source, target, winners)
+
+    def _generic(self) -> OneKernel:
+        if generic := self._history.generic:
+            return self._search.plan(scaled(generic, self._problem, generic.block))
+        plan = self._search.generic(self._problem)
+        if type(plan.schedule.kernel) is General:
+            self._history.generic = plan.schedule
+        return plan
 
     def _like_its_class(self) -> OneKernel | None:
         known, search = self._known, self._search

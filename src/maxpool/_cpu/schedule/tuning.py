@@ -27,7 +27,7 @@ class Tuning:
     interim_byte: float = 0.4  # instructions for a byte of an array between two passes; fitted
 
     # Compiling and choosing.
-    compile_cost: float = 1 << 25  # instructions that a kernel must save before it is compiled; timed
+    compile_cost: float = 1 << 26  # instructions that a kernel must save before it is compiled; timed
     search_cost: float = 1 << 22  # instructions that comparing all schedules of a problem takes; timed
     worth_a_compile: float = 1.1  # factor by which a new kernel must beat one that is compiled; limit
     steady_calls: int = 3  # calls in a row after which a size gets its best kernel, whatever that saves; limit
