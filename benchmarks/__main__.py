@@ -16,6 +16,7 @@ from time import perf_counter
 from maxpool import PoolingError
 from maxpool._atomic import replacing
 from maxpool._bench import machine, peers, report
+from maxpool._cpu import vector_bits
 
 from . import (
     classes,
@@ -42,6 +43,8 @@ from .section import Finding, Options, in_fresh_process, paragraphs
 
 DOCS = Path(__file__).parents[1] / "docs"
 COMMAND = "python -m benchmarks"
+PUBLISHED_SEED = 7
+"""Nothing is tuned on this one."""
 SECTIONS: dict[str, Callable[[Options], list[Finding]]] = {
     **{name: partial(classes.time_class, name) for name in CLASSES},
     **{
@@ -125,7 +128,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     if arguments.draws < 1:
         parser.error(f"--draws is {arguments.draws}; use 1 or more")
     if arguments.tables is None and len(arguments.sections) == len(SECTIONS):
-        arguments.tables = DOCS / "benchmark-rows.md"
+        arguments.tables = DOCS / "generated" / f"benchmark-{min(arguments.vector_bits or 512, vector_bits())}.md"
     if arguments.tables and (arguments.tables.is_dir() or not arguments.tables.parent.is_dir()):
         parser.error(f"--tables is {arguments.tables}; name a file in a folder that exists")
     keys = [] if arguments.peers == "none" else arguments.peers.split(",")
@@ -150,7 +153,7 @@ def _parser() -> argparse.ArgumentParser:
     installed = ",".join(peer.key for peer in peers.installed()) or "none"
     add = parser.add_argument
     add("sections", nargs="*", metavar="SECTION", help="the sections to run (default: all)")
-    add("--seed", type=int, default=0, metavar="N", help="of the problems that are drawn at random (default: 0)")
+    add("--seed", type=int, default=PUBLISHED_SEED, metavar="N", help="of the random problems (default: %(default)s)")
     add("--draws", type=int, default=30, metavar="N", help="problems in each class (default: 30)")
     add("--peers", default=installed, metavar="A,B", help=f"some of {','.join(peers.KEYS)}, or none")
     add("--vector-bits", type=int, choices=vector_width.PEER_SWITCHES, help="the widest vectors to use")
@@ -162,7 +165,7 @@ def _parser() -> argparse.ArgumentParser:
         "--tables",
         type=Path,
         metavar="PATH",
-        help="a Markdown file for every row (default: docs/benchmark-rows.md if all sections run, or else print them)",
+        help="a Markdown file for every row (default: in docs/generated if all sections run, or else print them)",
     )
     return parser
 

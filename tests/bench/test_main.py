@@ -26,7 +26,7 @@ def test_a_group_stands_for_its_sections_and_each_runs_once():
 
 
 def test_only_a_whole_run_replaces_the_docs_tables():
-    assert command.parse([]).tables.name == "benchmark-rows.md"
+    assert command.parse(["--vector-bits", "128"]).tables == command.DOCS / "generated" / "benchmark-128.md"
     assert command.parse(["classes"]).tables is None
 
 

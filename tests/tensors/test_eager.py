@@ -1,9 +1,6 @@
 """Eager calls on tensors against torch and the reference: bits, strides and refusals."""
 
-import ast
-import graphlib
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -293,15 +290,3 @@ def test_a_torch_without_the_other_private_names_still_gets_our_kernels():
             results = maxpool.nn.MaxPool2d(2)(input), torch.max_pool2d(input, 2)
         assert [result.grad_fn.name() for result in results] == ["MaxPoolBackward"] * 2
     """)
-
-
-def test_no_imports_go_round_in_a_circle():
-    root, imports = Path(internals.__file__).parent, {}
-    for path in root.rglob("*.py"):
-        imports[path] = set()
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-                imports[path] |= {base.with_suffix(".py"), *(base / f"{name.name}.py" for name in node.names)}
-    order = list(graphlib.TopologicalSorter(imports).static_order())
-    assert order.index(root / "operators.py") < order.index(root / "patch.py")

@@ -9,7 +9,6 @@ A task takes whole planes, so that the values meet in the same order for any num
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._core.geometry import MOST_TAPS_IN_A_BYTE
