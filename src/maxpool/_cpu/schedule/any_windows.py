@@ -14,7 +14,7 @@ from ..kernels.reducing import Reducing
 from ..kernels.streaming import Streaming
 from ..layout import Spacing
 from ..problem import Problem, position_type
-from .costs import Schedule, pick_cost, read_cost, streams_factor
+from .costs import Schedule, pick_cost, read_cost, streams_factor, unaligned_cost
 from .tuning import Tuning
 
 
@@ -69,13 +69,13 @@ def _general(
         count, load = layout.batch[-1].size, 2.0 * lanes
     else:
         count = layout.channels if along is Along.CHANNELS else columns.length
-        load = 1 if along is Along.CHANNELS and count % lanes == 0 else tuning.unaligned_load
+        load = 1 if along is Along.CHANNELS and count % lanes == 0 else unaligned_cost(problem, tuning)
     tap = max(2 + vectors * (load + read_cost(problem) + pick_cost(problem)), 8)
     if along is not Along.PLANES:
         step = layout.columns.input_step if along is Along.CHANNELS else layout.rows.input_step
         tap *= streams_factor(problem, tuning, layout.window_taps, step // tuning.parallel_vectors)
     window = layout.window_taps * tap + 2 * load * vectors + 30
-    cost = window * layout.windows + 60 * layout.plane_windows * lanes * vectors
+    cost = tuning.short_loops * (window * layout.windows + 60 * layout.plane_windows * lanes * vectors)
     return Schedule(problem=problem, kernel=kernel, cost=cost * ceil_div(count, lanes * vectors) / count)
 
 
@@ -152,7 +152,7 @@ def _reducing(
     )
     pick = pick_cost(problem) + 3 * problem.is_ordered
     # One plane alone must wait for each comparison.
-    load = max(tuning.unaligned_load + read_cost(problem) + pick + 4 / planes, 6 / planes)
+    load = max(unaligned_cost(problem, tuning) + read_cost(problem) + pick + 4 / planes, 6 / planes)
     registers, rows = layout.channels, layout.window_taps // width
     row = ceil_div(width, lanes) * load * registers + 5 / planes
     fold = lanes.bit_length() * (pick + 4) * registers + 20 + 3 * (layout.channels**2 - 1)

@@ -15,7 +15,7 @@ from ..kernels.scatter import Scatter
 from ..kernels.shuffles import SEGMENT_BITS
 from ..kernels.sums import sum_type
 from ..problem import Problem
-from .costs import Schedule
+from .costs import Schedule, unaligned_cost
 from .tuning import Tuning
 
 
@@ -39,10 +39,11 @@ def _tiles(problem: Problem, tuning: Tuning, starts_at_zero: bool) -> Iterator[t
         if strides > 1 and (rows.is_dilated or rows.cells > min(down.length, tuning.rows_together)):
             return
         terms, cells = strides * down.kernel * across.kernel, rows.cells * columns.cells
-        cost = 2 * len(rows.windows) * len(columns.windows) + (2 if problem.vector_bits == 512 else 3) * terms + cells
+        cost = 2 * len(rows.windows) * len(columns.windows) + 3 * terms + cells
+        cost += 1.5 * max(terms - tuning.unspilled_terms, 0)
         if problem.element.is_half:
             later_terms = max(terms - cells, 0)
-            cost += 2 * cells + 12 * min(later_terms, cells) + 4 * later_terms
+            cost += 2 * cells + 12 * min(later_terms, cells) + 3 * later_terms
         yield rows, columns, cost
 
 
@@ -63,7 +64,7 @@ def channels_last_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedul
         )
         cells = rows.cells * columns.cells
         addresses = 2 * len(rows.windows) * len(columns.windows) + cells
-        vector += max(addresses - 10, 0) + cells * tuning.unaligned_load * bool(layout.channels % lanes) + 4
+        vector += max(addresses - 10, 0) + cells * unaligned_cost(problem, tuning) * bool(layout.channels % lanes) + 4
         tiles = ceil_div(down.length, rows.cells) * ceil_div(across.length, columns.cells) * depth.size * layout.planes
         cost = tiles * (ceil_div(layout.channels, lanes) * vector + 3 * addresses + 20)
         yield Schedule(problem=problem, kernel=kernel, cost=cost)
@@ -89,8 +90,8 @@ def planar_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         )
         stores = rows.cells * columns.cells
         shuffles = stores * (columns.cells - 1) * (1 if problem.vector_bits == 512 else 2)
-        masks = len(rows.windows) * (len(columns.windows) + 4)
-        tile = vector + shuffles + masks + stores * tuning.unaligned_load + 3 * rows.cells + 25
+        masks = len(rows.windows) * (len(columns.windows) * unaligned_cost(problem, tuning) + 4)
+        tile = vector + shuffles + masks + stores * unaligned_cost(problem, tuning) + 3 * rows.cells + 25
         tiles = ceil_div(down.length, rows.cells) * ceil_div(across.length * channels, kernel.width)
         block = BlockShape(strip=max(tuning.strip_bytes // (problem.row_bytes * rows.cells), 1))
         cost = (tile * tiles + 60) * depth.size * layout.planes
@@ -115,8 +116,8 @@ def scatter(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         lanes=lanes_within(cells, most) if layout.has_dense_planes and cells else 0,
         sums_never_meet=sums_never_meet,
     )
-    halves = 10 * (element.is_half and kernel.adds)
+    halves = 3 * (element.is_half and kernel.adds)
     zeroing = cells * layout.planes / (kernel.lanes or 0.2) * (6 + halves)
     rows = layout.planes * layout.depth.axis.size * layout.rows.axis.size
-    cost = zeroing + layout.windows * (halves + 11 + 4 / layout.channels) + 20 * rows
+    cost = zeroing + layout.windows * (halves + 9 + 4 / layout.channels) + 20 * rows
     yield Schedule(problem=problem, kernel=kernel, cost=cost)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from ..._core.geometry import Axis, ceil_div
+from ..ir import CACHE_LINE
 from ..kernels.kernel import Kernel
 from ..kernels.params import BlockShape
 from ..kernels.vertical import Down, Unrolled
@@ -38,6 +39,11 @@ def read_cost(problem: Problem) -> int:
     """To turn a vector of cells into keys, and to watch it for NaN."""
     element = problem.element
     return (5 if element.is_half else 1 if element.is_float or element.name == "bool" else 0) + 4 * element.has_missing
+
+
+def unaligned_cost(problem: Problem, tuning: Tuning) -> float:
+    """To load or store a vector at any address. The wider it is, the more often it straddles two cache lines."""
+    return 1 + tuning.split_line * problem.vector_bits / (8 * CACHE_LINE)
 
 
 def pick_cost(problem: Problem) -> float:

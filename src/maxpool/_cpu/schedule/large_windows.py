@@ -16,7 +16,7 @@ from ..kernels.runs import RunMaxima
 from ..kernels.separable import Separable
 from ..kernels.vertical import Down, Unrolled, VanHerk
 from ..problem import Problem
-from .costs import Schedule, evenly, pick_cost, read_cost, streams_factor, strip_width, vertical_cost
+from .costs import Schedule, evenly, pick_cost, read_cost, streams_factor, strip_width, unaligned_cost, vertical_cost
 from .horizontal import horizontal_tiles
 from .tuning import Tuning
 
@@ -40,7 +40,7 @@ def separable(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     lanes = lanes_within(cells, problem.lanes)
     vectors = strip_width(ceil_div(cells, lanes), problem.registers * 2 // 3 // (down.waiting + 1), tuning)
 
-    read = depth.kernel * (tuning.unaligned_load + read_cost(problem) + pick) - pick + 1 / vectors
+    read = depth.kernel * (unaligned_cost(problem, tuning) + read_cost(problem) + pick) - pick + 1 / vectors
     strip = vectors * vertical_cost(down, rows, height, read, pick) + 2 * height + 20
     padded = ((width - 1) * columns.stride + columns.span) * layout.channels
     row = parts * ceil_div(padded, lanes * vectors) * strip / height
@@ -77,7 +77,7 @@ def _horizontal_passes(
         lanes=lanes_within(channels if is_strided else width * channels, problem.lanes),
         pass_lanes=lanes * has_passes,
     )
-    tap = pick + (1 if channels % maxima.lanes == 0 else tuning.unaligned_load)
+    tap = pick + (1 if channels % maxima.lanes == 0 else unaligned_cost(problem, tuning))
     pixels, cells = (columns.size, channels) if is_strided else (1, columns.size * channels)
     last_pass = pixels * (ceil_div(cells, maxima.lanes) * (maxima.runs * tap + read + 4) + 3)
     passes = math.ceil(math.log(columns.kernel, runs.RADIX)) - 1 if has_passes else 0
@@ -128,8 +128,8 @@ def ordered(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     )
     radix, arrays = ordered_separable.RADIX, 1 + (problem.position is not None)
     passes = max(math.ceil(math.log(columns.kernel, radix)), 1)
-    vector = passes * radix * (tuning.unaligned_load * arrays + pick) + 3 * (pick + 4 * arrays)
+    vector = passes * radix * (unaligned_cost(problem, tuning) * arrays + pick) + 3 * (pick + 4 * arrays)
     padded = (columns.before + columns.length + max(columns.overhang, 0)) * layout.channels / problem.lanes
     outputs = columns.size // output_run * ceil_div(output_run * layout.channels, kernel.output_lanes)
     plane = rows.length * (padded * vector + 10) + rows.size * outputs * (8 * arrays + pick)
-    yield Schedule(problem=problem, kernel=kernel, cost=tuning.round_trip * plane * depth.size * layout.planes)
+    yield Schedule(problem=problem, kernel=kernel, cost=tuning.ordered_round_trip * plane * depth.size * layout.planes)

@@ -16,7 +16,7 @@ from ..kernels.tiles import Tiler
 from ..kernels.vertical import Unrolled
 from ..layout import SINGLE_CELL
 from ..problem import Problem
-from .costs import Schedule, evenly, pick_cost, read_cost, vertical_cost
+from .costs import Schedule, evenly, pick_cost, read_cost, unaligned_cost, vertical_cost
 from .horizontal import CostedTile, horizontal_tiles
 from .tuning import Tuning
 
@@ -78,14 +78,14 @@ def _sliding_cost(problem: Problem, tuning: Tuning, kernel: Sliding, costed: Cos
     loads, results = len(costed.tile.loads), len(costed.tile.lane_pixels)
     masks = kernel.tiler.masked_first + kernel.tiler.masked_last
     across = costed.shuffles + costed.picks * pick + masks
-    read = 2 + loads * (tuning.unaligned_load + read_cost(problem))
+    read = 2 + loads * (unaligned_cost(problem, tuning) + read_cost(problem))
     write = 3 + costed.stores * (1 + 3 * positions) + results * read_cost(problem)
     if kernel.down_first:
         vectors, write = loads, write + across + loads * problem.element.is_float
     else:
         vectors, read = results, read + across + 2 * results * positions
     spilled = kernel.depth * vectors * (down.waiting + 1) * (1 + positions) + 5 - problem.registers
-    write += 3 * max(spilled, 0)
+    write += 5 * max(spilled, 0)
     strip = 20 + 5 * masks + kernel.depth * vectors * vertical_cost(down, rows, height, read / vectors, pick)
     strip += height * write
     reads = (max(together, 1) - 1) * min(down.stride, down.kernel) + down.kernel
@@ -111,7 +111,7 @@ def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     ):
         return
     down, lanes = Unrolled.of(rows), lanes_within(layout.channels, problem.lanes)
-    load = read_cost(problem) + (tuning.unaligned_load if layout.channels % lanes else 1)
+    load = read_cost(problem) + (unaligned_cost(problem, tuning) if layout.channels % lanes else 1)
     positions, pick = int(problem.position is not None), pick_cost(problem)
     is_cached = problem.bytes_moved <= tuning.l3_bytes
     most_rows = tuning.streams + 1 if is_cached else 2 * down.kernel
@@ -136,8 +136,10 @@ def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
             prefetches=not is_cached
             and not (down.is_dilated or rows.stride > rows.kernel or columns.stride > columns.kernel),
         )
-        pixel = ceil_div(layout.channels, lanes) * vector + columns.kernel * (6 + 2 * positions) + 10
+        pixel = ceil_div(layout.channels, lanes) * vector + columns.kernel * (4 + 2 * positions) + 10
         groups = ceil_div(rows.size, together) * depth.size * layout.planes
+        if not down.waiting and problem.bytes_moved > tuning.l2_bytes:
+            pixel *= 1 + tuning.further_row * (together - 1)
         yield Schedule(problem=problem, kernel=kernel, cost=groups * (columns.size * pixel + 10 * reads))
 
 
@@ -172,10 +174,10 @@ def _packed_cost(problem: Problem, tuning: Tuning, kernel: Packed) -> float:
     cells = kernel.planes * kernel.channels * problem.layout.plane_cells
     vectors = ceil_div(cells, kernel.lanes)
     spilled = max(vectors - problem.registers // 2, 0)
-    total = 8 + vectors * (tuning.unaligned_load + read_cost(problem)) + 2 * spilled
+    total = 8 + vectors * (unaligned_cost(problem, tuning) + read_cost(problem)) + 2 * spilled
     for number, axis in enumerate(reversed(kernel.axes)):
         cells = cells // axis.length * axis.size
         pairs = (axis.length / axis.size + 1) / 2 * (2 if number and kernel.position else 1)
         total += ceil_div(cells, kernel.lanes) * axis.kernel * (pairs * (shuffle + 1) - 1 + pick_cost(problem))
     total += ceil_div(cells, kernel.lanes) * (1 + read_cost(problem) + 3 * (kernel.position is not None))
-    return total * (tuning.round_trip if spilled else 1)
+    return total * (tuning.spilled_plane if spilled else 1)

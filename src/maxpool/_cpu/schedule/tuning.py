@@ -2,8 +2,8 @@
 
 A cost counts instructions. Each constant's last word says where it comes from:
 
-    fitted      chosen by timing the benchmark's drawn classes on a Zen 4, at both vector widths
-    timed       the time of the thing itself on that processor, at about four instructions a nanosecond
+    fitted      chosen by timing the benchmark's drawn classes on a Zen 4 or 5, at both vector widths
+    timed       the time of the thing itself on that processor, at about ten instructions a nanosecond
     hardware    a size that today's x86 processors share
     limit       a bound on code size, memory or waiting, which no timing would show
 
@@ -20,8 +20,12 @@ KB, MB = 1 << 10, 1 << 20
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tuning:
     # Costs that several kernels share.
-    unaligned_load: float = 3  # instructions for a load that straddles two vectors in memory; fitted
+    split_line: float = 2  # further instructions for a vector that straddles two cache lines; fitted
     round_trip: float = 1.5  # factor for going through scratch memory, when reads and writes do not overlap; fitted
+    ordered_round_trip: float = 1.2  # the same in OrderedSeparable, which has more work to hide it behind; fitted
+    spilled_plane: float = 1.8  # factor for planes that do not fit the registers, in Packed; fitted
+    short_loops: float = 1.15  # factor for loops over a window's taps, whose ends are mispredicted; fitted
+    further_row: float = 0.15  # share of the time for each further uncached row that is read in turn; fitted
     out_of_order: float = 1.2  # factor for reading wide rows in another order than that of memory; fitted
     many_streams: float = 2  # factor for reading far more rows at once than the hardware prefetcher follows; fitted
     interim_byte: float = 0.4  # instructions for a byte of an array between two passes; fitted
@@ -103,6 +107,7 @@ class Tuning:
 
     # Gradients.
     backward_taps: int = 49  # taps of a window; limit
+    unspilled_terms: int = 36  # terms of a tile, past which its sums no longer stay in registers; fitted
     backward_stride: int = 5  # limit
 
     # Plans of several kernels.
