@@ -39,7 +39,7 @@ def _tiles(problem: Problem, tuning: Tuning, starts_at_zero: bool) -> Iterator[t
         if strides > 1 and (rows.is_dilated or rows.cells > min(down.length, tuning.rows_together)):
             return
         terms, cells = strides * down.kernel * across.kernel, rows.cells * columns.cells
-        cost = 2 * len(rows.windows) * len(columns.windows) + 3 * terms + cells
+        cost = 2.0 * len(rows.windows) * len(columns.windows) + 3 * terms + cells
         cost += 1.5 * max(terms - tuning.unspilled_terms, 0)
         if problem.element.is_half:
             later_terms = max(terms - cells, 0)
