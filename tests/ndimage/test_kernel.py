@@ -26,7 +26,7 @@ SMALL_TILES = Tuning(
     wide_slice_bytes=64,
     bytes_per_sleeping_thread=1,
     widening_taps=2,
-    stage_taps=1,
+    l3_bytes=1,
 )
 
 

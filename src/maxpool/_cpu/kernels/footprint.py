@@ -111,6 +111,7 @@ class Footprint(Kernel):
     stage_vectors: int
     """The same between rings, which have room to spare."""
     is_strided: bool
+    prefetches: bool
 
     def source(self, isa: InstructionSet) -> str:
         def function(table: Pointer) -> Index:
@@ -262,7 +263,7 @@ class _Tile:
 
     def _prefetch(self, at: Pointer) -> None:
         """Reading and writing take turns, so each asks for the other's next slice."""
-        if not self.kernel.is_strided:
+        if self.kernel.prefetches:
             at.prefetch(self.strip)
 
     def _cell(self, span: Span, position: Index) -> Index:

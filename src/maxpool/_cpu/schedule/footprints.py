@@ -97,6 +97,7 @@ class _Schedule:
             vectors=vectors,
             stage_vectors=max(vectors, most // 2),
             is_strided=is_strided,
+            prefetches=not is_strided and math.prod(cells.shape) * self.size > self.tuning.l3_bytes,
         )
 
     def launcher(self) -> Launcher:
@@ -131,7 +132,7 @@ class _Schedule:
         fewest_rows, wider = min(max(2 * taller, 1), rows), wider * self.channels
         fitting = tuning.ring_bytes // (self.slices * (fewest_rows + taller) * self.ring_size) - wider
         widest = max(min(fitting, tuning.filter_tile_bytes // self.size), 2 * wider, strip)
-        columns = min(evenly(ceil_div(self.width, strip), widest // strip) * strip, self.width)
+        columns = min(evenly(ceil_div(self.width, strip), ceil_div(widest, strip)) * strip, self.width)
         rows = evenly(rows, max(tuning.slice_bytes // (columns * self.ring_size), fewest_rows))
         deepest = max(tuning.largest_task // (rows * columns * self.size), tuning.halos_in_a_task * deeper)
         return evenly(depth, deepest), rows, columns

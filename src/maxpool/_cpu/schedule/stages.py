@@ -48,7 +48,7 @@ class Stages:
         elif keeps_order:
             last = [tap for start, length in starts for tap in self._in_order(start, "x", length)]
         else:
-            last = self._paired(self._nested(starts))
+            last = self._shared(self._nested(starts))
         self.taps: list[Sequence[Tap]] = [*self._rings, last]
         """Those of each stage."""
 
@@ -88,10 +88,22 @@ class Stages:
                 first, last = (shorter - 1) // 2 - (length - 1) // 2, length // 2 - shorter // 2
                 shifts = [*range(first, last, shorter), last]
                 if len(taps) * len(shifts) > len(taps) + len(shifts) + self._tuning.stage_taps:
-                    taps = [self._kept(self._paired(taps))]
+                    taps = [self._kept(self._shared(taps))]
                 taps, length = [tap.moved(x=shift) for tap in taps for shift in shifts], shorter
             taps += middles[next_length]
         return taps
+
+    def _shared(self, taps: list[Tap]) -> list[Tap]:
+        """Where columns have the same taps, as a ring's two sides do, one stage compares those with aligned loads."""
+        columns, places, fewer = defaultdict(list), defaultdict(list), []
+        for tap in sorted(self._paired(taps)):
+            columns[tap.x].append(tap._replace(x=0))
+        for x, column in columns.items():
+            places[tuple(column)].append(x)
+        for same, xs in places.items():
+            is_repaid = (len(same) - 1) * (len(xs) - 1) > 1 + self._tuning.stage_taps
+            fewer += [tap.moved(x=x) for tap in ([self._kept(same)] if is_repaid else same) for x in xs]
+        return fewer
 
     def _paired(self, taps: list[Tap]) -> list[Tap]:
         """Where many taps lie the same way apart, as on a slanted line, one stage compares all such pairs."""
