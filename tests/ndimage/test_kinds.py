@@ -89,6 +89,18 @@ def test_dask_stays_lazy_and_wraps():
         ndimage.maximum_filter(cells[cells > 1], 3)
 
 
+def test_on_a_cluster(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    cells = np.random.default_rng(0).integers(0, 99, (40, 70), np.uint8)
+    arguments = {"footprint": ndimage.disk(3), "mode": "wrap", "nodata": 7}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    # Without a dashboard the scheduler still serves its health page, by default on every interface.
+    health = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, scheduler_kwargs=health, **local) as cluster, cluster.get_client():
+        result = ndimage.white_tophat(da.from_array(cells, (15, 40)), **arguments).compute()
+    assert_same_bits(result, ndimage.white_tophat(cells, **arguments), any_nan=True)
+
+
 def labelled(cells, dtype, **attrs):
     return xr.DataArray(np.array(cells, dtype), {"x": np.arange(len(cells)) * 10.0}, name="height", attrs=attrs)
 

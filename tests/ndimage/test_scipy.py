@@ -11,7 +11,7 @@ import pytest
 
 import maxpool
 from maxpool import PoolingError, ndimage
-from maxpool._ndimage import native
+from maxpool._ndimage import arrays, native
 from tests.ndimage.loop import MODES, drawn_footprint, drawn_origin, drawn_shape, drawn_view, plain_filter
 from tests.support import BFLOAT16, DTYPES, FLOATS, INTEGERS, assert_same_bits, awkward, run_python
 
@@ -113,6 +113,21 @@ def test_a_mask_that_grows_far(name, iterations):
         assert_same_bits(getattr(ndimage, name)(*arguments), getattr(scipy, name)(*arguments, brute_force=True))
 
 
+def test_a_front_that_winds_far_takes_few_filters(monkeypatch):
+    way, seed, calls = np.zeros((99, 40), bool), np.zeros((99, 40), bool), []
+    way[::2] = way[1::4, -1] = way[3::4, 0] = seed[0, 0] = True
+    monkeypatch.setattr(arrays, "filter_array", lambda *given: calls.append(1) or native.filter_array(*given))
+    assert_same_bits(ndimage.binary_dilation(seed, iterations=0, mask=way), way)
+    assert ndimage.binary_dilation(seed, iterations=1000, mask=way).sum() == 1001
+    assert len(calls) < 5
+
+
+def test_differences_of_many_bands():
+    cells = np.random.default_rng(0).integers(-30000, 30000, (400, 500), np.int16).T
+    expected = scipy.morphological_gradient(cells.astype(int), 3).clip(None, 32767).astype(np.int16)
+    assert_same_bits(ndimage.morphological_gradient(cells, 3), expected)
+
+
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_awkward_values_and_gaps_against_the_loop(dtype, composed):
     rng = np.random.default_rng(DTYPES.index(dtype))
@@ -200,6 +215,12 @@ def test_the_output_may_overlap_the_input_or_the_mask(name):
             expected = function(cells, **arguments)
             assert function(cells, output=output, **arguments) is output
             assert_same_bits(output, expected)
+
+
+def test_whatever_scipy_takes_for_an_array():
+    pandas, pictures = pytest.importorskip("pandas"), pytest.importorskip("PIL.Image")
+    for input in (pandas.Series([1.0, 5, 2, 0]), pictures.fromarray(np.eye(4, dtype="u1")), range(5)):
+        assert_same_bits(ndimage.maximum_filter(input, 3), scipy.maximum_filter(input, 3))
 
 
 def test_a_changed_footprint_is_not_mistaken_for_the_last():

@@ -45,6 +45,8 @@ def test_gradients(dtype):
     for turn in range(10):
         cells, footprint = awkward((6, 20), dtype, rng), drawn_footprint(rng, 2)
         modes, origin = rng.choice(MODES, 2).tolist(), drawn_origin(rng, footprint)
+        if turn in (2, 4):
+            footprint, modes, origin = np.ones((3, 2 * turn), bool), ["reflect", "nearest"], [0, 1]
         nodata = 0 if turn % 2 and dtype.itemsize == 8 else None
         gaps = None if nodata is None else (cells == 0) | (cells != cells)
         values, indices = plain_filter(cells, footprint, modes, 1, origin, is_minimum, gaps)
@@ -93,6 +95,19 @@ def test_compile_heeds_a_new_footprint_and_a_new_size():
         results = [function(cells, footprint) for function in (compiled, job)]
         assert_same_bits(*results)
         assert_same_bits(*(torch.autograd.grad(result.sum(), cells) for result in results))
+
+
+def test_export_needs_only_torch_and_trace_is_refused():
+    class Outline(torch.nn.Module):
+        def forward(self, cells):
+            return ndimage.morphological_gradient(cells, footprint=[[1, 0, 1], [0, 1, 0]], mode="wrap")
+
+    cells = torch.randn(4, 5, generator=torch.manual_seed(0))
+    program = torch.export.export(Outline(), (torch.zeros(4, 5),))
+    assert "maxpool" not in str([node.target for node in program.graph.nodes])
+    assert_same_bits(program.module()(cells), Outline()(cells))
+    with pytest.raises(PoolingError, match="torch.export"):
+        torch.jit.trace(Outline(), cells)
 
 
 def test_output():

@@ -28,7 +28,7 @@ Array = NDArray[Any]
 INDEX = np.dtype(np.int64)
 
 
-def _axis_order(shape: Shape, strides: Shape) -> Order:
+def axis_order(shape: Shape, strides: Shape) -> Order:
     """The axes from the outermost in memory to the innermost. Those whose stride says nothing keep their places."""
     telling = [dim for dim, size in enumerate(shape) if size > 1 and strides[dim] != 0]
     by_stride = iter(sorted(telling, key=lambda dim: -abs(strides[dim])))
@@ -80,7 +80,7 @@ def _bind(
 
         return pool_a_copy
     input = ArraySpec(dtype.name, shape, _steps(strides, dtype))
-    return BoundPooling(backend, request, input, _axis_order(shape, strides), out).run
+    return BoundPooling(backend, request, input, axis_order(shape, strides), out).run
 
 
 def spread(values: Array, indices: Array, spreading: Spreading) -> Array:
@@ -91,7 +91,7 @@ def spread(values: Array, indices: Array, spreading: Spreading) -> Array:
     # The kernel checks each index, but would read the largest uint64 as -1.
     if indices.dtype.kind == "u" or not can_compile():
         twin.check_indices(indices, spreading.plane)
-    order, dtype = _axis_order(values.shape, values.strides), values.dtype.newbyteorder("=")
+    order, dtype = axis_order(values.shape, values.strides), values.dtype.newbyteorder("=")
     if not can_compile():
         return _dense(twin.spread(values, indices, spreading), dtype, order)
     call = _bind_spreading(spreading, dtype, order)
@@ -108,7 +108,7 @@ def _bind_spreading(spreading: Spreading, dtype: np.dtype[Any], order: Order) ->
 
 
 def _pool_slowly(array: Array, request: Request) -> Any:
-    pooling, order = request.fit(array.shape), _axis_order(array.shape, array.strides)
+    pooling, order = request.fit(array.shape), axis_order(array.shape, array.strides)
     cells = [[axis.cells(window) for window in range(axis.size)] for axis in pooling.axes]
     values, indices = (_dense(part, part.dtype, order) for part in twin.pool_cells(array, cells, request))
     return (values, indices) if request.winners else values

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .geometry import Sides
+from .geometry import Sides, Window
 from .nodata import NoData
+from .request import Request
+
+MOST_POOLED_AXES = 3
 
 
 class Filter(NamedTuple):
@@ -33,6 +36,15 @@ class Filter(NamedTuple):
     def has_centre(self) -> bool:
         """Whether a cell is in its own window."""
         return self.footprint is None or bool(self.footprint[tuple([before for before, _ in self.reach])])
+
+    @property
+    def has_pooling(self) -> bool:
+        """Whether a pooling gives its results, but for those that the border changes."""
+        return self.footprint is None and self.nodata is None and 0 < len(self.axes) <= MOST_POOLED_AXES
+
+    def pooling(self, padding: tuple[Sides, ...]) -> Request:
+        sizes, ones = tuple([sum(self.reach[axis]) + 1 for axis in self.axes]), (1,) * len(padding)
+        return Request(Window(sizes, ones, padding, ones, False), axes=self.axes, is_minimum=self.is_minimum)
 
 
 def cells_read(positions: NDArray[np.int64], length: int, mode: str) -> NDArray[np.int64]:

@@ -22,6 +22,10 @@ from .evaluation import evaluate
 from .jobs import FLOATS, RANGES, Job, Operation, plan
 from .native import KEPT_JOBS, filter_array
 
+ARRAY_LIKE = np.ndarray, int, float, range
+BAND = 1 << 16
+"""The cells that are subtracted at a time, so that the steps between stay in the cache."""
+
 _jobs: dict[object, Job] = {}
 
 
@@ -34,7 +38,7 @@ def apply(input: Any, operation: Operation, given: Arguments) -> Any:
         if is_masked(cells) and not is_masked(out):
             raise PoolingError("output would lose the input's mask; make it a masked array too, or leave it out")
     output = type_name(given.output if out is None else out.dtype)
-    job = _job(operation, given, cells.shape, type_name(cells.dtype), output)
+    job = planned(operation, given, cells.shape, type_name(cells.dtype), output)
     mask = None if given.mask is None else check_shape("mask", numeric("mask", given.mask), cells)
     result = run(cells, job, mask, numpy.THREADED, None if is_masked(out) else out)
     if out is None or result is out:
@@ -43,16 +47,18 @@ def apply(input: Any, operation: Operation, given: Arguments) -> Any:
     return out
 
 
-def _job(operation: Operation, given: Arguments, *problem: Any) -> Job:
+def planned(operation: Operation, given: Arguments, *problem: Any) -> Job:
     """Checking the arguments takes as long as filtering a small image, so plain ones are remembered."""
     footprint, rest = given.footprint, (given.size, given.structure, *given[4:10], given.is_binary)
-    if not is_plain(rest) or not (footprint is None or type(footprint) is np.ndarray):
+    if not (footprint is None or type(footprint) is np.ndarray):
         return plan(operation, given, *problem)
     cells = None if footprint is None else (footprint.shape, footprint.dtype, footprint.tobytes())
     if (job := _jobs.get(key := (operation, problem, cells, spelling(rest)))) is None:
+        job = plan(operation, given, *problem)
         if len(_jobs) >= KEPT_JOBS:
             _jobs.clear()
-        job = _jobs[key] = plan(operation, given, *problem)
+        if is_plain(rest) and key[-1]:
+            _jobs[key] = job
     return job
 
 
@@ -65,8 +71,10 @@ def run(cells: Any, job: Job, mask: Any, backend: Backend, out: Array | None = N
 
 
 def accept(input: Any) -> Any:
+    """As in SciPy, whatever can make itself an array will do, such as a picture or a pandas Series."""
+    is_array = isinstance(input, ARRAY_LIKE) or hasattr(input, "__array__") or hasattr(input, "__array_interface__")
     try:
-        plain = numpy.accept(np.asarray(input) if is_masked(input) or np.isscalar(input) else input, "input")
+        plain = numpy.accept(np.asarray(input) if is_array else input, "input")
     except TypeError as error:
         raise WrongType(str(error)) from None
     return input if is_masked(input) else plain
@@ -112,12 +120,15 @@ class Arrays:
         return masked.like(cells, values, gaps | filter_array(gaps, only_gaps, self.backend))
 
     def difference(self, minuend: Any, subtrahend: Any, job: Job) -> Any:
-        one, other = np.atleast_1d(np.asarray(minuend), np.asarray(subtrahend))
-        with np.errstate(all="ignore"):
-            result = subtract(one, other, job.result_type)
-        if job.nodata:
-            result[twin.is_missing(one, job.nodata) | twin.is_missing(other, job.nodata)] = math.nan
-        result = result.reshape(minuend.shape)
+        result = np.empty_like(minuend, job.result_type, subok=False)
+        roles: Any = [["readonly"], ["readonly"], ["writeonly"]]
+        flags: Any = ["external_loop", "buffered", "zerosize_ok"]
+        bands: Any = np.nditer([np.asarray(minuend), np.asarray(subtrahend), result], flags, roles, buffersize=BAND)
+        with bands, np.errstate(all="ignore"):
+            for one, other, band in bands:
+                band[...] = subtract(one, other, job.result_type)
+                if job.nodata:
+                    band[twin.is_missing(one, job.nodata) | twin.is_missing(other, job.nodata)] = math.nan
         if not is_masked(minuend):
             return result
         return _masked_like(minuend, result, np.ma.getmaskarray(minuend) | np.ma.getmaskarray(subtrahend))
@@ -156,7 +167,7 @@ def subtract(one: Array, other: Array, element: str) -> Any:
 
     def below(cells: Array, limit: float) -> Array:
         distance: Array = (larger - cells).view(unsigned)
-        if element not in FLOATS and limit < np.iinfo(unsigned).max:
+        if element not in FLOATS and limit < np.iinfo(unsigned).max and distance.max() > limit:
             np.minimum(distance, unsigned.type(limit), out=distance)
         return distance.astype(element, copy=False)
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,6 +18,8 @@ LARGEST_CROSS = 1 << 16
 """The cells of the box around a cross that stands for several iterations."""
 UNWATCHED_ITERATIONS = 64
 """Up to so many are done without looking whether anything still changes, which takes as long as doing them."""
+CELLS_PER_NEIGHBOUR, CELLS_PER_CALL = 32, 1 << 16
+"""The cells that a filter does in the time that NumPy looks one up, and in the time that it takes to call one."""
 
 
 class Kind(Protocol):
@@ -64,11 +66,14 @@ def _repeated(kind: Kind, cells: Any, step: Filter, iterations: int, mask: Any) 
             cells = once(cells)
         return cells
     # Brent's method finds a circle by comparing each state with the last whose number was a power of two.
-    landmark, landmark_number = cells, 0
-    for number in count(1):
-        before, cells = cells, once(cells)
+    landmark, landmark_number, number = cells, 0, 0
+    while True:
+        before, cells, number = cells, once(cells), number + 1
+        if number != iterations and step.has_centre and type(cells) is np.ndarray and cells.ndim:
+            cells, steps = _follow_front(cells, before ^ cells, step, mask, (iterations or math.inf) - number)
+            number += steps
         if number == iterations or kind.same(before, cells):
-            break
+            return cells
         if not step.has_centre and kind.same(landmark, cells):
             period = number - landmark_number
             if not iterations:
@@ -78,10 +83,29 @@ def _repeated(kind: Kind, cells: Any, step: Filter, iterations: int, mask: Any) 
                 )
             for _ in range((iterations - number) % period):
                 cells = once(cells)
-            break
+            return cells
         if number.bit_count() == 1:
             landmark, landmark_number = cells, number
-    return cells
+
+
+def _follow_front(cells: Any, changed: Any, step: Filter, mask: Any, most_steps: float) -> tuple[Any, int]:
+    """Only the neighbours of cells that have just changed can change. While those are few, look at nothing else."""
+    footprint = np.ones([sum(sides) + 1 for sides in step.reach], bool) if step.footprint is None else step.footprint
+    longest = max(cells.size, CELLS_PER_CALL) // (CELLS_PER_NEIGHBOUR * np.count_nonzero(footprint))
+    if not 0 < np.count_nonzero(changed) <= longest:
+        return cells, 0
+    sides = [(after, before) for before, after in step.reach]
+    could_change = (cells == step.is_minimum) & (True if mask is None else mask)
+    is_open, changed = (np.pad(np.ascontiguousarray(each), sides) for each in (could_change, changed))
+    shifts = ([before for before, _ in step.reach] - np.argwhere(footprint)) @ is_open.strides
+    flat, front, steps = is_open.reshape(-1), np.flatnonzero(changed), 0
+    while 0 < len(front) <= longest and steps < most_steps:
+        neighbours = (shifts[:, None] + front).ravel()
+        reached = np.sort(neighbours[flat[neighbours]])
+        front, steps = reached[np.diff(reached, prepend=-1) > 0], steps + 1
+        flat[front] = False
+    inside = tuple([slice(start, start + length) for (start, _), length in zip(sides, cells.shape, strict=True)])
+    return cells ^ could_change ^ is_open[inside], steps
 
 
 def _leaps(step: Filter, iterations: int, shape: Shape) -> Iterator[Filter]:

@@ -8,17 +8,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._arrays.numpy import Array
+from .._arrays.numpy import Array, axis_order
 from .._core import twin
 from .._core.call import ArraySpec, Backend, BoundPooling
 from .._core.filters import Filter
-from .._core.geometry import Shape, Window
-from .._core.request import Request
+from .._core.geometry import Shape, dense_strides
 from .._cpu import can_compile
 from .._cpu.schedule.footprints import FilterPlan
 from .composed import composed
 
-MOST_POOLED_AXES = 3
 KEPT_JOBS = 128
 """Fewer than of poolings, since each holds its footprint."""
 
@@ -56,7 +54,7 @@ def _bind(backend: Backend, footprint: bytes | None, fields: tuple[Any, ...], _:
     steps, out_steps = (tuple(stride // dtype.itemsize for stride in each) for each in (strides, out_strides))
     spec = ArraySpec(dtype.name, shape, steps)
     if not has_winners and _suits_pooling(filter, shape):
-        return _bind_box(backend, filter, spec, out_steps, None if border == worst else border)
+        return _Box(backend, filter, spec, out_steps, None if border == worst else border).run
     planner: Any = backend.planner
     run = FilterPlan(planner, filter, spec, out_steps, has_winners).run
     address = backend.handle
@@ -70,39 +68,72 @@ def _filter_slowly(filter: Filter, border: Array, cells: Array, out: Array, winn
 
 
 def _suits_pooling(filter: Filter, shape: Shape) -> bool:
-    if filter.footprint is not None or filter.nodata or not 0 < len(filter.axes) <= MOST_POOLED_AXES:
-        return False
-    return all(filter.modes[axis] != "wrap" or sum(filter.reach[axis]) <= shape[axis] for axis in filter.axes)
+    wrapped = [axis for axis in filter.axes if filter.modes[axis] == "wrap"]
+    return filter.has_pooling and all(sum(filter.reach[axis]) < shape[axis] for axis in wrapped)
 
 
-def _bind_box(backend: Backend, filter: Filter, spec: ArraySpec, out_steps: Shape, border: Array | None) -> Bound:
-    """Pool with padding that never wins, and then mend the results whose border holds something that they lack."""
-    axes, sides = filter.axes, tuple(filter.reach[axis] for axis in filter.axes)
-    window = Window(tuple(sum(each) + 1 for each in sides), (1,) * len(axes), sides, (1,) * len(axes), False)
-    request, shape = Request(window, axes=axes, is_minimum=filter.is_minimum), spec.shape
-    pool = BoundPooling(backend, request, spec, tuple(range(len(shape))), out_steps).run
-    better = np.minimum if filter.is_minimum else np.maximum
+class _Box:
+    """Pools with padding that never wins, and then mends the results whose border holds something that they lack."""
 
-    def run(cells: Array, out: Array, _: Any) -> None:
-        pool(cells, out)
-        for axis in axes:
-            (before, after), mode, length = filter.reach[axis], filter.modes[axis], shape[axis]
+    def __init__(self, backend: Backend, filter: Filter, spec: ArraySpec, steps: Shape, border: Any, cut: Shape = ()):
+        """`border` is None if it never wins. Along the axes in `cut`, only whole windows give a result."""
+        self._mends, self._inside = list[Any](), [slice(None)] * len(spec.shape)
+        sides = {axis: (0, 0) if axis in cut else filter.reach[axis] for axis in filter.axes}
+        for axis in filter.axes:
+            (before, after), mode, length = filter.reach[axis], filter.modes[axis], spec.shape[axis]
+            edges = _part(axis, 0, before), _part(axis, max(length - after, 0), length)
             if mode == "constant" and border is not None:
-                result = out.swapaxes(0, axis)
-                for edge in (result[:before], result[max(length - after, 0) :]):
-                    better(edge, border, out=edge)
+                better = np.minimum if filter.is_minimum else np.maximum
+                self._mends.append(partial(_meet_border, better, border, edges))
             elif mode == "wrap":
-                source, result, span = cells.swapaxes(0, axis), out.swapaxes(0, axis), before + after
-                seam = np.concatenate(
-                    [source[length - span :].swapaxes(0, axis), source[:span].swapaxes(0, axis)], axis
-                )
-                modes = filter.modes[:axis] + ("nearest",) * (len(shape) - axis)
-                mended = filter_array(seam, filter._replace(modes=modes), backend).swapaxes(0, axis)
-                result[length - after :], result[:before] = mended[before:span], mended[span : span + before]
+                sides[axis], self._inside[axis] = (0, 0), slice(before, length - after)
+                self._mends.append(_seam(backend, filter, spec, border, cut, axis, edges))
             elif mode in ("reflect", "mirror") and (lean := abs(before - after) - (mode == "reflect")) > 0:
                 # The long side of a lopsided window is reflected past the short side, as far as a later window reaches.
-                result = out.swapaxes(0, axis)[:: 1 if before > after else -1]
                 near = np.arange(min((lean + 1) // 2, length))
-                result[: len(near)] = result[np.minimum(lean - near, length - 1)]
+                pair = near, np.minimum(lean - near, length - 1)
+                self._mends.append(partial(_repeat, axis, *(at if before > after else ~at for at in pair)))
+        request = filter.pooling(tuple(sides.values()))
+        self._pool = BoundPooling(backend, request, spec, tuple(range(len(steps))), steps).run
 
-    return run
+    def run(self, cells: Array, out: Array, _: Any = None) -> None:
+        self._pool(cells, out[tuple(self._inside)])
+        for mend in self._mends:
+            mend(cells, out)
+
+
+def _seam(backend: Backend, filter: Filter, spec: ArraySpec, border: Any, cut: Shape, axis: int, edges: Any) -> Any:
+    """The mend that joins the two ends of an axis, and pools the windows that lie across the joint."""
+    span, after, order = sum(filter.reach[axis]), filter.reach[axis][1], axis_order(spec.shape, spec.strides)
+    shape = (*spec.shape[:axis], 2 * span, *spec.shape[axis + 1 :])
+    pooled_shape = tuple(n - sum(filter.reach[dim]) * (dim in (*cut, axis)) for dim, n in enumerate(shape))
+    steps, pooled_steps = dense_strides(shape, order), dense_strides(pooled_shape, order)
+    new_seam, new_pooled = backend.allocator(shape, steps), backend.allocator(pooled_shape, pooled_steps)
+    # The later axes are mended afterwards, on the whole result.
+    earlier = filter._replace(modes=filter.modes[:axis] + ("nearest",) * (len(shape) - axis))
+    box = _Box(backend, earlier, ArraySpec(spec.element, shape, steps), pooled_steps, border, (*cut, axis))
+    first, last = _part(axis, 0, span), _part(axis, -span, None)
+    starts, ends = _part(axis, after, span), _part(axis, 0, after)
+
+    def mend(cells: Array, out: Array) -> None:
+        seam, pooled = new_seam(cells.dtype), new_pooled(cells.dtype)
+        seam[first], seam[last] = cells[last], cells[first]
+        box.run(seam, pooled)
+        out[edges[0]], out[edges[1]] = pooled[starts], pooled[ends]
+
+    return mend
+
+
+def _meet_border(better: np.ufunc, border: Array, edges: Any, _: Array, out: Array) -> None:
+    for edge in map(out.__getitem__, edges):
+        # Against a single integer NumPy uses no vectors.
+        better(edge, border.repeat(edge.shape[-1]), out=edge)
+
+
+def _repeat(axis: int, near: Array, far: Array, _: Array, out: Array) -> None:
+    result = out.swapaxes(0, axis)
+    result[near] = result[far]
+
+
+def _part(axis: int, start: int, stop: int | None) -> Any:
+    return (slice(None),) * axis + (slice(start, stop),)

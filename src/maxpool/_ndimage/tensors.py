@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
@@ -38,13 +39,19 @@ def apply(input: Tensor, operation: Operation, given: Arguments) -> Tensor:
         router.accept(input, "input")
     except TypeError as error:
         raise WrongType(str(error)) from None
+    if torch.jit.is_tracing():
+        raise PoolingError("torch.jit.trace would tie the border to one size of input; use torch.export.export")
     dtype = given.output if out is None else arrays.check_shape("output", out, input).dtype
     output = NAMES[dtype] if isinstance(dtype, torch.dtype) and dtype in NAMES else arrays.type_name(dtype)
-    job = plan(operation, given, tuple(input.shape), NAMES[input.dtype], output)
+    is_plain, problem = _is_plain(input), (tuple(input.shape), NAMES[input.dtype], output)
+    job = (arrays.planned if is_plain else plan)(operation, given, *problem)
     if mask is not None:
         mask = mask if isinstance(mask, Tensor) else torch.from_numpy(numeric("mask", mask) != 0)
         mask = arrays.check_shape("mask", mask, input).to(input.device, torch.bool)
-    result: Tensor = evaluate(Tensors(), input, job, mask)
+    if is_plain and "bfloat16" not in problem and (job.is_binary or not _is_recorded(input)):
+        result = torch.from_numpy(arrays.run(_array(input), job, None if mask is None else mask.numpy(), BACKEND))
+    else:
+        result = evaluate(Tensors(), input, job, mask)
     if out is None:
         return result
     try:
@@ -55,14 +62,18 @@ def apply(input: Tensor, operation: Operation, given: Arguments) -> Tensor:
 
 class Tensors:
     def filtered(self, cells: Tensor, filter: Filter, out: Any = None) -> Any:
-        records = cells.requires_grad and torch.is_grad_enabled() and cells.numel() > 0
+        if filter.has_pooling and _only_repeats_edges(filter) and cells.numel():
+            # Its gradient is quicker, and saves a byte for each cell where ours saves eight.
+            padding = tuple([filter.reach[axis] for axis in filter.axes])
+            return router.pool(cells, filter.pooling(padding)).to(cells.dtype)
+        records = _is_recorded(cells)
         if is_dynamo_compiling() and not is_exporting() and not interceptor(cells, in_graph=True):
             footprint = None if filter.footprint is None else torch.from_numpy(filter.footprint.copy())
             reach, nodata = [side for sides in filter.reach for side in sides], filter.nodata and filter.nodata.value
             options = " ".join(filter.modes), filter.cval, nodata, filter.is_minimum, records
             return _operator(cells, footprint, reach, *options)[0]
         if _is_plain(cells):
-            return _recorded(cells, filter) if records else _by_kernels(cells.detach(), filter, False)[0]
+            return _recorded(cells, filter) if records else _by_kernels(cells, filter, False)[0]
         # Transforms such as `torch.func.jvp` do not show in `requires_grad`.
         values, winners = _by_torch(cells.detach(), filter, cells.is_floating_point())
         if winners is None:
@@ -75,9 +86,6 @@ class Tensors:
         if minuend.is_floating_point() and dtype.is_floating_point:
             wide = torch.promote_types(minuend.dtype, dtype)
             result = (minuend.to(wide) - subtrahend.to(wide)).to(dtype)
-        elif not is_dynamo_compiling() and _is_plain(minuend) and torch.bfloat16 not in (minuend.dtype, dtype):
-            cells = minuend.detach().numpy(), subtrahend.detach().numpy()
-            return torch.from_numpy(arrays.Arrays(BACKEND).difference(*cells, job))
         elif minuend.is_floating_point():
             exact = minuend.double() - subtrahend.double()
             result = torch.where(exact >= most, _low_bits(most), exact.clamp(min=least).to(dtype).long()).to(dtype)
@@ -106,7 +114,7 @@ class Tensors:
 class _Recorded(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, cells: Tensor, filter: Filter) -> Tensor:
-        values, winners = _by_kernels(cells.detach(), filter, True)
+        values, winners = _by_kernels(cells, filter, True)
         ctx.save_for_backward(winners)
         return values
 
@@ -124,20 +132,34 @@ def _summed(spread: Callable[..., Tensor], gradient: Tensor, winners: Tensor) ->
     return spread(gradient.reshape(flat), winners.reshape(flat), Spreading(flat, (0,), flat, True)).view(gradient.shape)
 
 
+def _only_repeats_edges(filter: Filter) -> bool:
+    """Whether the border leaves every window's winner as it is."""
+    pairs = zip(filter.modes, filter.reach, strict=True)
+    return all(mode == "nearest" or (mode == "reflect" and max(sides) <= 1) for mode, sides in pairs)
+
+
+def _is_recorded(cells: Tensor) -> bool:
+    return cells.requires_grad and torch.is_grad_enabled()
+
+
+def _array(cells: Tensor) -> Any:
+    check_storage(cells, span_of(cells.shape, cells.stride()))
+    return cells.numpy(force=True)
+
+
 def _is_plain(cells: Tensor) -> bool:
     return cells.is_cpu and not is_dynamo_compiling() and not interceptor(cells)
 
 
 def _by_kernels(cells: Tensor, filter: Filter, has_winners: bool) -> tuple[Tensor, Any]:
-    check_storage(cells, span_of(cells.shape, cells.stride()))
-    wide = _compared_as(cells, filter, has_winners)
+    wide = _compared_as(cells.detach(), filter, has_winners)
     # NumPy has no bfloat16.
-    array = (wide.float() if wide.dtype == torch.bfloat16 else wide).resolve_neg()
+    array = _array(wide.float() if wide.dtype == torch.bfloat16 else wide)
     winners = torch.empty(cells.shape, dtype=torch.int64, device="cpu") if has_winners else None
     if winners is None:
-        values = filter_array(array.numpy(), filter, BACKEND)
+        values = filter_array(array, filter, BACKEND)
     else:
-        values = filter_array(array.contiguous().numpy(), filter, BACKEND, None, winners.numpy())
+        values = filter_array(np.asarray(array, order="C"), filter, BACKEND, None, winners.numpy())
     return torch.from_numpy(values).to(cells.dtype), winners
 
 
