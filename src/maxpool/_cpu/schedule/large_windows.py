@@ -51,7 +51,8 @@ def separable(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         )
     else:
         across, cost = min(_horizontal_passes(problem, tuning, width, lanes), key=lambda way: way[1])
-        row = tuning.round_trip * (row + cost)
+        # The rows that a stride passes over never reach scratch memory.
+        row += cost + (tuning.round_trip - 1) * (cost + row * min(2 / rows.stride, 1))
     kernel = Separable(
         element=problem.element,
         winners=problem.winners,

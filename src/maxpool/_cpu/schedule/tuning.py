@@ -21,7 +21,7 @@ KB, MB = 1 << 10, 1 << 20
 class Tuning:
     # Costs that several kernels share.
     split_line: float = 2  # further instructions for a vector that straddles two cache lines; fitted
-    round_trip: float = 1.4  # factor for going through scratch memory, when reads and writes do not overlap; fitted
+    round_trip: float = 1.5  # factor for going through scratch memory, when reads and writes do not overlap; fitted
     ordered_round_trip: float = 1.2  # the same in OrderedSeparable, which has more work to hide it behind; fitted
     spilled_plane: float = 1.8  # factor for planes that do not fit the registers, in Packed; fitted
     short_loops: float = 1.15  # factor for loops over a window's taps, whose ends are mispredicted; fitted
