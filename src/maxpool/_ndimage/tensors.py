@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from .._arrays import numpy
+from .._core import tracers
 from .._core.errors import PoolingError
 from .._core.filters import Filter
 from .._core.geometry import Spreading
@@ -39,7 +40,7 @@ def apply(input: Tensor, operation: Operation, given: Arguments) -> Tensor:
         router.accept(input, "input")
     except TypeError as error:
         raise WrongType(str(error)) from None
-    if torch.jit.is_tracing():
+    if tracers.is_recorded(input, input.shape):
         raise PoolingError("torch.jit.trace would tie the border to one size of input; use torch.export.export")
     dtype = given.output if out is None else arrays.check_shape("output", out, input).dtype
     output = NAMES[dtype] if isinstance(dtype, torch.dtype) and dtype in NAMES else arrays.type_name(dtype)
