@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from draw_filters import draw_filters
 from PIL import Image, ImageDraw
 
 import maxpool
@@ -69,6 +70,7 @@ def main() -> None:
     images, generated = folder / "images", folder / "generated"
     images.mkdir(parents=True, exist_ok=True)
     generated.mkdir(exist_ok=True)
+    draw_filters(images)
 
     batch = np.stack([np.asarray(image) for image in (night(np.random.default_rng(0)), boat(), flower(), rings())])
     for lang, mark in (("en", ""), ("zh", ".zh")):

@@ -217,6 +217,15 @@ def test_the_output_may_overlap_the_input_or_the_mask(name):
             assert_same_bits(output, expected)
 
 
+def test_an_infinite_border_is_opencvs():
+    cv2 = pytest.importorskip("cv2")
+    photo = np.random.default_rng(0).integers(0, 256, (9, 30, 3), np.uint8)
+    kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (8, 5))
+    window = {"footprint": kernel, "mode": "constant", "axes": (0, 1)}
+    assert_same_bits(ndimage.maximum_filter(photo, cval=-inf, **window), cv2.dilate(photo, kernel))
+    assert_same_bits(ndimage.minimum_filter(photo, cval=inf, **window), cv2.erode(photo, kernel))
+
+
 def test_whatever_scipy_takes_for_an_array():
     pandas, pictures = pytest.importorskip("pandas"), pytest.importorskip("PIL.Image")
     for input in (pandas.Series([1.0, 5, 2, 0]), pictures.fromarray(np.eye(4, dtype="u1")), range(5)):

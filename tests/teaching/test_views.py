@@ -164,7 +164,7 @@ def test_the_pictures_and_playgrounds_in_the_docs_are_current(tmp_path):
     repository = Path(__file__).parents[2]
     subprocess.run([sys.executable, repository / "scripts/draw_pictures.py", tmp_path], check=True)
     drawn = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
-    assert len(drawn) == 8
+    assert len(drawn) == 10
     for path in drawn:
         kept = repository / "docs" / path
         assert kept.exists()
