@@ -1,4 +1,8 @@
-"""Max pooling that matches torch bit for bit, on NumPy arrays, torch tensors and Dask arrays."""
+"""Max pooling that matches torch bit for bit, on NumPy arrays, torch tensors and Dask arrays.
+
+>>> max_pool2d([[1, 2, 0, 3], [4, 1, 2, 1]], 2)
+array([[4, 3]])
+"""
 
 from importlib import import_module as _import_module
 
@@ -52,7 +56,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Load on first use what a plain call does not need."""
+    """Import these parts on first use, since pooling an array does not need them."""
     if name in ("ndimage", "nn", "reference"):
         return _import_module(f".{name}", __name__)
     if name in ("explain", "preview"):

@@ -36,7 +36,7 @@ Axis: TypeAlias = SupportsIndex | str | None
 _Key: TypeAlias = tuple[type, bytes | None]
 _Known: TypeAlias = tuple[Callable[[Any, Request, Any], Any], Request]
 
-# The adapter's function and the request, by the input's type and the arguments' spelling.
+# This caches the adapter's function and the parsed request. The key is the input's type and the serialised arguments.
 _known_calls: dict[_Key, _Known] = {}
 
 
@@ -55,7 +55,13 @@ def max_pool1d(
     nodata: Marker = None,
     out: Any = None,
 ) -> Any:
-    """`max_pool2d` over the last axis."""
+    """The largest value in each window over the last axis. The arguments are those of `max_pool2d`.
+
+    `output[i] = max(input[i * stride - padding + j * dilation] for j in range(kernel_size))`
+
+    >>> max_pool1d([1, 3, 2, 5], 2)
+    array([3, 5])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, out, 1, sizes, return_indices, channel_axis, axes, nodata)
 
@@ -77,25 +83,32 @@ def max_pool2d(
 ) -> Any:
     """The largest value in each window over the last two axes, bit for bit as torch gives it.
 
+    On each axis, output `i` reads the cells at `i * stride - padding + j * dilation` for `j` in `range(kernel_size)`,
+    where they lie inside the input. The first of a tie wins, in row-major order, and NaN beats every number.
+
+    >>> max_pool2d([[1, 3, 0], [4, 2, 5]], 2, stride=1, return_indices=True)
+    (array([[4, 5]]), array([[3, 5]]))
+
     Args:
         input: A NumPy array, nested lists, a masked array, a tensor, a Dask array or an xarray object. The result is
             of the same kind.
-        kernel_size: The window's taps: one integer, or (rows, columns).
+        kernel_size: How many cells a window reads: one integer, or (rows, columns).
         stride: The step between windows; by default, `kernel_size`.
         padding: Cells around the input that never win: an integer, (rows, columns), ((top, bottom), (left, right)),
             "valid", "same" or "same_lower". "same" keeps the input's size only with `stride=1`.
-        dilation: The step between a window's taps.
+        dilation: The step between the cells that a window reads.
         ceil_mode: Keep a last window that hangs over the edge.
         return_indices: Also return each winner's `row * width + column`, as int64.
         channel_axis: An axis to skip when choosing the pooled ones: -1 for an (H, W, C) photo, which is refused
             without this or `axes`.
         axes: The pooled axes, in the order of the sizes. For xarray, this and `channel_axis` may be names.
-        nodata: Cells that equal this, and NaN, are missing and never win. A window of them gives it, and index -1.
-        out: An array that takes the values and is returned.
+        nodata: Cells that equal this, and NaN, are missing and never win. A window with no other cell gives
+            `nodata`, and index -1.
+        out: An array to write the values into, which is then returned.
 
     Raises:
         TypeError: An argument has the wrong type.
-        PoolingError: Any other refusal.
+        PoolingError: An argument's value is invalid, or the window does not fit the input.
     """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, out, 2, sizes, return_indices, channel_axis, axes, nodata)
@@ -116,7 +129,11 @@ def max_pool3d(
     nodata: Marker = None,
     out: Any = None,
 ) -> Any:
-    """`max_pool2d` over the last three axes."""
+    """The largest value in each window over the last three axes. `max_pool2d` has the formula and the arguments.
+
+    >>> max_pool3d([[[1, 3]], [[4, 2]]], (2, 1, 1))
+    array([[[4, 3]]])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, out, 3, sizes, return_indices, channel_axis, axes, nodata)
 
@@ -135,7 +152,11 @@ def min_pool1d(
     nodata: Marker = None,
     out: Any = None,
 ) -> Any:
-    """`max_pool1d` for the smallest value. Here too the first of equals wins, and so does NaN."""
+    """The smallest value in each window over the last axis. As in `max_pool2d`, NaN wins, and the first of a tie.
+
+    >>> min_pool1d([1, 3, 2, 5], 2)
+    array([1, 2])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, out, 1, sizes, return_indices, channel_axis, axes, nodata, True)
 
@@ -154,7 +175,11 @@ def min_pool2d(
     nodata: Marker = None,
     out: Any = None,
 ) -> Any:
-    """`max_pool2d` for the smallest value. Here too the first of equals wins, and so does NaN."""
+    """The smallest value in each window over the last two axes. As in `max_pool2d`, NaN wins, and the first of a tie.
+
+    >>> min_pool2d([[1, 3, 0], [4, 2, 5]], 2, stride=1)
+    array([[1, 0]])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, out, 2, sizes, return_indices, channel_axis, axes, nodata, True)
 
@@ -173,7 +198,11 @@ def min_pool3d(
     nodata: Marker = None,
     out: Any = None,
 ) -> Any:
-    """`max_pool3d` for the smallest value. Here too the first of equals wins, and so does NaN."""
+    """The smallest value in each window over the last three axes. As in `max_pool2d`, NaN wins, and the first of a tie.
+
+    >>> min_pool3d([[[1, 3]], [[4, 2]]], (2, 1, 1))
+    array([[[1, 2]]])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, out, 3, sizes, return_indices, channel_axis, axes, nodata, True)
 
@@ -189,7 +218,13 @@ def adaptive_max_pool1d(
     nodata: Marker = None,
     out: Any = None,
 ) -> Any:
-    """The largest value in each of `output_size` bins over the last axis. `None` keeps an axis."""
+    """The largest value in each of `output_size` bins over the last axis. `None` keeps an axis's length.
+
+    On an axis of `n` cells, bin `i` of `m` is `input[floor(i * n / m) : ceil((i + 1) * n / m)]`.
+
+    >>> adaptive_max_pool1d([1, 3, 4, 2, 0], 2)
+    array([4, 4])
+    """
     return _pool(input, out, 1, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
@@ -204,7 +239,13 @@ def adaptive_max_pool2d(
     nodata: Marker = None,
     out: Any = None,
 ) -> Any:
-    """The largest value in each of `output_size` bins over the last two axes. `None` keeps an axis."""
+    """The largest value in each of `output_size` bins over the last two axes. `None` keeps an axis's length.
+
+    On an axis of `n` cells, bin `i` of `m` is `input[floor(i * n / m) : ceil((i + 1) * n / m)]`.
+
+    >>> adaptive_max_pool2d([[1, 3, 0], [4, 2, 5]], (1, None))
+    array([[4, 3, 5]])
+    """
     return _pool(input, out, 2, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
@@ -219,7 +260,13 @@ def adaptive_max_pool3d(
     nodata: Marker = None,
     out: Any = None,
 ) -> Any:
-    """The largest value in each of `output_size` bins over the last three axes. `None` keeps an axis."""
+    """The largest value in each of `output_size` bins over the last three axes. `None` keeps an axis's length.
+
+    On an axis of `n` cells, bin `i` of `m` is `input[floor(i * n / m) : ceil((i + 1) * n / m)]`.
+
+    >>> adaptive_max_pool3d([[[1, 3]], [[4, 2]]], 1)
+    array([[[4]]])
+    """
     return _pool(input, out, 3, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
@@ -231,7 +278,11 @@ def max_pool1d_backward(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> Any:
-    """The gradient of 1-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
+    """The gradient of 1-D pooling, adaptive or not: from zeros, `grad_input.flat[index] += grad` in each plane.
+
+    >>> max_pool1d_backward([0.5, 2.0], indices=[1, 1], input_shape=(3,))
+    array([0. , 2.5, 0. ])
+    """
     return _backward(1, grad_output, indices, input_shape, channel_axis, axes)
 
 
@@ -243,7 +294,11 @@ def max_pool2d_backward(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> Any:
-    """The gradient of 2-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
+    """The gradient of 2-D pooling, adaptive or not: from zeros, `grad_input.flat[index] += grad` in each plane.
+
+    >>> max_pool2d_backward([[0.5, 2.0]], indices=[[3, 5]], input_shape=(2, 3)).tolist()
+    [[0.0, 0.0, 0.0], [0.5, 0.0, 2.0]]
+    """
     return _backward(2, grad_output, indices, input_shape, channel_axis, axes)
 
 
@@ -255,7 +310,11 @@ def max_pool3d_backward(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> Any:
-    """The gradient of 3-D pooling, adaptive or not: each output adds its gradient to the cell that won."""
+    """The gradient of 3-D pooling, adaptive or not: from zeros, `grad_input.flat[index] += grad` in each plane.
+
+    >>> max_pool3d_backward([[[0.5]]], indices=[[[1]]], input_shape=(2, 1, 1)).tolist()
+    [[[0.0]], [[0.5]]]
+    """
     return _backward(3, grad_output, indices, input_shape, channel_axis, axes)
 
 
@@ -271,7 +330,13 @@ def max_unpool1d(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> Any:
-    """Zeros, with each value put at its index over the last axis. Of duplicates the last wins; -1 is skipped."""
+    """Unpool the last axis: from zeros, `output.flat[index] = value` in each plane.
+
+    If an index repeats, its last value stays. Index -1 is skipped.
+
+    >>> max_unpool1d([3, 5], indices=[1, 3], kernel_size=2)
+    array([0, 3, 0, 5])
+    """
     return _unpool(1, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
@@ -287,7 +352,13 @@ def max_unpool2d(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> Any:
-    """Zeros, with each value put at its index over the last two axes. Of duplicates the last wins; -1 is skipped."""
+    """Unpool the last two axes: from zeros, `output.flat[index] = value` in each plane.
+
+    If an index repeats, its last value stays. Index -1 is skipped.
+
+    >>> max_unpool2d([[4]], indices=[[2]], kernel_size=2).tolist()
+    [[0, 0], [4, 0]]
+    """
     return _unpool(2, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
@@ -303,7 +374,13 @@ def max_unpool3d(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> Any:
-    """Zeros, with each value put at its index over the last three axes. Of duplicates the last wins; -1 is skipped."""
+    """Unpool the last three axes: from zeros, `output.flat[index] = value` in each plane.
+
+    If an index repeats, its last value stays. Index -1 is skipped.
+
+    >>> max_unpool3d([[[4]]], indices=[[[1]]], kernel_size=(2, 1, 1)).tolist()
+    [[[0]], [[4]]]
+    """
     return _unpool(3, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
@@ -318,7 +395,14 @@ def output_shape(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> tuple[int, ...]:
-    """The shape that `max_pool2d` gives for an input of this shape. It pools as many axes as `axes` names."""
+    """The shape that `max_pool2d` gives for an input of this shape. It pools as many axes as `axes` names.
+
+    Each has `floor((length + 2 * padding - dilation * (kernel_size - 1) - 1) / stride) + 1` outputs. `ceil_mode` rounds
+    up, but drops a last window that would start past the input.
+
+    >>> output_shape((8, 3, 224, 224), 3, stride=2, padding=1)
+    (8, 3, 112, 112)
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     request = parse_request(rank_of(axes), sizes, False, channel_axis, axes)
     return request.fit(parse_shape("input_shape", input_shape)).output_shape

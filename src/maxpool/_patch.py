@@ -1,4 +1,4 @@
-"""`maxpool.patch` and `maxpool.compare`. Their names are there without torch, which only a call needs."""
+"""`maxpool.patch` and `maxpool.compare`. They can be imported without torch, but calling them needs it."""
 
 from __future__ import annotations
 
@@ -19,8 +19,14 @@ Arguments = ParamSpec("Arguments")
 def patch(*, compile: bool = False) -> Patch:
     """Send torch's max pooling and unpooling on the CPU to our kernels, in every thread, with no change to the model.
 
-    Results, strides and refusals stay torch's. Call it once, use it as a `with` block, or decorate a function with it;
-    patches nest.
+    Results, strides and errors stay the same as torch's. Call it once, use it as a `with` block, or decorate a function
+    with it. Patches can be nested.
+
+    >>> import torch
+    >>> with patch() as handle:
+    ...     output = torch.nn.MaxPool2d(2)(torch.ones(1, 3, 8, 8))
+    >>> handle.taken
+    1
 
     Args:
         compile: Also cover the graphs that `torch.compile` makes while the patch is in force.
@@ -36,10 +42,14 @@ def patch(*, compile: bool = False) -> Patch:
 
 
 def compare(function: Callable[Arguments, object], /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Comparison:
-    """Find out what `patch()` gains on a model or a training step, by calling it in turns with and without.
+    """Measure what `patch()` gains on a model or a training step, by timing it alternately with and without the patch.
 
     Beyond its first three calls this takes three seconds at most. A module in eval mode is timed without gradients.
     Modules, optimisers and the global random generators are left as they were, even if the function raises.
+
+    >>> import torch
+    >>> compare(torch.nn.MaxPool2d(2).eval(), torch.ones(1, 3, 8, 8)).identical
+    True
 
     Returns:
         A result that prints as a table, and has `gain`, `pooling_share`, `identical`, `taken` and `left`.

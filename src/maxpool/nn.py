@@ -1,13 +1,13 @@
 """Drop-in replacements for torch's max pooling modules. Each is an instance of torch's, and runs our kernels.
 
-A tool that looks layers up in a table of types finds each under torch's namesake.
-The min pooling modules have no namesakes in torch, and tools that look for max pooling must not take them for it.
+Each class equals torch's class of the same name, so a tool that keeps a dict of layer types finds it.
+Torch has no min pooling modules. Ours are plain modules, so that no tool mistakes them for max pooling.
 
 The import path and the attributes of these classes are in users' pickles, so they never change.
 """
 
-# TorchScript would take `-> Any` at its word, so a `forward` whose result depends on `return_indices` has no return
-# type. It compiles only the branch for scripting, where the attributes are constants that choose among the overloads.
+# TorchScript would treat `-> Any` as the real type, so a `forward` whose result depends on `return_indices` has no
+# return type. It compiles only the scripting branch, where the attributes are constants that select an overload.
 # mypy: disable-error-code="no-untyped-def, call-overload, attr-defined"
 
 from abc import ABCMeta
@@ -23,7 +23,7 @@ except ModuleNotFoundError as error:
     raise missing_extra("maxpool.nn", "torch", "torch") from error
 
 from torch import Tensor
-from torch.nn import functional as _torchs  # Under its own name, users would take it for ours.
+from torch.nn import functional as _torchs  # As `nn.functional`, users would mistake it for ours.
 from torch.nn.modules import utils
 
 from ._torch.fallback.empty_windows import refuse_empty_windows
@@ -50,7 +50,7 @@ def _namesake(kind: type) -> type:
 
 
 class _EqualsNamesake(ABCMeta):
-    """Makes a class equal to the one of torch's that it stands for. Users' subclasses equal only themselves.
+    """Makes a class equal to torch's class of the same name. Users' subclasses equal only themselves.
 
     It derives from `ABCMeta` so that a subclass can still have an abstract base.
     """
@@ -61,7 +61,7 @@ class _EqualsNamesake(ABCMeta):
     def __hash__(cls) -> int:
         return type.__hash__(_namesake(cls))
 
-    # `ABCMeta` keeps its answers in sets, where torch's class would pass for ours.
+    # `ABCMeta` caches these checks in sets, where torch's class and ours would be the same key.
     __instancecheck__, __subclasscheck__ = type.__instancecheck__, type.__subclasscheck__
 
 
@@ -91,7 +91,7 @@ class _Unpooling:
 
 
 def _make_scriptable(module: Any, rank: int) -> None:
-    """Refuse padding that torch lacks, and respell that which it has, such as "valid"."""
+    """Refuse padding that torch does not support, and convert the rest, such as "valid", to torch's integers."""
     window = parse_window(rank, module.kernel_size, module.stride, module.padding, module.dilation, module.ceil_mode)
     check_padding(window, "a module under torch.jit.script")
     if not all(type(size) is int for size in utils._single(module.padding)):
@@ -99,7 +99,11 @@ def _make_scriptable(module: Any, rank: int) -> None:
 
 
 class MaxPool1d(_Windowed, torch.nn.MaxPool1d, metaclass=_EqualsNamesake):
-    """`maxpool.max_pool1d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
+    """The largest value in each window: `maxpool.max_pool1d`, with `return_indices` before `ceil_mode` as in torch.
+
+    >>> MaxPool1d(2)(torch.arange(4.0).reshape(1, 4))
+    tensor([[1., 3.]])
+    """
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
@@ -117,7 +121,11 @@ class MaxPool1d(_Windowed, torch.nn.MaxPool1d, metaclass=_EqualsNamesake):
 
 
 class MaxPool2d(_Windowed, torch.nn.MaxPool2d, metaclass=_EqualsNamesake):
-    """`maxpool.max_pool2d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
+    """The largest value in each window: `maxpool.max_pool2d`, with `return_indices` before `ceil_mode` as in torch.
+
+    >>> MaxPool2d(2)(torch.arange(4.0).reshape(1, 2, 2))
+    tensor([[[3.]]])
+    """
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
@@ -135,7 +143,11 @@ class MaxPool2d(_Windowed, torch.nn.MaxPool2d, metaclass=_EqualsNamesake):
 
 
 class MaxPool3d(_Windowed, torch.nn.MaxPool3d, metaclass=_EqualsNamesake):
-    """`maxpool.max_pool3d` as a module. As in torch, `return_indices` comes before `ceil_mode` here."""
+    """The largest value in each window: `maxpool.max_pool3d`, with `return_indices` before `ceil_mode` as in torch.
+
+    >>> MaxPool3d(2)(torch.arange(8.0).reshape(1, 2, 2, 2))
+    tensor([[[[7.]]]])
+    """
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
@@ -175,7 +187,11 @@ class _MinPool(torch.nn.Module):
 
 
 class MinPool1d(_MinPool):
-    """`maxpool.min_pool1d` as a module, with the arguments of `MaxPool1d`."""
+    """The smallest value in each window: `maxpool.min_pool1d`, with the arguments of `MaxPool1d`.
+
+    >>> MinPool1d(2)(torch.arange(4.0).reshape(1, 4))
+    tensor([[0., 2.]])
+    """
 
     def forward(self, input: Tensor):
         return _functional.min_pool1d(
@@ -184,7 +200,11 @@ class MinPool1d(_MinPool):
 
 
 class MinPool2d(_MinPool):
-    """`maxpool.min_pool2d` as a module, with the arguments of `MaxPool2d`."""
+    """The smallest value in each window: `maxpool.min_pool2d`, with the arguments of `MaxPool2d`.
+
+    >>> MinPool2d(2)(torch.arange(4.0).reshape(1, 2, 2))
+    tensor([[[0.]]])
+    """
 
     def forward(self, input: Tensor):
         return _functional.min_pool2d(
@@ -193,7 +213,11 @@ class MinPool2d(_MinPool):
 
 
 class MinPool3d(_MinPool):
-    """`maxpool.min_pool3d` as a module, with the arguments of `MaxPool3d`."""
+    """The smallest value in each window: `maxpool.min_pool3d`, with the arguments of `MaxPool3d`.
+
+    >>> MinPool3d(2)(torch.arange(8.0).reshape(1, 2, 2, 2))
+    tensor([[[[0.]]]])
+    """
 
     def forward(self, input: Tensor):
         return _functional.min_pool3d(
@@ -202,7 +226,11 @@ class MinPool3d(_MinPool):
 
 
 class AdaptiveMaxPool1d(torch.nn.AdaptiveMaxPool1d, metaclass=_EqualsNamesake):
-    """`maxpool.adaptive_max_pool1d` as a module."""
+    """The largest value in each of `output_size` bins: `maxpool.adaptive_max_pool1d` as a module.
+
+    >>> AdaptiveMaxPool1d(1)(torch.arange(4.0).reshape(1, 4))
+    tensor([[3.]])
+    """
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
@@ -211,7 +239,11 @@ class AdaptiveMaxPool1d(torch.nn.AdaptiveMaxPool1d, metaclass=_EqualsNamesake):
 
 
 class AdaptiveMaxPool2d(torch.nn.AdaptiveMaxPool2d, metaclass=_EqualsNamesake):
-    """`maxpool.adaptive_max_pool2d` as a module."""
+    """The largest value in each of `output_size` bins: `maxpool.adaptive_max_pool2d` as a module.
+
+    >>> AdaptiveMaxPool2d(1)(torch.arange(4.0).reshape(1, 2, 2))
+    tensor([[[3.]]])
+    """
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
@@ -220,7 +252,11 @@ class AdaptiveMaxPool2d(torch.nn.AdaptiveMaxPool2d, metaclass=_EqualsNamesake):
 
 
 class AdaptiveMaxPool3d(torch.nn.AdaptiveMaxPool3d, metaclass=_EqualsNamesake):
-    """`maxpool.adaptive_max_pool3d` as a module."""
+    """The largest value in each of `output_size` bins: `maxpool.adaptive_max_pool3d` as a module.
+
+    >>> AdaptiveMaxPool3d(1)(torch.arange(8.0).reshape(1, 2, 2, 2))
+    tensor([[[[7.]]]])
+    """
 
     def forward(self, input: Tensor):
         if torch.jit.is_scripting():
@@ -229,21 +265,33 @@ class AdaptiveMaxPool3d(torch.nn.AdaptiveMaxPool3d, metaclass=_EqualsNamesake):
 
 
 class MaxUnpool1d(_Unpooling, torch.nn.MaxUnpool1d, metaclass=_EqualsNamesake):
-    """`maxpool.max_unpool1d` as a module."""
+    """Zeros, with each value put at its index: `maxpool.max_unpool1d` as a module.
+
+    >>> MaxUnpool1d(2)(torch.tensor([[5.0]]), torch.tensor([[1]]))
+    tensor([[0., 5.]])
+    """
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
         return _functional.max_unpool1d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
 
 
 class MaxUnpool2d(_Unpooling, torch.nn.MaxUnpool2d, metaclass=_EqualsNamesake):
-    """`maxpool.max_unpool2d` as a module."""
+    """Zeros, with each value put at its index: `maxpool.max_unpool2d` as a module.
+
+    >>> MaxUnpool2d((1, 2))(torch.tensor([[[5.0]]]), torch.tensor([[[1]]]))
+    tensor([[[0., 5.]]])
+    """
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
         return _functional.max_unpool2d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
 
 
 class MaxUnpool3d(_Unpooling, torch.nn.MaxUnpool3d, metaclass=_EqualsNamesake):
-    """`maxpool.max_unpool3d` as a module."""
+    """Zeros, with each value put at its index: `maxpool.max_unpool3d` as a module.
+
+    >>> MaxUnpool3d((1, 1, 2))(torch.tensor([[[[5.0]]]]), torch.tensor([[[[1]]]]))
+    tensor([[[[0., 5.]]]])
+    """
 
     def forward(self, input: Tensor, indices: Tensor, output_size: list[int] | None = None):
         return _functional.max_unpool3d(input, indices, self.kernel_size, self.stride, self.padding, output_size)

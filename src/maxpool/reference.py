@@ -1,4 +1,4 @@
-"""The slow, obvious twin of each function, in plain NumPy: to read, and to check the kernels against.
+"""A slow, simple version of each function in plain NumPy, to read and to check the kernels against.
 
 It takes NumPy arrays and nested lists, and its results are C-contiguous. It shares the argument checks with the rest
 of maxpool, but works out for itself which cells each window reads.
@@ -52,7 +52,11 @@ def max_pool1d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.max_pool1d`."""
+    """`maxpool.max_pool1d` in plain NumPy: the largest value in each window.
+
+    >>> max_pool1d([1, 3, 2, 5], 2)
+    array([3, 5])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, 1, sizes, return_indices, channel_axis, axes, nodata)
 
@@ -70,7 +74,11 @@ def max_pool2d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.max_pool2d`."""
+    """`maxpool.max_pool2d` in plain NumPy: the largest value in each window.
+
+    >>> max_pool2d([[1, 3, 0], [4, 2, 5]], 2, stride=1)
+    array([[4, 5]])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, 2, sizes, return_indices, channel_axis, axes, nodata)
 
@@ -88,7 +96,11 @@ def max_pool3d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.max_pool3d`."""
+    """`maxpool.max_pool3d` in plain NumPy: the largest value in each window.
+
+    >>> max_pool3d([[[1, 3]], [[4, 2]]], (2, 1, 1))
+    array([[[4, 3]]])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, 3, sizes, return_indices, channel_axis, axes, nodata)
 
@@ -106,7 +118,11 @@ def min_pool1d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.min_pool1d`."""
+    """`maxpool.min_pool1d` in plain NumPy: the smallest value in each window.
+
+    >>> min_pool1d([1, 3, 2, 5], 2)
+    array([1, 2])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, 1, sizes, return_indices, channel_axis, axes, nodata, True)
 
@@ -124,7 +140,11 @@ def min_pool2d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.min_pool2d`."""
+    """`maxpool.min_pool2d` in plain NumPy: the smallest value in each window.
+
+    >>> min_pool2d([[1, 3, 0], [4, 2, 5]], 2, stride=1)
+    array([[1, 0]])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, 2, sizes, return_indices, channel_axis, axes, nodata, True)
 
@@ -142,7 +162,11 @@ def min_pool3d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.min_pool3d`."""
+    """`maxpool.min_pool3d` in plain NumPy: the smallest value in each window.
+
+    >>> min_pool3d([[[1, 3]], [[4, 2]]], (2, 1, 1))
+    array([[[1, 2]]])
+    """
     sizes = kernel_size, stride, padding, dilation, ceil_mode
     return _pool(input, 3, sizes, return_indices, channel_axis, axes, nodata, True)
 
@@ -156,7 +180,11 @@ def adaptive_max_pool1d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.adaptive_max_pool1d`."""
+    """`maxpool.adaptive_max_pool1d` in plain NumPy: the largest value in each of `output_size` bins.
+
+    >>> adaptive_max_pool1d([1, 3, 4, 2, 0], 2)
+    array([4, 4])
+    """
     return _pool(input, 1, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
@@ -169,7 +197,11 @@ def adaptive_max_pool2d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.adaptive_max_pool2d`."""
+    """`maxpool.adaptive_max_pool2d` in plain NumPy: the largest value in each of `output_size` bins.
+
+    >>> adaptive_max_pool2d([[1, 3, 0], [4, 2, 5]], (1, None))
+    array([[4, 3, 5]])
+    """
     return _pool(input, 2, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
@@ -182,7 +214,11 @@ def adaptive_max_pool3d(
     axes: Axes = None,
     nodata: Marker = None,
 ) -> Any:
-    """The twin of `maxpool.adaptive_max_pool3d`."""
+    """`maxpool.adaptive_max_pool3d` in plain NumPy: the largest value in each of `output_size` bins.
+
+    >>> adaptive_max_pool3d([[[1, 3]], [[4, 2]]], 1)
+    array([[[4]]])
+    """
     return _pool(input, 3, (output_size,), return_indices, channel_axis, axes, nodata)
 
 
@@ -194,7 +230,11 @@ def max_pool1d_backward(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> NDArray[Any]:
-    """The twin of `maxpool.max_pool1d_backward`."""
+    """`maxpool.max_pool1d_backward` in plain NumPy: each output's gradient is added at its index.
+
+    >>> max_pool1d_backward([0.5, 2.0], indices=[1, 1], input_shape=(3,))
+    array([0. , 2.5, 0. ])
+    """
     return _backward(1, grad_output, indices, input_shape, channel_axis, axes)
 
 
@@ -206,7 +246,11 @@ def max_pool2d_backward(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> NDArray[Any]:
-    """The twin of `maxpool.max_pool2d_backward`."""
+    """`maxpool.max_pool2d_backward` in plain NumPy: each output's gradient is added at its index.
+
+    >>> max_pool2d_backward([[0.5, 2.0]], indices=[[3, 5]], input_shape=(2, 3)).tolist()
+    [[0.0, 0.0, 0.0], [0.5, 0.0, 2.0]]
+    """
     return _backward(2, grad_output, indices, input_shape, channel_axis, axes)
 
 
@@ -218,7 +262,11 @@ def max_pool3d_backward(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> NDArray[Any]:
-    """The twin of `maxpool.max_pool3d_backward`."""
+    """`maxpool.max_pool3d_backward` in plain NumPy: each output's gradient is added at its index.
+
+    >>> max_pool3d_backward([[[0.5]]], indices=[[[1]]], input_shape=(2, 1, 1)).tolist()
+    [[[0.0]], [[0.5]]]
+    """
     return _backward(3, grad_output, indices, input_shape, channel_axis, axes)
 
 
@@ -233,7 +281,11 @@ def max_unpool1d(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> NDArray[Any]:
-    """The twin of `maxpool.max_unpool1d`."""
+    """`maxpool.max_unpool1d` in plain NumPy: zeros, with each value put at its index.
+
+    >>> max_unpool1d([3, 5], indices=[1, 3], kernel_size=2)
+    array([0, 3, 0, 5])
+    """
     return _unpool(1, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
@@ -248,7 +300,11 @@ def max_unpool2d(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> NDArray[Any]:
-    """The twin of `maxpool.max_unpool2d`."""
+    """`maxpool.max_unpool2d` in plain NumPy: zeros, with each value put at its index.
+
+    >>> max_unpool2d([[4]], indices=[[2]], kernel_size=2).tolist()
+    [[0, 0], [4, 0]]
+    """
     return _unpool(2, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
@@ -263,7 +319,11 @@ def max_unpool3d(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> NDArray[Any]:
-    """The twin of `maxpool.max_unpool3d`."""
+    """`maxpool.max_unpool3d` in plain NumPy: zeros, with each value put at its index.
+
+    >>> max_unpool3d([[[4]]], indices=[[[1]]], kernel_size=(2, 1, 1)).tolist()
+    [[[0]], [[4]]]
+    """
     return _unpool(3, input, indices, (kernel_size, stride, padding, output_size), channel_axis, axes)
 
 
@@ -278,7 +338,11 @@ def output_shape(
     channel_axis: SupportsIndex | None = None,
     axes: Axes = None,
 ) -> tuple[int, ...]:
-    """The twin of `maxpool.output_shape`."""
+    """`maxpool.output_shape`, found by counting the windows on each pooled axis.
+
+    >>> output_shape((8, 3, 224, 224), 3, stride=2, padding=1)
+    (8, 3, 112, 112)
+    """
     window = arguments.parse_window(arguments.rank_of(axes), kernel_size, stride, padding, dilation, ceil_mode)
     request = Request(window, Winners.NONE, *arguments.parse_axes(window.rank, channel_axis, axes))
     shape = arguments.parse_shape("input_shape", input_shape)
@@ -289,11 +353,11 @@ def output_shape(
 
 
 def _window_starts(window: Window, axis: int, shape: Shape, dim: int) -> range:
-    """Where each window's first tap lies; the input starts at 0."""
+    """The position at which each window starts. The input starts at 0, so padding has negative positions."""
     length, stride = shape[dim], window.stride[axis]
     span = window.dilation[axis] * (window.kernel[axis] - 1) + 1
     if isinstance(window.padding, str):
-        # One window for each stride that begins in the input, moved back by half of what the last one overhangs.
+        # Each stride that begins in the input has a window. All move back by half of the last one's overhang.
         overhang = max(range(0, length, stride)[-1] + span - length, 0)
         before = overhang // 2 if window.padding == "same" else overhang - overhang // 2
         return range(-before, length - before, stride)

@@ -41,6 +41,9 @@ def explain(
 
     Print the result, `.show()` it in colour, `.save("walk.svg")` or `.save("walk.html")`, or let a notebook display it.
 
+    >>> [step.value for step in explain([[1, 2, 0, 3], [4, 1, 2, 1]], 2).steps]
+    [4, 3]
+
     Args:
         input: A NumPy array, nested lists or a tensor.
         kernel_size: The window's size, or a `MaxPool2d` layer in place of all the sizes.
@@ -60,7 +63,10 @@ def explain(
 
 
 class Explanation:
-    """The walk of a window over one plane, as `explain` returns it."""
+    """Every step of pooling one plane, as `explain` returns it. A notebook displays it as the playground.
+
+    >>> maxpool.explain([[1, 2], [4, 3]], 2).save("steps.html")
+    """
 
     def __init__(self, lesson: Lesson) -> None:
         self._lesson = lesson

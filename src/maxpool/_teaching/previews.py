@@ -46,6 +46,9 @@ def preview(
 
     Let a notebook display the result, or `.save("look.png")`. It needs the `image` extra.
 
+    >>> preview(np.zeros((64, 48, 3)), 2)
+    <Before: (64, 48, 3) -> After: (32, 24, 3); see it with .save('look.png')>
+
     Args:
         images: A NumPy array, nested lists or a tensor.
         kernel_size: The window's size, or a `MaxPool2d` layer in place of all the sizes.
@@ -95,7 +98,10 @@ def preview_of(shape: Shape, read: Reader, window: Window, channel_axis: int | N
 
 
 class Preview:
-    """Pictures before and after pooling, as `preview` returns them."""
+    """Pictures before and after pooling, as `preview` returns them.
+
+    >>> maxpool.preview([[0, 1], [1, 0]], 2).save("look.png")
+    """
 
     def __init__(self, png: bytes, summary: str, say: Words) -> None:
         self._png, self._summary, self._say = png, summary, say

@@ -15,7 +15,12 @@ MOST_RUNS_NAMED = 16
 
 
 def size_working(window: Window, shape: Shape, channel_axis: int | None = None, lang: str = "en") -> list[str]:
-    """The lines of the working, for a window of one to three axes. Refuses what pooling would refuse."""
+    """Calculate the output's size line by line, for a window of one to three axes. An invalid pooling raises.
+
+    >>> from maxpool._core.arguments import parse_window
+    >>> size_working(parse_window(1, 2, None, 0, 1, False), (7,))[1]
+    'width: floor((7 + 0 - 2) / 2) + 1 = floor(5 / 2) + 1 = 3'
+    """
     say = Words(lang)
     Request(window, channel_axis=channel_axis).fit(shape)
     working = SizeWorking(window, shape, channel_axis, say)

@@ -21,6 +21,9 @@ Cell: TypeAlias = tuple[int, int]
 class Step:
     """One window. Positions are (row, column).
 
+    >>> maxpool.explain([[1, 5]], (1, 2)).steps[0]
+    Step(output=(0, 0), cells=((0, 0), (0, 1)), values=(1, 5), winner=(0, 1), index=1, value=5, kept=True)
+
     Attributes:
         output: Its place in the output, or the place that it would have if it were kept.
         cells: The input cells that it reads, in row-major order. Padding and overhang are not cells.
