@@ -2,13 +2,14 @@
 PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
+BROWSERS := .venv-browsers/bin
 FLOORS := .venv-floors/bin
 TEST_TOOLS := bottleneck distributed ipykernel ml_dtypes nbclient netCDF4 playwright pytest pytest-xdist rioxarray scipy zarr
 
 # onnxruntime would otherwise report home when the tests or the benchmark import it.
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-arm test-floors bench
+.PHONY: demo test test-arm test-browsers test-floors bench
 
 demo: .venv-demo/installed
 	$(DEMO)/python examples/demo.py
@@ -25,6 +26,11 @@ test: .venv/installed
 test-floors: .venv-floors/installed
 	$(FLOORS)/pytest -n auto --maxprocesses 8 --dist loadfile --ignore tests/bench --ignore tests/test_typing.py
 
+# The playground in WebKit at phone and desktop sizes, and in a live JupyterLab. Screenshots go to build/screenshots.
+# On Debian: apt-get install chromium fonts-noto-cjk webkit2gtk-driver xvfb xauth
+test-browsers: .venv-browsers/installed
+	CI=1 xvfb-run --auto-servernum --server-args="-screen 0 1600x1000x24" $(BROWSERS)/pytest tests/teaching/check_*.py
+
 # The kernels' tests on emulated AArch64, in about ten minutes.
 test-arm:
 	sh scripts/test_on_arm.sh
@@ -35,6 +41,11 @@ bench: .venv/installed
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo
 	$(DEMO)/pip install --quiet --editable .
+	touch $@
+
+.venv-browsers/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-browsers
+	$(BROWSERS)/pip install --quiet --editable . jupyterlab ml_dtypes pillow playwright pytest selenium
 	touch $@
 
 .venv-floors/installed: pyproject.toml

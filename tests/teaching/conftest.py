@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -38,6 +39,14 @@ def page(tab):
     page.evaluate("location.protocol === 'file:' && sessionStorage.clear()")
     page.goto("about:blank")
     assert not faults
+
+
+@pytest.fixture
+def screenshots():
+    """The folder in which `make test-browsers` leaves screenshots for a person to look at."""
+    folder = Path(__file__).parents[2] / "build" / "screenshots"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 @pytest.fixture

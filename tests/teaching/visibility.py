@@ -29,7 +29,10 @@ NEXT_SCREENFUL = """() => {
         const isUnderRuler = [[box.left, box.top], [box.right, box.bottom]]
             .map((point) => document.elementFromPoint(...point))
             .some((top) => top !== part && top?.matches('[data-look~="ruler"]'));
+        // A scroll bar may lie over the last few pixels of a grid that scrolls.
         const frames = [new DOMRect(0, 0, innerWidth, innerHeight), scroller.getBoundingClientRect()];
+        if (scroller.scrollHeight > scroller.clientHeight) frames[1].width -= 8;
+        if (scroller.scrollWidth > scroller.clientWidth) frames[1].height -= 8;
         const isCut = part.matches(".mp-tile") && (width > part.clientWidth || part.scrollWidth > part.clientWidth);
         const isHidden = isUnderRuler || !frames.every((frame) => contains(frame, box));
         const fault = isHidden ? "out of reach" : isCut ? "clipped" : size < 12 ? "too small" : null;
