@@ -401,6 +401,7 @@ def test_without_rasterio_a_raster_on_a_map_is_refused(maxpool, without):
         (f"\ufeff{HEADER.upper().replace(' ', '    ')}\n 1\t5 2 8 3 4 9 0 \n\n".replace("\n", "\r\n"), ["5", "9"]),
         (f"{HEADER}NODATA_value 99,5\n1 5,5 2 99,5\n3 4 7 0\n", ["5.5", "7.0"]),
         (f"{HEADER}NODATA_value 3.4028234663852886e+38\n1 5 2 3.4028235e38\n3 4 7 0\n", ["5.0", "7.0"]),
+        (f"{HEADER}NODATA_value {2**127}\n1 5 2 {2**127}\n3 4 7 0\n", ["5.0", "7.0"]),
         (f"{HEADER}NODATA_value 0.5\n1 5 2 8\n3 4 9 0\n", ["5", "9"]),
         (f"{HEADER}-9999 -10000 2 8\n-10000 -10000 9 0\n", ["-10000", "9"]),
         *(
@@ -408,7 +409,7 @@ def test_without_rasterio_a_raster_on_a_map_is_refused(maxpool, without):
             for word, cell in (("null", "null"), ("*", "*"), ("-1.#INF", "-1.#INF00"), ("1.#QNAN", "1.#QNAN"))
         ),
     ],
-    ids=["no data", "line breaks", "Windows", "commas", "float32", "unheld", "default", "null", "*", "inf", "nan"],
+    ids=lambda value: value[len(HEADER) :][:30] if isinstance(value, str) else "",
 )
 def test_an_esri_grid(maxpool, text, row):
     assert maxpool("apply - -k 2", text.encode()).rows == [row]

@@ -66,6 +66,12 @@ def test_letters_and_whole_axes(maxpool, flags, expected):
     assert_same_bits(np.load("out.npy"), expected(cells))
 
 
+def test_plain_pages_are_slices(maxpool):
+    tifffile.imwrite("in.tif", cells := noise((5, 6, 8)))
+    assert maxpool("apply in.tif -k all --axes Z -o out.npy") == (0, "", "")
+    assert_same_bits(np.load("out.npy"), cells.max(0, keepdims=True))
+
+
 def test_letters_that_the_input_does_not_have(maxpool):
     cells = write_stack("ZCYX", (4, 2, 6, 8))
     for letters in ("T", "Z,Z"):

@@ -94,6 +94,9 @@ def test_a_table_with_nothing_to_skip_is_read_in_silence(text):
         (",a,b,c\n0,7,-2,30\n1,4,5,6\n", "column 1, which numbers the rows"),
         ("   0  1   2\n0  7 -2  30\n1  4  5   6\n", "column 1, which numbers the rows"),
         ("0  1   2\n0  7 -2  30\n1  4  5   6\n", "column 1, which numbers the rows"),
+        ('"a" "b" "c"\n"1" 7 -2 30\n"2" 4 5 6\n', "column 1, which numbers the rows"),
+        ('"a","b","c"\n"1",7,-2,30\n"2",4,5,6\n', "column 1, which numbers the rows"),
+        ("0,1,2\n0,7,-2,30\n1,4,5,6\n", "column 1, which numbers the rows"),
         ("Run 3\n   0  1   2\n0  7 -2  30\n1  4  5   6\n", "line 2: '   0  1   2'\nskipped column 1"),
         ("Heat,,,\n,a,b,c\n0,7,-2,30\n1,4,5,6\n", "line 2: ',a,b,c'\nskipped column 1"),
         ("tensor([[7, -2, 30], [4, 5, 6]])\ntorch.Size([2, 3])", "'torch.Size([2, 3])' after the array"),
@@ -512,6 +515,12 @@ def test_advice_under_other_flags_leads_to_the_answer(maxpool, table, flags, way
 def test_a_slip_under_a_header_is_named_and_not_skipped(maxpool, table):
     error = maxpool("apply - -k 1", table.encode()).error
     assert error.endswith("line 2, column 1: 'about 1.5' is not a number; correct or remove it")
+
+
+@pytest.mark.parametrize("table", ["n,a\n2001,7\n2002,8\n2003,9\n", "Date,a\n20200131,7\n20200229,8\n20200331,9\n"])
+def test_years_and_dates_in_the_first_column_never_win(maxpool, table):
+    assert advice(maxpool, table, "-k 1x2") == ["--skip-columns 1", "--skip-columns 0"]
+    assert pooled(maxpool, table, "-k 3x1 --skip-columns 1") == [[9]]
 
 
 def test_a_column_that_counts_the_rows_is_a_doubt_only_where_it_could_win(maxpool):

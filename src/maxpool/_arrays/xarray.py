@@ -40,8 +40,9 @@ def _position(axis: Any, dims: tuple[Hashable, ...], argument: str) -> Any:
 
 def _check_default_dims(array: xarray.DataArray, rank: int) -> None:
     """The last dimensions are taken unasked only where their names do not speak against it."""
-    last, channels = array.dims[-rank:], dims_called(array, CHANNELS)
     plane = [*dims_called(array, NORTHINGS)[:1], *dims_called(array, EASTINGS)[:1]]
+    # Beside y and x, c is a microscope's channel, and not the third letter of a, b, c.
+    last, channels = array.dims[-rank:], dims_called(array, CHANNELS | {"c"} if len(plane) == 2 else CHANNELS)
     is_off_map = len(plane) == 2 and not set(plane) <= set(last)
     if array.ndim > rank and (rank == 1 or is_off_map or set(channels) & set(last)):
         others = [dim for dim in array.dims if dim not in channels]

@@ -57,7 +57,8 @@ def _numbered(named: str, letters: str | None, shape: Shape) -> Shape:
     dims = []
     for name in named:
         # Colours, bands and channels are one thing to most people, and tifffile calls the first two S.
-        synonyms = {CHANNELS: COLOURS + BANDS, COLOURS: BANDS}.get(name, "")
+        # Plain pages are taken for slices, as they are with three sizes.
+        synonyms = {CHANNELS: COLOURS + BANDS, COLOURS: BANDS, SLICES: OTHER}.get(name, "")
         letter = next((letter for letter in name + synonyms if letter in letters), name)
         if letters.count(letter) != 1 or letters.index(letter) in dims:
             raise PoolingError(

@@ -14,7 +14,7 @@ from .._bench import command as bench
 from . import apply, explain, run, shape, stdout
 from .console import FAILURES, complaint, say
 from .flags import flag_words
-from .formats.sidefiles import forget_folders
+from .formats.sidefiles import folder_listing
 from .parser import Parser
 from .signals import exiting_cleanly
 
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The program's output, warnings, signals and errors must be Python's own, and not those set up below.
         return run.run_program(words[1:])
     stdout.prepare()
-    forget_folders()
+    folder_listing.cache_clear()
     try:
         with warnings.catch_warnings(), exiting_cleanly():
             warnings.showwarning = lambda message, *_, **__: say("warning", flag_words(str(message)))

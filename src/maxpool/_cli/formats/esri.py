@@ -42,12 +42,13 @@ def read_grid(input: Input, fields: dict[str, str], encoding: str) -> Source:
     height, width, nodata = int(header["nrows"]), int(header["ncols"]), header.get("nodata_value", USUAL_NODATA)
     georef, metadata = _georeferencing(header, input.path), Metadata()
     text = input.cleanup.enter_context(io.TextIOWrapper(input.file, encoding, errors="replace"))
-    dtype = np.dtype(np.float64 if any(map(_NOT_INT64.search, _blocks(text))) else np.int64)
-    file, lines_above = input.temporary_file(), 0
+    has_floats = any(map(_NOT_INT64.search, _blocks(text)))
+    dtype = np.dtype(np.float64 if has_floats else np.int64)
+    file, lines_above, dialect = input.temporary_file(), 0, input.choices.dialect._replace(wants_floats=has_floats)
     cells: Cells = RawArray(file, (height, width), dtype)
     for block in _blocks(text):
-        numbers = read_numbers(block, lines_above, input.choices.dialect).astype(dtype)
-        if input.choices.marks_missing and dtype.kind == "f":
+        numbers = read_numbers(block, lines_above, dialect).astype(dtype)
+        if input.choices.marks_missing and has_floats:
             _snap_to_nodata(numbers, float(nodata))
         file.write(numbers.data)
         lines_above += block.count("\n")

@@ -87,11 +87,11 @@ def _metadata(dataset: Any, dtype: np.dtype[Any], input: Input, stated_nodata: f
 def _classes(vrt: ElementTree.Element, path: Path | None) -> list[str]:
     """Each band's, with a colour table only if the raster's own file lacks it, and without counts of cells."""
     kept = ["CategoryNames", "GDALRasterAttributeTable"]
-    for notes in (side for side in (side_files(path) if path else ()) if side.name.lower().endswith(AUX_XML)):
+    for xml in (side for side in (side_files(path) if path else ()) if side.name.lower().endswith(AUX_XML)):
         try:
-            kept += [table.tag for table in ElementTree.fromstring(notes.read_text("latin-1")).iter("ColorTable")]
+            kept += [table.tag for table in ElementTree.fromstring(xml.read_text("latin-1")).iter("ColorTable")]
         except ElementTree.ParseError:  # GDAL would pass over it in silence.
-            raise PoolingError(f"{notes} is truncated or damaged; correct or remove it") from None
+            raise PoolingError(f"{xml} is truncated or damaged; correct or remove it") from None
     for table in vrt.iter("GDALRasterAttributeTable"):
         for field in table.findall("FieldDefn[Usage='1']"):
             column = table.findall("FieldDefn").index(field)
@@ -147,30 +147,28 @@ def masked(cells: Cells, dataset: Any, metadata: Metadata, input: Input) -> Cell
 
 
 def geotiff_of(metadata: Metadata, count: int, photometric: str) -> tuple[bytes, bytes]:
-    """A GeoTIFF of one pixel, whose tags say what a result's must, and its .aux.xml file, which is mostly empty."""
-    with _sample(metadata, count) as sample, MemoryFile() as tiff:
+    """A GeoTIFF of one pixel with the tags that the result needs, and its .aux.xml file, which is usually empty."""
+    with _one_pixel(metadata, count) as sample, MemoryFile() as tiff:
         folder, name = Path(tiff.name).parts[-2:]
-        with MemoryFile(dirname=folder, filename=name + AUX_XML) as notes:
+        with MemoryFile(dirname=folder, filename=name + AUX_XML) as xml:
             # Only in a copy does GDAL shift control points the right way for PixelIsPoint.
             rasterio.shutil.copy(sample, tiff.name, driver="GTiff", photometric=photometric)
-            return tiff.read(), notes.read()
+            return tiff.read(), xml.read()
 
 
 def aux_xml(metadata: Metadata, count: int) -> bytes:
     """An .aux.xml file with all the metadata. GDAL's is the same as a VRT, but for the names of two elements."""
-    with _sample(metadata, count) as sample:
+    with _one_pixel(metadata, count) as sample:
         return re.sub(r"<(/?)VRT", r"<\1PAM", sample.tags(ns="xml:VRT")["xml:VRT"]).encode()
 
 
 @contextmanager
-def _sample(metadata: Metadata, count: int) -> Iterator[Any]:
+def _one_pixel(metadata: Metadata, count: int) -> Iterator[Any]:
     georef = metadata.georef or Georeferencing(None)
     bands = metadata.bands if len(metadata.bands) == count else (Band(),) * count
-    vrt = "".join(f'<VRTRasterBand dataType="Float64">{band.classes}</VRTRasterBand>' for band in bands)
-    with (
-        refusing_damage(),
-        rasterio.open(f'<VRTDataset rasterXSize="1" rasterYSize="1">{vrt}</VRTDataset>', "r+") as dataset,
-    ):
+    bands_xml = "".join(f'<VRTRasterBand dataType="Float64">{band.classes}</VRTRasterBand>' for band in bands)
+    vrt = f'<VRTDataset rasterXSize="1" rasterYSize="1">{bands_xml}</VRTDataset>'
+    with refusing_damage(), rasterio.open(vrt, "r+") as dataset:
         crs = georef.crs and (_esri_crs(georef.crs) if georef.is_crs_esri else CRS.from_wkt(georef.crs))
         if georef.transform:
             dataset.transform = rasterio.Affine.from_gdal(*georef.transform)

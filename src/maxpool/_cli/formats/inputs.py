@@ -18,7 +18,7 @@ from ..console import note, say
 from .arrays import LazyArray
 from .errors import about, damaged, refusing_damage
 from .esri import header_of, read_grid
-from .npy import MAGIC, ZIP_MAGIC, read_npy, read_npz
+from .npy import read_npy, read_npz
 from .sidefiles import side_files
 from .source import Choices, Input, Source
 from .tables import MOST_BYTES, read_table
@@ -101,15 +101,15 @@ def _reading(name: str, file: IO[bytes], state: tuple[int, int] | None) -> Itera
 
 def _read(input: Input) -> Source:
     head, suffix = input.file.read(4096), Path(input.name).suffix.lower()
-    if head.startswith(MAGIC):
+    if head.startswith(b"\x93NUMPY"):
         return read_npy(_rewound(input, head))
-    if head.startswith(ZIP_MAGIC):
+    if head.startswith(b"PK\x03\x04"):
         return read_npz(_rewound(input, head))
     if head.startswith(_TIFF_MAGIC):
         from .tiff.reading import read_tiff
 
         return read_tiff(_rewound(input, head))
-    # A column that is named P1, P2 or P3 can be a sound image too.
+    # A column that is named P1, P2 or P3 can be a valid image too.
     if _IMAGE_START.match(head) and not (suffix in (".csv", ".tsv") and head.startswith((b"P1", b"P2", b"P3"))):
         from .images import read_image
 

@@ -17,8 +17,6 @@ from .arrays import RawArray, check_room
 from .errors import damaged, refusing_damage
 from .source import Input, Source
 
-MAGIC = b"\x93NUMPY"
-ZIP_MAGIC = b"PK\x03\x04"
 MOST_UNPACKED_BYTES = 2**36
 
 

@@ -1,6 +1,6 @@
 """The files that lie beside a raster and say more about it, and which of them a run may change.
 
-Names find them, as that needs no GDAL, and finds those that GDAL does not list: overruled, or left without a raster.
+They are found by name, which needs no GDAL, and also finds those that GDAL does not list: overruled or orphaned ones.
 """
 
 import os
@@ -26,7 +26,7 @@ _BEYOND_STATISTICS = re.compile(
 
 
 def side_files(raster: Path) -> list[Path]:
-    sides = [side for side in _namesakes(raster) if _is_side_file(side, raster)]
+    sides = [side for side in _same_stem(raster) if _is_side_file(side, raster)]
     return [side for side in sides if _SIGNATURES.get(side.suffix.lower(), b"") in _head(side)]
 
 
@@ -37,10 +37,10 @@ def world_files(raster: Path) -> list[Path]:
 def needs_gdal(raster: Path | None) -> bool:
     """Whether its side files hold more than overviews, statistics and an Esri grid's CRS."""
     sides = side_files(raster) if raster else []
-    return any(side.suffix.lower() not in (".dbf", ".cpg", PROJECTION) and not _is_derived(side) for side in sides)
+    return any(side.suffix.lower() not in (".dbf", ".cpg", PROJECTION) and not _is_regenerable(side) for side in sides)
 
 
-def _is_derived(side: Path) -> bool:
+def _is_regenerable(side: Path) -> bool:
     """Whether it holds only overviews or statistics, which can be made again from the raster."""
     suffix = side.suffix.lower()
     return suffix in (".ovr", ".rrd") or (suffix == ".xml" and not _BEYOND_STATISTICS.search(side.read_bytes()))
@@ -51,11 +51,11 @@ def is_same_file(one: Path, other: Path | None) -> bool:
 
 
 def plan_side_files(output: Path, contents: Mapping[str, bytes], input: Path | None, plan: Transaction) -> None:
-    """Give the result these side files, by their suffixes, and no stale one; or refuse, if one is not its own."""
+    """Write these side files, by their suffixes, and remove stale ones. Refuse if one is not the output's alone."""
     is_in_place = is_same_file(output, input)
-    inputs = [] if input is None or is_in_place else _names(input)
+    inputs = [] if input is None or is_in_place else _link_and_target(input)
     input_files = [file for name in inputs for file in (name, *side_files(name))]
-    for raster in _names(output):
+    for raster in _link_and_target(output):
         known, listed = side_files(raster), _listed_by_gdal(raster)
         new = _by_path(raster, contents, known)
         for side in sorted({*known, *listed, *new}):
@@ -68,7 +68,7 @@ def plan_side_files(output: Path, contents: Mapping[str, bytes], input: Path | N
             is_harmless = content is None and (is_overruled or (suffix == ".aux" and side not in listed))
             if content is not None and side.is_file() and side.read_bytes() == content:
                 plan.side_files.pop(str(side), None)
-            elif is_replaceable and input is None and content is None and not _is_derived(side):
+            elif is_replaceable and not (input or reader or content) and not _is_regenerable(side):
                 raise PoolingError(f"{side} may belong to the piped input; name the input, or remove that file")
             elif reader is None and (is_replaceable or not side.exists()):
                 plan.side_files[str(side)] = content
@@ -77,10 +77,10 @@ def plan_side_files(output: Path, contents: Mapping[str, bytes], input: Path | N
             elif not is_harmless:
                 raise PoolingError(f"it would share {side} with {reader}, and it cannot suit both; choose another name")
         for path in (raster, *new):
-            insort(_listing(raster.parent), (path.name.lower(), path.name))
+            insort(folder_listing(raster.parent), (path.name.lower(), path.name))
 
 
-def _names(raster: Path) -> list[Path]:
+def _link_and_target(raster: Path) -> list[Path]:
     return [raster, raster.resolve()] if raster.is_symlink() else [raster]
 
 
@@ -103,7 +103,7 @@ def _other_reader(side: Path, raster: Path) -> Path | None:
     """Another dataset that the side file does or would describe."""
     if side.is_symlink() and side.resolve() not in side_files(raster.resolve()):
         return side.resolve()
-    for other in _namesakes(raster):
+    for other in _same_stem(raster):
         is_dataset = other.stem.lower() == raster.stem.lower() and not _is_side_file(other, raster)
         if is_dataset and other.suffix.lower() not in (".npy", ".npz", ".csv") and not is_same_file(raster, other):
             # Many programs read a .prj file where GDAL does not, and some formats expect one.
@@ -127,8 +127,8 @@ def _world_suffixes(raster: Path) -> list[str]:
 
 
 def _listed_by_gdal(raster: Path) -> list[Path]:
-    """Only its namesakes: GDAL also lists what is about a whole scene, such as Landsat's _MTL.txt."""
-    if raster.is_file() and (others := [other for other in _namesakes(raster) if not raster.samefile(other)]):
+    """Only those with its stem: GDAL also lists files that describe a whole scene, such as Landsat's _MTL.txt."""
+    if raster.is_file() and (others := [other for other in _same_stem(raster) if not raster.samefile(other)]):
         with suppress(ImportError, PoolingError):
             from .gdal import files_of
 
@@ -136,20 +136,17 @@ def _listed_by_gdal(raster: Path) -> list[Path]:
     return []
 
 
-def _namesakes(raster: Path) -> list[Path]:
+def _same_stem(raster: Path) -> list[Path]:
     """The files whose names begin with its stem, in any case, as GDAL finds them."""
-    listing, stem = _listing(raster.parent), raster.stem.lower()
+    listing, stem = folder_listing(raster.parent), raster.stem.lower()
     runs = (slice(*(bisect_left(listing, (stem + end,)) for end in ends)) for ends in ("./", ("_rpc", "_rpd")))
     return sorted(filter(Path.is_file, {raster.with_name(name) for run in runs for _, name in listing[run]}))
 
 
 @cache
-def _listing(folder: Path) -> list[tuple[str, str]]:
-    """It is read once, or a folder of photos would take the square of their number."""
+def folder_listing(folder: Path) -> list[tuple[str, str]]:
+    """Cached for a run, or the time for a folder of photos would grow with the square of their number."""
     return sorted((name.lower(), name) for name in os.listdir(folder))
-
-
-forget_folders = _listing.cache_clear
 
 
 def _head(file: Path) -> bytes:

@@ -19,6 +19,7 @@ from .splitting import find_delimiter, split, split_line
 
 _ANY_CELL = r"(?:\0[^\0\n]*+)"
 _IF_HEADING = "if that line is a title or header, use --skip-rows"
+_ROW_LABEL = re.compile(r"(?i)id|index|unnamed: 0|date|(date)?time(stamp)?|year|month|week|day|日期|时间|年份|序号")
 _TOTAL = re.compile(r"\0((?:grand )?total[es]?|sum(?:me)?|gesamt|mean|average|合计|总计|平均):?[\0\n]", re.IGNORECASE)
 
 
@@ -30,8 +31,7 @@ def read_delimited(
     sheet = split(text, delimiter)
     rows = list(islice(rows_of(sheet), len(head)))
     columns: Sequence[int] = range(dialect.skip_columns or 0, max(len(row.cells) for row in rows))
-    if delimiter == " ":
-        _restore_corner(rows, head)
+    _restore_corner(rows, head)
     start = _start_of_data(rows, columns, dialect)
     if dialect.columns and start < len(rows):
         # The names may stand in a comment, or in a line that --skip-rows skips.
@@ -68,11 +68,11 @@ def read_delimited(
 
 
 def _restore_corner(rows: list[Row], lines: Sequence[Line]) -> None:
-    """In pandas' printout the blank corner is only an indent, which pasting often loses."""
+    """R leaves out the blank cell over the row labels. In pandas' printout it is an indent, which pasting loses."""
     for at, (row, below) in enumerate(pairwise(rows)):
         header = Row(row.line, ["", *row.cells])
         indent, next_indent = (len(line.text) - len(line.text.lstrip()) for line in lines[at : at + 2])
-        if has_blank_corner(header, below) and (indent > next_indent or counts(row.cells)):
+        if has_blank_corner(header, below) and (indent > next_indent or counts(row.cells) or lines[at].text[0] == '"'):
             rows[at] = header if _are_numbered(rows[at + 1 :]) else row
         if all(map(is_number, row.cells)):
             break
@@ -96,9 +96,11 @@ def _has_index(header: Row, data: Sequence[Row], dialect: Dialect) -> bool:
     is_unnamed = has_blank_corner(header, data[0])
     if is_unnamed and _are_numbered(data):
         return True
-    is_count = dialect.mixes_columns and len(data) > 2 and any(header.cells[1:]) and _are_numbered(data)
-    if is_count or (is_unnamed and is_number(data[0].cells[0])):
-        sign = "counts the rows" if is_count else "alone has no name"
+    name, top = header.cells[0], data[0].cells[0]
+    is_count = len(data) > 2 and re.fullmatch("[0-9]{1,18}", top) and counts((row.cells[0] for row in data), int(top))
+    may_win = dialect.mixes_columns and any(header.cells[1:]) and (is_count or _ROW_LABEL.fullmatch(name))
+    if is_number(top) and (may_win or is_unnamed):
+        sign = "alone has no name" if is_unnamed else "counts the rows" if is_count else f"is called {quoted(name)}"
         advice = "use --skip-columns 1 if it does, or --skip-columns 0 if it is data"
         text = "{place}: this column {sign}, so it may only label them; " + advice
         raise PoolingError(Message("maybe_labels", text, place=header.place(0), sign=sign))

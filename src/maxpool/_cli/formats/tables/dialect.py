@@ -15,6 +15,7 @@ class Dialect(NamedTuple):
     skip_columns: int | None = None
     columns: str | None = None
     gap_value: float | None = None  # What an empty cell stands for. Without it, one is refused.
+    wants_floats: bool = False
     skips_empty_rows: bool = False
     mixes_columns: bool = True  # Whether a window spans several columns, so that a row's number could win.
 

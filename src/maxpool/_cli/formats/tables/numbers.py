@@ -65,11 +65,11 @@ def to_array(cells: str, place: Place, dialect: Dialect, notes: list[str], *, po
         cells = _with_gaps_filled(cells, dialect.gap_value)
     if long := re.search(rf"\0[^\0\n]{{{_LONGEST_NUMBER + 1}}}", cells):
         raise PoolingError(f"{place(_index(long))}: a cell may have at most {_LONGEST_NUMBER} characters")
-    if _all(cells, _INTEGER):
+    if not dialect.wants_floats and _all(cells, _INTEGER):
         return _integers(cells, place)
     if not (point_is_usual and dialect.decimal != "," and _all(cells, _PLAIN)):
         cells = _with_decimal_points(cells, place, dialect.decimal or _decimal_mark(cells, place), notes)
-    return _integers(cells, place) if _all(cells, _INTEGER) else _floats(cells, place)
+    return _integers(cells, place) if not dialect.wants_floats and _all(cells, _INTEGER) else _floats(cells, place)
 
 
 def _other_than(pattern: str) -> re.Pattern[str]:

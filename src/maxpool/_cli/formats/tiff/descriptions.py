@@ -57,7 +57,7 @@ def named_axes(tiff: Any, shape: Shape, axes: str) -> str:
 
 
 def declared_planes(tiff: Any) -> float:
-    """The most that tifffile would make room for, on the word of the OME description."""
+    """The most planes that the OME description could make tifffile allocate."""
     elements = [each.attrib for each in _ome(tiff).iter()]
     counts = (float(each.get(name, 0)) for each in elements for name in ("PlaneCount", "NumPlanes", "End"))
     return max(sum(counts), sum(math.prod(int(each.get(f"Size{axis}", 0)) for axis in "ZCT") for each in elements))
@@ -88,8 +88,7 @@ def _is_reversed(fields: dict[str, Any], page: Any) -> bool:
 
 
 def _ome_fields(tiff: Any) -> dict[str, Any]:
-    if (pixels := _ome(tiff).find(".//{*}Pixels")) is None:
-        return {}
+    pixels = next(_ome(tiff).iterfind(".//{*}Pixels"), ElementTree.Element("Pixels"))
     fields: dict[str, Any] = {name: float(pixels.attrib[name]) for name in _OME_STEPS if name in pixels.attrib}
     fields |= {unit: pixels.attrib[unit] for name in _OME_STEPS if (unit := f"{name}Unit") in pixels.attrib}
     channels = [channel.attrib for channel in pixels.iterfind("{*}Channel")]

@@ -33,7 +33,7 @@ class Stack(NamedTuple):
     shape: Shape
     axes: str
     data_offset: int | None
-    """Where all cells lie, if they are contiguous and uncompressed. Then only the first page may be listed."""
+    """Where the cells start, if they are contiguous and uncompressed. Then only the first page may be listed."""
 
     @property
     def first(self) -> Any:

@@ -43,8 +43,6 @@ def with_shown_greys(source: Source, page: Any, notes: list[str]) -> Source:
     # tifffile saves a mask as scanners save a page, but with its shape.
     is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not (bits == 1 and page.parent.is_shaped)
     is_stretched = dtype == np.uint8 and bits in range(2, 8)
-    if not (is_inverted or is_stretched):
-        return source._replace(metadata=metadata)
     if is_inverted:
         notes.append("0 is white in the file, so its values are inverted, and the brightest cell is the largest")
     if is_stretched:

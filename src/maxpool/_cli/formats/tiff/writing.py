@@ -18,7 +18,7 @@ from ...._core.geometry import ceil_div
 from ...._cpu import get_num_threads
 from ...console import progress
 from ..arrays import LazyArray, transposed
-from ..metadata import BANDS, COLOURS, COLUMNS, PAGE_AXES, ROWS, Metadata, TiffInfo
+from ..metadata import BANDS, COLOURS, COLUMNS, PAGE_AXES, ROWS, Metadata
 from ..result import Result, narrowed
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
@@ -49,10 +49,10 @@ def write_tiff(path: Path, cells: Cells, mask: Cells | None, result: Result, not
     usual = () if page else _VIEWERS_TYPES.get(axes, ())
     nodata = np.array([] if metadata.nodata is None else [metadata.nodata], cells.dtype)
     dtype = np.dtype(narrowed(cells.dtype.name, usual, lambda: chain([nodata], _pieces(cells, 0, TILE)), notes))
-    flavour = _flavour(info, axes, cells)
+    flavour = _flavour(result)
     if flavour != info.flavour:
         notes.append(f"the {info.flavour} format cannot hold {dtype} cells with the axes {axes}, so it is plain TIFF")
-    options = _colour_options(cells, axes, dtype, flavour, metadata, notes) | _description(metadata, axes, flavour)
+    options = _colour_options(result, dtype, flavour, notes) | _description(metadata, axes, flavour)
 
     # ImageJ reads neither tiles nor BigTIFF. A large stack of its own is uncompressed, under one page's tags.
     is_imagej, is_large = flavour == "imagej", math.prod(cells.shape) * dtype.itemsize > MOST_CLASSIC_BYTES
@@ -84,6 +84,7 @@ def _write_series(tiff: Any, cells: Cells, axes: str, dtype: np.dtype[Any], opti
     # tifffile takes tiles, raw bytes in any portions, or whole pages.
     sizes = options["tile"] or ((TILE,) if is_raw else ())
     pieces = _pieces(cells, axes.index(ROWS) if sizes else _stack_rank(axes), *sizes)
+    options |= {"maxworkers": get_num_threads(), "buffersize": BUFFER_BYTES}
     with progress("Saving", math.prod(cells.shape)) as advance:
 
         def data() -> Iterator[Any]:
@@ -93,9 +94,7 @@ def _write_series(tiff: Any, cells: Cells, axes: str, dtype: np.dtype[Any], opti
                 # Given a raw array, tifffile would let NumPy write it, which does not tell why a write failed.
                 yield stored.tobytes() if is_raw else stored
 
-        tiff.write(
-            data(), shape=cells.shape, dtype=dtype, maxworkers=get_num_threads(), buffersize=BUFFER_BYTES, **options
-        )
+        tiff.write(data(), shape=cells.shape, dtype=dtype, **options)
 
 
 def _stack_rank(axes: str) -> int:
@@ -110,19 +109,18 @@ def _pieces(cells: Cells, rank: int, height: int = sys.maxsize, width: int = sys
         yield from (strip[:, left : left + width] for left in range(0, strip.shape[1], width))
 
 
-def _flavour(info: TiffInfo, axes: str, cells: Cells) -> str | None:
+def _flavour(result: Result) -> str | None:
     """The input's, if it can describe the result."""
-    is_rgb = cells.dtype == np.uint8 and cells.shape[-1] in (3, 4)
-    pattern = "T?Z?C?YX" + "S?" * is_rgb if info.flavour == "imagej" else "[TZCAPRHE]*B?YXS?"
-    has_type = cells.dtype.name in _IMAGEJ_TYPES if info.flavour == "imagej" else cells.dtype.name not in _NOT_IN_OME
-    return info.flavour if has_type and re.fullmatch(pattern, axes) and len(set(axes)) == len(axes) else None
+    flavour, axes, dtype = result.metadata.tiff.flavour, result.image_axes, result.dtype.name
+    is_rgb = dtype == "uint8" and result.band_count in (3, 4)
+    pattern = "T?Z?C?YX" + "S?" * is_rgb if flavour == "imagej" else "[TZCAPRHE]*B?YXS?"
+    has_type = dtype in _IMAGEJ_TYPES if flavour == "imagej" else dtype not in _NOT_IN_OME
+    return flavour if has_type and re.fullmatch(pattern, axes) and len(set(axes)) == len(axes) else None
 
 
-def _colour_options(
-    cells: Cells, axes: str, dtype: np.dtype[Any], flavour: str | None, metadata: Metadata, notes: list[str]
-) -> dict[str, Any]:
-    count, info = cells.shape[-1] if COLOURS in axes else 1, metadata.tiff
-    grey = "miniswhite" if info.is_zero_white else "minisblack"
+def _colour_options(result: Result, dtype: np.dtype[Any], flavour: str | None, notes: list[str]) -> dict[str, Any]:
+    axes, metadata, info = result.image_axes, result.metadata, result.metadata.tiff
+    count, grey = result.band_count if COLOURS in axes else 1, "miniswhite" if info.is_zero_white else "minisblack"
     options: dict[str, Any] = {"photometric": "rgb" if count > 2 else grey}
     if COLOURS in axes or BANDS in axes:
         options["planarconfig"] = "contig" if COLOURS in axes else "separate"
