@@ -24,7 +24,7 @@ def test_every_window_finds_its_own_cells_among_the_pieces():
         parts = pooled_parts(axis, chunks)
         for part in parts:
             gathered = np.full(part.local.length, -1)
-            for piece in part.pieces:
+            for piece in part.slices:
                 gathered[piece.target] = np.arange(edges[piece.chunk], edges[piece.chunk + 1])[piece.source]
             assert gathered.min() >= 0
             for window in range(part.local.size):

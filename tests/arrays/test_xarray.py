@@ -215,6 +215,7 @@ def row(cells, dtype=None, **attrs):
     [
         (("time", "lat", "lon"), "max_pool1d", "time"),
         (("lat", "lon", "time"), "min_pool2d", ("lat", "lon")),
+        (("y", "c", "x"), "max_pool2d", ("y", "x")),
         (("row", "column", "band"), "adaptive_max_pool2d", ("row", "column")),
         (("z", "channel", "y", "x"), "max_pool3d", ("z", "y", "x")),
     ],

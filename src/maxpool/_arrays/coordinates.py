@@ -1,6 +1,4 @@
-"""What becomes of an xarray object's labels: a window stands at its centre, and else is named by its first cell."""
-
-from __future__ import annotations
+"""Pooled coordinates: numbers and times are interpolated at each window's centre, and others are its first cell's."""
 
 import math
 import re
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 from xarray.indexes import PandasIndex, PandasMultiIndex
 
 from .._core.geometry import AnyAxis
-from .grids import STALE, Labelled, MapGrid, Pooled
+from .grids import STALE, MapGrid, Resampled, XarrayObject
 
 FINER_UNITS = {"s": "ms", "ms": "us"}
 """For half a step. Nanoseconds would not reach beyond the year 2262."""
@@ -23,23 +21,22 @@ _ENCODED = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsig
 
 
 def pooled_coordinates(
-    input: Labelled, moved: Pooled, grid: MapGrid, results: Sequence[xarray.Variable]
+    input: XarrayObject, moved: Resampled, grid: MapGrid, results: Sequence[xarray.Variable]
 ) -> xarray.Coordinates:
     """`moved` has the windows along the dimensions whose cells do not keep their places."""
     before = input.coords.to_dataset()
     # stackstac keeps each item's STAC fields as coordinates.
     stale = [name for name in before.coords if grid.is_moved and ":" in str(name) and STALE.fullmatch(str(name))]
-    before = before.drop_vars([*extents_of(input, moved), *stale], errors="ignore")
+    before = before.drop_vars([*bounds_and_areas(input, moved), *stale], errors="ignore")
     indexes = {name: index for name, index in before.xindexes.items() if moved.keys() & before.variables[name].dims}
     # An index that is not pandas' is built on the old grid. It goes, and its coordinates stay.
-    unindexed = [
-        name for name, each in before.xindexes.items() if each in indexes.values() and not isinstance(each, PandasIndex)
-    ]
+    custom = [index for index in indexes.values() if not isinstance(index, PandasIndex)]
+    unindexed = [name for name, index in before.xindexes.items() if index in custom]
     before = before.drop_indexes(unindexed)
     after = before.isel({dim: _first_cells(axis) for dim, axis in moved.items()}, missing_dims="ignore").copy()
     for name, variable in before.variables.items():
         dims = [dim for dim in variable.dims if dim in moved]
-        if dims and _is_measure(variable) and not isinstance(indexes.get(name), PandasMultiIndex):
+        if dims and _is_interpolable(variable) and not isinstance(indexes.get(name), PandasMultiIndex):
             variable = _decoded(variable)
             cells = variable.to_index() if hasattr(variable.dtype, "tz") else variable.data
             for dim in dims:
@@ -57,13 +54,13 @@ def pooled_coordinates(
 
 
 def labels_among_data(dataset: xarray.Dataset) -> list[Hashable]:
-    """The data variables that place other cells: latitudes, longitudes, bounds, and what `coordinates` names."""
+    """The data variables that are really coordinates: latitudes, longitudes, bounds, and what `coordinates` names."""
     named = {word for each in dataset.variables.values() for word in _words(each, "coordinates", *_BOUNDS)}
     named |= {f"{name}_{suffix}" for name in dataset.variables for suffix in ("bnds", "bounds")}
     return [name for name, each in dataset.data_vars.items() if name in named or _geographic_kind(each.attrs)]
 
 
-def extents_of(input: Labelled, moved: Pooled) -> set[Hashable]:
+def bounds_and_areas(input: XarrayObject, moved: Resampled) -> set[Hashable]:
     """The names of the variables that hold the edges or the areas of cells which have moved."""
     variables = {**input.variables} if isinstance(input, xarray.Dataset) else {**input.coords.variables, None: input}
     names: set[Hashable] = set()
@@ -72,11 +69,11 @@ def extents_of(input: Labelled, moved: Pooled) -> set[Hashable]:
     return {name for name in names & variables.keys() if moved.keys() & variables[name].dims}
 
 
-def in_even_chunks(variable: xarray.Variable, models: Sequence[xarray.Variable] = ()) -> xarray.Variable:
-    """Zarr needs those. They are the models' where those have any, as xarray wants all chunked alike."""
+def in_even_chunks(variable: xarray.Variable, others: Sequence[xarray.Variable] = ()) -> xarray.Variable:
+    """As Zarr needs. Chunk sizes come from the others where they have any, as xarray wants all chunked alike."""
     if not variable.chunks:
         return variable
-    sizes = {dim: max(*chunks, 1) for each in (variable, *models) for dim, chunks in each.chunksizes.items()}
+    sizes = {dim: max(*chunks, 1) for each in (variable, *others) for dim, chunks in each.chunksizes.items()}
     return variable.chunk({dim: sizes[dim] for dim in variable.dims})
 
 
@@ -96,16 +93,14 @@ def _geographic_kind(attrs: dict[Any, Any]) -> str | None:
 
 
 def _decoded(variable: xarray.Variable) -> xarray.Variable:
-    """With NaN for its own `_FillValue`, which must not be averaged with a real place."""
+    """With NaN for its own `_FillValue`, which must not be averaged with a real coordinate."""
     if _ENCODED.isdisjoint(variable.attrs) or variable.dtype.kind not in "iuf":
         return variable
-    dataset = xarray.Dataset({"labels": variable.to_base_variable()})
-    return xarray.decode_cf(dataset, decode_times=False, decode_timedelta=False, decode_coords=False).variables[
-        "labels"
-    ]
+    dataset = xarray.Dataset({"own": variable.to_base_variable()})
+    return xarray.decode_cf(dataset, decode_times=False, decode_timedelta=False, decode_coords=False).variables["own"]
 
 
-def _is_measure(variable: xarray.Variable) -> bool:
+def _is_interpolable(variable: xarray.Variable) -> bool:
     """Whether it holds numbers or times. Those of other calendars are Python objects."""
     if variable.dtype == object:
         return variable.size > 0 and hasattr(variable[(0,) * variable.ndim].values.item(), "timetuple")
@@ -118,7 +113,7 @@ def _first_cells(axis: AnyAxis) -> NDArray[np.int64]:
 
 
 def _at_centres(cells: Any, dim: int, axis: AnyAxis, attrs: dict[Any, Any]) -> Any:
-    """Between two cells it is their mean, and beyond the ends the nearest step goes on."""
+    """Between two cells it is their mean, and beyond the ends it is extrapolated."""
     centres: Any = axis.centre(np.arange(axis.size))  # type: ignore[arg-type]
     nearest = np.clip(centres, 0, axis.length - 1).astype(np.intp)
     half_steps = (2 * (centres - nearest)).astype(np.intp)
@@ -129,7 +124,7 @@ def _at_centres(cells: Any, dim: int, axis: AnyAxis, attrs: dict[Any, Any]) -> A
     is_number = cells.dtype.kind in "iuf"
     start, low, high = (cells[(*[slice(None)] * dim, places)] for places in (nearest, low, high))
     if is_number:
-        moved = _stepped(start.astype(float), low.astype(float), high.astype(float), half_steps / 2, attrs)
+        moved = _interpolated(start.astype(float), low.astype(float), high.astype(float), half_steps / 2, attrs)
         return moved.astype(cells.dtype) if cells.dtype.kind == "f" else moved
     twice = (high - low) * half_steps
     if twice.dtype.kind == "m" and (half_steps % 2).any():
@@ -138,7 +133,7 @@ def _at_centres(cells: Any, dim: int, axis: AnyAxis, attrs: dict[Any, Any]) -> A
     return start + twice // 2
 
 
-def _stepped(start: Any, low: Any, high: Any, steps: Any, attrs: dict[Any, Any]) -> Any:
+def _interpolated(start: Any, low: Any, high: Any, steps: Any, attrs: dict[Any, Any]) -> Any:
     """`start`, moved by steps from `low` to `high`. Longitudes go the short way round, and latitudes end at a pole."""
     kind, turn = _geographic_kind(attrs), 2 * math.pi if str(attrs.get("units")).startswith("rad") else 360
     moved = start + (high - low) * steps
@@ -146,7 +141,7 @@ def _stepped(start: Any, low: Any, high: Any, steps: Any, attrs: dict[Any, Any])
         return np.clip(moved, -turn / 4, turn / 4)
     if kind == "longitude":
         around = moved - np.round((high - low) / turn) * turn * steps
-        # The result is counted as its neighbours are: from -180 to 180, or from 0 to 360.
+        # The result follows its neighbours' convention: from -180 to 180, or from 0 to 360.
         around = np.where(np.minimum(low, high) < 0, turn / 2 - (turn / 2 - around) % turn, around % turn)
         return np.where(abs(high - low) > turn / 2, around, moved)
     return moved

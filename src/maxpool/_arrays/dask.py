@@ -1,7 +1,5 @@
 """Dask arrays: each block of the result gathers the cells that its windows read, and pools them as a NumPy array."""
 
-from __future__ import annotations
-
 import math
 import operator
 from functools import cache
@@ -22,11 +20,11 @@ from .._core.request import Request
 from . import masked, numpy
 from .hints import check_default_axes
 from .intake import check_element, is_masked
-from .parts import Part, Piece, pool_part, pooled_parts, unpooled_parts
+from .parts import ChunkSlice, Part, pool_part, pooled_parts, unpooled_parts
 
 
 def accept(array: Any, name: str) -> NoReturn:
-    """Only gradients and unpooling ask, and neither is lazy."""
+    """Only gradients and unpooling call this, and neither is lazy."""
     raise _not_lazy(name)
 
 
@@ -81,48 +79,48 @@ def pool(input: Any, request: Request, out: Any) -> Any:
 
 
 def _tasks(name: str, source: str, parts: list[list[Part]], request: Request) -> dict[Any, Task]:
-    """A task for each block, and one for each slab of halo, so that no whole neighbour travels or waits in memory.
+    """A task for each block, and one for each halo, so that no whole neighbour is sent to a worker or kept in memory.
 
-    A slab is cut along one axis only. The blocks across a chunk's corners share it with the block across its face.
+    A halo is cut along one axis only. The blocks across a chunk's corners share it with the block across its face.
     """
     tasks, reference = {}, cache(TaskRef)  # Many tasks read each chunk, and can share one reference to it.
-    slab_name = f"halo-{name}"
+    halo_name = f"halo-{name}"
     for block, block_parts in zip(product(*(range(len(along)) for along in parts)), product(*parts), strict=True):
         inputs = []
-        for pieces in product(*(part.pieces for part in block_parts)):
-            key: tuple[Any, ...] = (source, *[piece.chunk for piece in pieces])
-            if (dim := _halo_dim(pieces)) is not None:
-                chunk, cut = key, pieces[dim].source
-                key = (slab_name, *chunk[1:], dim, cut.start, cut.stop)
+        for slices in product(*(part.slices for part in block_parts)):
+            key: tuple[Any, ...] = (source, *[cut.chunk for cut in slices])
+            if (dim := _halo_dim(slices)) is not None:
+                chunk, halo = key, slices[dim].source
+                key = (halo_name, *chunk[1:], dim, halo.start, halo.stop)
                 if key not in tasks:
-                    tasks[key] = Task(key, _cut_slab, reference(chunk), pieces, dim)
+                    tasks[key] = Task(key, _cut_halo, reference(chunk), slices, dim)
             inputs.append(reference(key))
         tasks[name, *block] = Task((name, *block), _pool_block, block_parts, request, *inputs)
     return tasks
 
 
-def _halo_dim(pieces: tuple[Piece, ...]) -> int | None:
-    """The axis along which a slab is cut for these pieces; None if they take most of their chunk."""
-    for dim, piece in enumerate(pieces):
-        if piece.is_sliver:
+def _halo_dim(slices: tuple[ChunkSlice, ...]) -> int | None:
+    """The axis along which a halo is cut for these slices; None if they take most of their chunk."""
+    for dim, cut in enumerate(slices):
+        if cut.is_halo:
             return dim
     return None
 
 
-def _cut_slab(chunk: Any, pieces: tuple[Piece, ...], dim: int) -> NDArray[Any]:
-    return _checked(chunk, pieces)[(slice(None),) * dim + (pieces[dim].source,)].copy()
+def _cut_halo(chunk: Any, slices: tuple[ChunkSlice, ...], dim: int) -> NDArray[Any]:
+    return _checked(chunk, slices)[(slice(None),) * dim + (slices[dim].source,)].copy()
 
 
-def _cut(array: Any, pieces: tuple[Piece, ...]) -> NDArray[Any]:
-    """What a block reads of a chunk, or of its slab."""
-    slab_dim = _halo_dim(pieces)
-    cells: NDArray[Any] = _checked(array, pieces) if slab_dim is None else array
-    return cells[tuple(slice(None) if dim == slab_dim else piece.source for dim, piece in enumerate(pieces))]
+def _cut(array: Any, slices: tuple[ChunkSlice, ...]) -> NDArray[Any]:
+    """What a block reads of a chunk, or of its halo."""
+    halo_dim = _halo_dim(slices)
+    cells: NDArray[Any] = _checked(array, slices) if halo_dim is None else array
+    return cells[tuple(slice(None) if dim == halo_dim else cut.source for dim, cut in enumerate(slices))]
 
 
-def _checked(chunk: Any, pieces: tuple[Piece, ...]) -> NDArray[Any]:
-    """Dask takes a chunk's type and shape on trust, and native code must not."""
-    array, declared = _accept_chunk(chunk), tuple(piece.chunk_length for piece in pieces)
+def _checked(chunk: Any, slices: tuple[ChunkSlice, ...]) -> NDArray[Any]:
+    """Dask never checks a chunk's type and shape, but native code depends on them."""
+    array, declared = _accept_chunk(chunk), tuple(cut.chunk_length for cut in slices)
     if array.shape != declared:
         raise PoolingError(
             f"a chunk of input has the shape {array.shape}, but input.chunks says {declared}; "
@@ -137,15 +135,15 @@ def _pool_block(parts: tuple[Part, ...], request: Request, *inputs: Any) -> Any:
 
 
 def _gather(parts: tuple[Part, ...], inputs: tuple[Any, ...]) -> NDArray[Any]:
-    regions = list(product(*(part.pieces for part in parts)))
-    arrays = [_cut(array, pieces) for pieces, array in zip(regions, inputs, strict=True)]
+    regions = list(product(*(part.slices for part in parts)))
+    arrays = [_cut(array, slices) for slices, array in zip(regions, inputs, strict=True)]
     if len(arrays) == 1:
         return arrays[0]
     cells = np.empty([part.local.length for part in parts], np.result_type(*{array.dtype for array in arrays}))
-    if model := [*filter(is_masked, arrays)]:
-        cells = masked.like(model[0], cells, np.zeros(cells.shape, bool))
-    for pieces, array in zip(regions, arrays, strict=True):
-        cells[tuple(piece.target for piece in pieces)] = array
+    if masked_arrays := [*filter(is_masked, arrays)]:
+        cells = masked.like(masked_arrays[0], cells, np.zeros(cells.shape, bool))
+    for slices, array in zip(regions, arrays, strict=True):
+        cells[tuple(cut.target for cut in slices)] = array
     return cells
 
 

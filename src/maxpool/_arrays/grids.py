@@ -1,20 +1,18 @@
-"""What an xarray object says of its grid: which dimensions span a map, and the attributes that place its cells."""
-
-from __future__ import annotations
+"""An xarray object's map grid: which dimensions are y and x, and the attributes that georeference its cells."""
 
 import json
 import re
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import xarray
 
 from .._core.geometry import AnyAxis
 from .._core.georeferencing import pooled_geotransform
 
-Labelled: TypeAlias = xarray.DataArray | xarray.Dataset
-Pooled: TypeAlias = Mapping[Hashable, AnyAxis]
+XarrayObject: TypeAlias = xarray.DataArray | xarray.Dataset
+Resampled: TypeAlias = Mapping[Hashable, AnyAxis]
 
 # What dimensions, or their `axis` or `standard_name` attributes, are called.
 NORTHINGS = {"y", "lat", "latitude", "rlat", "grid_latitude", "south_north", "projection_y_coordinate"}
@@ -29,7 +27,7 @@ STALE = re.compile(
 )
 
 
-def dims_called(input: Labelled, names: set[str]) -> list[Hashable]:
+def dims_named(input: XarrayObject, names: set[str]) -> list[Hashable]:
     def aliases(dim: Hashable) -> set[str]:
         attrs = input.coords.variables[dim].attrs if dim in input.coords else {}
         return {str(name).lower() for name in (dim, attrs.get("axis"), attrs.get("standard_name"))}
@@ -43,17 +41,17 @@ class MapGrid(NamedTuple):
     rows: AnyAxis | None
     columns: AnyAxis | None
 
-    @staticmethod
-    def of(input: Labelled, moved: Pooled) -> MapGrid:
+    @classmethod
+    def of(cls, input: XarrayObject, moved: Resampled) -> Self:
         """Where neither dimension has a map's name, they are the last two that are not channels or time."""
-        rows, columns = dims_called(input, NORTHINGS), dims_called(input, EASTINGS)
+        rows, columns = dims_named(input, NORTHINGS), dims_named(input, EASTINGS)
         arrays = input.data_vars.values() if isinstance(input, xarray.Dataset) else [input]
-        others = dims_called(input, CHANNELS | {"t", "time"})
+        others = dims_named(input, CHANNELS | {"t", "time"})
         dims = [dim for dim in max((array.dims for array in arrays), key=len, default=()) if dim not in others]
         if len(dims) > 1:
             rows = rows or [dim for dim in dims[-2:] if dim not in columns][:1]
             columns = columns or [dim for dim in dims[-2:] if dim not in rows][-1:]
-        return MapGrid(*(moved.get(found[0]) if found else None for found in (rows, columns)))
+        return cls(*(moved.get(found[0]) if found else None for found in (rows, columns)))
 
     @property
     def is_moved(self) -> bool:

@@ -1,6 +1,4 @@
-"""Refuses an array whose last axes are probably not the ones that its owner means to pool."""
-
-from __future__ import annotations
+"""Refuses an array whose last axes are probably not the ones that the caller means to pool."""
 
 from .._core.errors import Message, PoolingError
 from .._core.geometry import Bins, Shape, Window
@@ -18,14 +16,14 @@ def check_default_axes(shape: Shape, request: Request, is_table: bool = False, t
         _check_other_axis(shape, window)
     if not looks_like_photo(shape, request):
         return
-    doubt = "input {shape} seems to have its channels last"
+    cause = "input {shape} seems to have its channels last"
     # Padding would make the window fit, and then pool the channels.
     if isinstance(window, Window) and window.size(rank - 1, shape[-1]) < 1:
-        text = doubt + ", where the window does not fit; pass channel_axis=-1"
+        text = cause + ", where the window does not fit; pass channel_axis=-1"
         raise PoolingError(Message("does_not_fit_channels", text, shape=shape))
     last = request.dims(shape)
     planar = f"axes={last if rank > 1 else last[0]}" if takes_axes else f"channel_axis={-1 - rank}"
-    text = doubt + "; if it has, pass channel_axis=-1, and if it is planar, pass {planar}"
+    text = cause + "; if it has, pass channel_axis=-1, and if it is planar, pass {planar}"
     raise PoolingError(Message("channels_last", text, shape=shape, planar=planar))
 
 
@@ -44,10 +42,10 @@ def looks_like_photo(shape: Shape, request: Request) -> bool:
 
 def _check_other_axis(shape: Shape, window: Window) -> None:
     """Padding would make the window fit too, but along an axis that was not meant."""
-    misfits = [(axis, dim) for axis, dim in enumerate(range(2 - window.rank, 2)) if window.size(axis, shape[dim]) < 1]
-    if len(misfits) != 1:
+    too_short = [(axis, dim) for axis, dim in enumerate(range(2 - window.rank, 2)) if window.size(axis, shape[dim]) < 1]
+    if len(too_short) != 1:
         return
-    [(axis, dim)] = misfits
+    [(axis, dim)] = too_short
     if window.size(axis, shape[1 - dim]) >= 1:
         size = window.kernel[axis]
         way = "to pool down each column, use" if dim else "to pool along each row, use"

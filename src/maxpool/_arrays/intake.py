@@ -1,6 +1,4 @@
-"""Which objects count as NumPy arrays. Nothing is loaded, rounded or stripped of its meaning on the way in."""
-
-from __future__ import annotations
+"""Which objects count as NumPy arrays. No conversion may load data, round a number, or drop a mask or labels."""
 
 import sys
 from collections.abc import Iterator

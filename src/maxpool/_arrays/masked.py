@@ -1,7 +1,5 @@
 """Masked arrays. Kernels know no mask, so masked cells are filled with a value that cannot win."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Splits the windows along one axis of a chunked array into parts, and says what each part reads of which chunk."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -18,22 +16,22 @@ from . import masked, numpy
 from .intake import is_masked
 
 
-class Piece(NamedTuple):
+class ChunkSlice(NamedTuple):
     """The cells `source` of a chunk, which land at `target` among the cells that a part gathers."""
 
     chunk: int
     chunk_length: int
     source: slice
     target: slice
-    is_sliver: bool
+    is_halo: bool  # Whether it is less than half of its chunk.
 
 
 class Part(NamedTuple):
-    """A run of windows: `whole` places them on the input, and `local` on their pieces laid end to end."""
+    """A run of windows: `whole` places them on the input, and `local` on their slices laid end to end."""
 
     whole: Axis
     local: Axis
-    pieces: tuple[Piece, ...]
+    slices: tuple[ChunkSlice, ...]
 
     def input_cell(self, cell: NDArray[np.int64]) -> NDArray[np.int64]:
         """Where gathered cells came from."""
@@ -46,7 +44,7 @@ class Part(NamedTuple):
 def unpooled_parts(chunks: Sequence[int]) -> list[Part]:
     """Along a batch or channel axis, each chunk is a part."""
     return [
-        Part(Axis(length, length), Axis(length, length), (Piece(chunk, length, slice(None), slice(None), False),))
+        Part(Axis(length, length), Axis(length, length), (ChunkSlice(chunk, length, slice(None), slice(None), False),))
         for chunk, length in enumerate(map(int, chunks))
     ]
 
@@ -58,7 +56,7 @@ def pooled_parts(axis: Axis, chunks: Sequence[int]) -> list[Part]:
 
 
 def unchunked_part(axis: Axis, windows: range) -> Part:
-    """Some windows of an axis that is all one chunk. The part has one piece."""
+    """Some windows of an axis that is all one chunk. The part has one slice."""
     return _part(axis, windows, [0, axis.length], axis.length)
 
 
@@ -104,7 +102,7 @@ def _part(axis: Axis, windows: range, edges: list[int], widest_chunk: int) -> Pa
     whole = axis._replace(size=len(windows), before=-axis.start(windows[0]))
     if axis.taps(windows[-1]).start >= axis.taps(windows[0]).stop:
         # Dilation steps over the whole input. One cell that every window misses still gives the block its type.
-        return Part(whole, Axis(1, len(windows), before=len(windows)), tuple(_pieces([range(1)], edges)))
+        return Part(whole, Axis(1, len(windows), before=len(windows)), tuple(_slices([range(1)], edges)))
     whole = whole.trimmed()
     start, sweep = whole.start(0), whole.start(whole.size - 1) - whole.start(0) + 1
     if whole.dilation - sweep < widest_chunk:
@@ -114,15 +112,15 @@ def _part(axis: Axis, windows: range, edges: list[int], widest_chunk: int) -> Pa
         dilation, bands = sweep, [range(tap, tap + sweep) for tap in range(start, start + whole.span, whole.dilation)]
     bands = [range(max(band.start, 0), min(band.stop, axis.length)) for band in bands]
     local = whole._replace(length=sum(map(len, bands)), dilation=dilation, before=max(-start, 0))
-    return Part(whole, local, tuple(_pieces(bands, edges)))
+    return Part(whole, local, tuple(_slices(bands, edges)))
 
 
-def _pieces(bands: list[range], edges: list[int]) -> Iterator[Piece]:
+def _slices(bands: list[range], edges: list[int]) -> Iterator[ChunkSlice]:
     gathered = 0
     for band in bands:
         for chunk in range(bisect_right(edges, band.start) - 1, bisect_left(edges, band.stop)):
             edge, length = edges[chunk], edges[chunk + 1] - edges[chunk]
             start, stop = max(band.start - edge, 0), min(band.stop - edge, length)
             if count := stop - start:
-                yield Piece(chunk, length, slice(start, stop), slice(gathered, gathered + count), 2 * count < length)
-                gathered += count
+                target, gathered = slice(gathered, gathered + count), gathered + count
+                yield ChunkSlice(chunk, length, slice(start, stop), target, is_halo=2 * count < length)

@@ -1,6 +1,4 @@
-"""Pools an array of any size in slabs that follow its order in memory, so that a file is read from start to end."""
-
-from __future__ import annotations
+"""Pools an array of any size in slabs: boxes that fit in memory, in an order that reads a file from start to end."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,7 +16,7 @@ from .intake import is_masked
 from .parts import Part, pool_part, unchunked_part
 
 Box: TypeAlias = tuple[slice, ...]
-Found: TypeAlias = tuple[NDArray[Any], NDArray[np.int64]]
+ValuesAndIndices: TypeAlias = tuple[NDArray[Any], NDArray[np.int64]]
 
 SLAB_CELLS = 2**22
 MOST_CELLS = 2**25
@@ -27,7 +25,7 @@ MOST_CELLS = 2**25
 SHORTEST_RUN_BYTES = 2**16
 
 
-class Cells(Protocol):
+class Readable(Protocol):
     """An array, or a file that is read like one."""
 
     @property
@@ -42,7 +40,7 @@ class Cells(Protocol):
     def __getitem__(self, box: Box, /) -> NDArray[Any]: ...
 
 
-class Target(Protocol):
+class Writable(Protocol):
     def __setitem__(self, box: Box, cells: NDArray[Any], /) -> None: ...
 
 
@@ -53,7 +51,7 @@ class Slab(NamedTuple):
     kernel: Shape
 
 
-def plan_slabs(source: Cells, request: Request) -> list[Slab]:
+def plan_slabs(source: Readable, request: Request) -> list[Slab]:
     pooling = request.fit(source.shape)
     if 0 in pooling.output_shape:
         return []
@@ -61,7 +59,7 @@ def plan_slabs(source: Cells, request: Request) -> list[Slab]:
     every_axis = _every_axis(pooling)
     axes = [every_axis[dim] for dim in order]
     while _cells_held(axes, counts := _window_counts(axes, source.dtype.itemsize)) > MOST_CELLS:
-        outermost = next((place for place, axis in enumerate(axes) if axis.kernel > 1), None)
+        outermost = next((level for level, axis in enumerate(axes) if axis.kernel > 1), None)
         if outermost is None:
             break
         axes[outermost] = axes[outermost]._replace(kernel=ceil_div(axes[outermost].kernel, 2))
@@ -69,12 +67,14 @@ def plan_slabs(source: Cells, request: Request) -> list[Slab]:
         [slice(first, min(first + count, axis.size)) for first in range(0, axis.size, count)]
         for count, axis in zip(counts, axes, strict=True)
     ]
-    places = [order.index(dim) for dim in range(len(order))]
-    kernel = tuple(axes[places[dim]].kernel for dim in pooling.dims)
-    return [Slab(tuple(box[place] for place in places), kernel) for box in product(*cuts)]
+    levels = [order.index(dim) for dim in range(len(order))]
+    kernel = tuple(axes[levels[dim]].kernel for dim in pooling.dims)
+    return [Slab(tuple(box[level] for level in levels), kernel) for box in product(*cuts)]
 
 
-def pool_slab(source: Cells, request: Request, slab: Slab, values: Target, indices: Target | None = None) -> None:
+def pool_slab(
+    source: Readable, request: Request, slab: Slab, values: Writable, indices: Writable | None = None
+) -> None:
     pooling, request = request.fit(source.shape), request.for_element(source.dtype.name)
     axes, box = _every_axis(pooling), slab.box
     pieces = [list(_parts(axes[dim], box[dim], taps)) for dim, taps in zip(pooling.dims, slab.kernel, strict=True)]
@@ -99,16 +99,16 @@ def _every_axis(pooling: Pooling) -> Sequence[Axis]:
 def _window_counts(axes: Sequence[Axis], itemsize: int) -> list[int]:
     """A slab's windows along each axis. It cuts the first, the outermost, and the next only if that is not enough."""
     counts = [axis.size for axis in axes]
-    for place, axis in enumerate(axes):
-        if _cells_passed(axes, counts) <= SLAB_CELLS:
+    for level, axis in enumerate(axes):
+        if _cells_spanned(axes, counts) <= SLAB_CELLS:
             break
-        outer = _cells_held(axes[:place], counts[:place])
-        inner = _cells_passed(axes[place + 1 :], counts[place + 1 :])
+        outer = _cells_held(axes[:level], counts[:level])
+        inner = _cells_spanned(axes[level + 1 :], counts[level + 1 :])
         fitting = (SLAB_CELLS // (outer * inner) - axis.span + 1) // axis.stride
         # With fewer windows than this, a slab would be mostly halo.
         fewest = ceil_div(min(axis.span, axis.length), axis.stride)
         shortest = ceil_div(SHORTEST_RUN_BYTES, inner * itemsize * axis.stride)
-        counts[place] = min(max(fitting, fewest, shortest), axis.size)
+        counts[level] = min(max(fitting, fewest, shortest), axis.size)
     return counts
 
 
@@ -117,7 +117,7 @@ def _cells_held(axes: Sequence[Axis], counts: Sequence[int]) -> int:
     return math.prod(_extent(axis, count, 0) for axis, count in zip(axes, counts, strict=True))
 
 
-def _cells_passed(axes: Sequence[Axis], counts: Sequence[int]) -> int:
+def _cells_spanned(axes: Sequence[Axis], counts: Sequence[int]) -> int:
     """The same with the cells that follow the last window, as a file is quicker to read without gaps."""
     return math.prod(_extent(axis, count, axis.stride - 1) for axis, count in zip(axes, counts, strict=True))
 
@@ -134,13 +134,13 @@ def _parts(axis: Axis, windows: slice, most_taps: int) -> Iterator[Part]:
         yield unchunked_part(piece, range(windows.start, windows.stop))
 
 
-def _pool_piece(source: Cells, request: Request, box: Box, parts: Sequence[Part]) -> Any:
-    reads = {dim: part.pieces[0].source for dim, part in zip(request.dims(source.shape), parts, strict=True)}
+def _pool_piece(source: Readable, request: Request, box: Box, parts: Sequence[Part]) -> Any:
+    reads = {dim: part.slices[0].source for dim, part in zip(request.dims(source.shape), parts, strict=True)}
     return pool_part(source[tuple(reads.get(dim, cells) for dim, cells in enumerate(box))], request, parts)
 
 
 def _best(pieces: Iterator[NDArray[Any]], request: Request) -> NDArray[Any] | None:
-    """The values of all pieces together; None where only their indices can settle it: at a mask, or a tie of bits."""
+    """The values of all pieces; None if only indices can decide: with a mask, or a tie whose bits differ."""
     best = next(pieces)
     for other in pieces:
         if is_masked(other):
@@ -155,7 +155,7 @@ def _best(pieces: Iterator[NDArray[Any]], request: Request) -> NDArray[Any] | No
     return best
 
 
-def _merged(one: Found, other: Found, is_minimum: bool) -> Found:
+def _merged(one: ValuesAndIndices, other: ValuesAndIndices, is_minimum: bool) -> ValuesAndIndices:
     """The winners of two pieces together. Their indices tell which of two cells is the later."""
     values, indices, other_values, other_indices = map(np.asarray, (*one, *other))
     other_wins = np.where(

@@ -1,6 +1,4 @@
-"""Pools one xarray variable, whose attributes say which stored numbers are missing and what the others stand for."""
-
-from __future__ import annotations
+"""Pools one xarray variable by its real values. A marker is a stored number that an attribute declares missing."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -28,14 +26,14 @@ def pool_variable(variable: xarray.Variable, request: Request, name: Hashable = 
     stated, is_float = stated_markers(variable), NAN.held_by(variable.dtype.name) is not None
     zeros = [marker for marker in stated if is_float and marker.value == 0]
     if zeros and request.nodata is None:
-        raise _doubt_of_zero(stated[zeros[0]], name)
+        raise _ambiguous_zero(stated[zeros[0]], name)
     given = request.nodata and _held(request.nodata.value, variable)
     given = None if given == NAN else given
     trusted = [marker for marker in stated if marker not in zeros]
     markers = [marker for marker in dict.fromkeys([given, *trusted]) if marker and marker != NAN]
     request = request._replace(is_minimum=request.is_minimum != _is_descending(variable, request))
 
-    values, *indices = _pool_cells(variable.data, _meant_dtype(variable), markers, request)
+    values, *indices = _pool_cells(variable.data, _logical_dtype(variable), markers, request)
     if is_float and markers and not given:
         values = np.where(values == np.array(markers[0].value, values.dtype), np.array(math.nan, values.dtype), values)
     # A value of the caller's own may not fit the packed type.
@@ -66,7 +64,7 @@ def _pool_cells(cells: Any, dtype: np.dtype[Any], markers: Sequence[NoData], req
     return [values if dtype == stored else values.view(stored.newbyteorder("=")), *indices]
 
 
-def _meant_dtype(variable: xarray.Variable) -> np.dtype[Any]:
+def _logical_dtype(variable: xarray.Variable) -> np.dtype[Any]:
     """netCDF-3 has no unsigned integers, and stores them as signed ones with `_Unsigned`."""
     dtype: np.dtype[Any] = variable.dtype
     kind = {"true": "u", "false": "i"}.get(str(variable.attrs.get("_Unsigned")).lower())
@@ -75,15 +73,15 @@ def _meant_dtype(variable: xarray.Variable) -> np.dtype[Any]:
 
 def _held(value: float, variable: xarray.Variable) -> NoData | None:
     """A marker as the cells store it. With `_Unsigned`, it may be given with either sign."""
-    if (meant := _meant_dtype(variable)) != variable.dtype:
+    if (logical := _logical_dtype(variable)) != variable.dtype:
         with suppress(PoolingError):
-            if marker := NoData(value).held_by(meant.name):
-                return NoData(np.array(marker.value, meant).view(variable.dtype).item())
+            if marker := NoData(value).held_by(logical.name):
+                return NoData(np.array(marker.value, logical).view(variable.dtype).item())
     return NoData(value).held_by(variable.dtype.name)
 
 
 def stated_markers(variable: xarray.Variable) -> dict[NoData, str]:
-    """Each marker, and its attribute. A bool has no value to spare, so its attributes are left over from numbers."""
+    """Each marker, and its attribute. A bool has no spare value, so its markers can only be left over."""
     markers: dict[NoData, str] = {}
     for attribute in () if variable.dtype == bool else MARKERS:
         for value in np.ravel(variable.attrs.get(attribute, ())).tolist():
@@ -94,13 +92,13 @@ def stated_markers(variable: xarray.Variable) -> dict[NoData, str]:
     return markers
 
 
-def _doubt_of_zero(attribute: str, name: Hashable) -> PoolingError:
-    doubt = f"the attribute {attribute!r} marks 0 as missing, but on floats it is often left over from arithmetic"
+def _ambiguous_zero(attribute: str, name: Hashable) -> PoolingError:
+    cause = f"the attribute {attribute!r} marks 0 as missing, but on floats it is often left over from arithmetic"
     if name is None:
-        return PoolingError(f"{doubt}; pass nodata=0 if zeros are missing, or nodata=np.nan if they are values")
+        return PoolingError(f"{cause}; pass nodata=0 if zeros are missing, or nodata=np.nan if they are values")
     variable = f"input[{name!r}]"
     return PoolingError(
-        f"{doubt}; if zeros are missing, mask them with `{variable} = {variable}.where({variable} != 0)`, and in "
+        f"{cause}; if zeros are missing, mask them with `{variable} = {variable}.where({variable} != 0)`, and in "
         f"either case remove it with `del {variable}.attrs[{attribute!r}]`"
     )
 

@@ -1,6 +1,4 @@
-"""Xarray's objects: names become axes, and each variable is pooled and labelled anew."""
-
-from __future__ import annotations
+"""Xarray's objects: names become axes, and each variable is pooled and gets new coordinates."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -10,8 +8,8 @@ import xarray
 from .._core.arguments import axis_entries, parse_request
 from .._core.errors import PoolingError, brief
 from .._core.request import Request
-from .coordinates import extents_of, in_even_chunks, labels_among_data, pooled_coordinates
-from .grids import CHANNELS, EASTINGS, NORTHINGS, Labelled, MapGrid, Pooled, dims_called
+from .coordinates import bounds_and_areas, in_even_chunks, labels_among_data, pooled_coordinates
+from .grids import CHANNELS, EASTINGS, NORTHINGS, MapGrid, Resampled, XarrayObject, dims_named
 from .variables import pool_variable
 
 
@@ -39,10 +37,10 @@ def _position(axis: Any, dims: tuple[Hashable, ...], argument: str) -> Any:
 
 
 def _check_default_dims(array: xarray.DataArray, rank: int) -> None:
-    """The last dimensions are taken unasked only where their names do not speak against it."""
-    plane = [*dims_called(array, NORTHINGS)[:1], *dims_called(array, EASTINGS)[:1]]
+    """Refuse to pool the last dimensions by default if their names suggest that others are meant."""
+    plane = [*dims_named(array, NORTHINGS)[:1], *dims_named(array, EASTINGS)[:1]]
     # Beside y and x, c is a microscope's channel, and not the third letter of a, b, c.
-    last, channels = array.dims[-rank:], dims_called(array, CHANNELS | {"c"} if len(plane) == 2 else CHANNELS)
+    last, channels = array.dims[-rank:], dims_named(array, CHANNELS | {"c"} if len(plane) == 2 else CHANNELS)
     is_off_map = len(plane) == 2 and not set(plane) <= set(last)
     if array.ndim > rank and (rank == 1 or is_off_map or set(channels) & set(last)):
         others = [dim for dim in array.dims if dim not in channels]
@@ -73,7 +71,7 @@ def _pool_dataset(dataset: xarray.Dataset, request: Request) -> xarray.Dataset:
     pooled = [list(dataset.sizes)[dim] for dim in request.dims(tuple(dataset.sizes.values()))]
     moved = _moved(dataset, request)
     labels = [name for name in labels_among_data(dataset) if set(pooled) & set(dataset[name].dims)]
-    dataset = dataset.set_coords([*labels, *extents_of(dataset, moved)])
+    dataset = dataset.set_coords([*labels, *bounds_and_areas(dataset, moved)])
     grid, variables = MapGrid.of(dataset, moved), {}
     for name, array in dataset.data_vars.items():
         shared = [dim for dim in pooled if dim in array.dims]
@@ -93,8 +91,8 @@ def _pool_dataset(dataset: xarray.Dataset, request: Request) -> xarray.Dataset:
     return result.reset_coords([name for name in labels if name in coordinates])
 
 
-def _moved(input: Labelled, request: Request) -> Pooled:
-    """The windows along each dimension whose cells do not keep their places."""
+def _moved(input: XarrayObject, request: Request) -> Resampled:
+    """The windows along each dimension whose cells move."""
     _, dims, axes = request.fit(tuple(input.sizes.values()))
     return {list(input.sizes)[dim]: axis for dim, axis in zip(dims, axes, strict=True) if not axis.keeps_cells}
 
@@ -103,6 +101,5 @@ def _pool_named(name: Hashable, variable: xarray.Variable, request: Request) -> 
     try:
         return pool_variable(variable, request, name)[0]
     except (TypeError, PoolingError) as error:
-        raise type(error)(
-            f"in the variable {name!r}, {error}; or leave it out with input.drop_vars({name!r})"
-        ) from None
+        advice = f"leave it out with input.drop_vars({name!r})"
+        raise type(error)(f"in the variable {name!r}, {error}; or {advice}") from None

@@ -1,7 +1,5 @@
 """`maxpool apply`: pool a file."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import os
@@ -119,7 +117,7 @@ def _request(arguments: argparse.Namespace, source: Source) -> Request:
     rank = rank_of(arguments, len(shape))
     channel_axis, axes = pooled_axes(source, rank, arguments.channel_axis, arguments.axes)
     check_filled(shape, dims := pooled_dims(shape, rank, channel_axis, axes))
-    nodata = None if metadata.mask else metadata.nodata  # Where there is a mask, GDAL heeds it alone.
+    nodata = None if metadata.mask else metadata.nodata  # With a mask, GDAL ignores the no-data value.
     if nodata is None and metadata.georef and arguments.nodata is None:
         nodata = math.nan
     request = Request(

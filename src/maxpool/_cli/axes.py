@@ -1,7 +1,5 @@
 """Which axes of an input `apply` pools: those that the flags name, or else those that the file's own letters mean."""
 
-from __future__ import annotations
-
 import argparse
 import re
 

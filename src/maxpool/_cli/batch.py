@@ -1,12 +1,10 @@
 """`maxpool apply` into a folder: each input under its own name, and a bad one does not stop the others."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 
 from .._core.errors import PoolingError
-from .console import FAILURES, complaint, grouping_notes, progress, say
+from .console import FAILURES, error_text, grouping_notes, progress, say
 from .formats.outputs import SUFFIXES
 from .signals import raise_deferred
 
@@ -31,7 +29,7 @@ def pool_into_folder(inputs: Sequence[str], folder: str, pool_file: Callable[[st
                 pool_file(name, output)
             except FAILURES as error:
                 failures += 1
-                message = complaint(error)
+                message = error_text(error)
                 say("error", message if message.startswith(f"{name}: ") else f"{name}: {message}")
             advance(1)
     if failures:

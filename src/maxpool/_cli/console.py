@@ -23,7 +23,7 @@ _grouped_notes: ContextVar[dict[str, list[str]] | None] = ContextVar("grouped_no
 _bars: ContextVar[Progress | None] = ContextVar("bars", default=None)
 
 
-def complaint(error: Exception) -> str:
+def error_text(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory; a .npy file pooled into a .npy file needs the least"
     if isinstance(error, OSError):
@@ -33,7 +33,7 @@ def complaint(error: Exception) -> str:
 
 def say(kind: str, message: object) -> None:
     """One short line, whatever a flag, a file or its name put into the message."""
-    line = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in str(message))
+    line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(message))
     line = _shortened(re.sub(r"\S+", lambda word: _shortened(word[0], LONGEST_WORD), line), LONGEST_MESSAGE)
     if sys.stderr is not None:
         with suppress(OSError):
@@ -41,12 +41,12 @@ def say(kind: str, message: object) -> None:
 
 
 def _shortened(text: str, longest: int) -> str:
-    """The middle goes: a message starts with the fault and ends with the way out, and a path ends with its name."""
+    """The middle goes: a message starts with the fault and ends with the advice, and a path ends with its name."""
     return text if len(text) <= longest else f"{text[: longest // 3]}...{text[-longest // 2 :]}"
 
 
 def note(name: str, *remarks: str) -> None:
-    """Tell what was done with the file `name`."""
+    """Report what was done with the file `name`."""
     for remark in remarks:
         if (grouped := _grouped_notes.get()) is None:
             say("note", f"{name}: {remark}")
@@ -56,7 +56,7 @@ def note(name: str, *remarks: str) -> None:
 
 @contextmanager
 def grouping_notes() -> Iterator[None]:
-    """Tell the block's notes at its end, and each only once, however many files it is about."""
+    """Print the block's notes at its end, and each only once, however many files it is about."""
     token = _grouped_notes.set(grouped := dict[str, list[str]]())
     try:
         yield
@@ -78,7 +78,7 @@ def print_in_colour(renderable: object) -> None:
 
 @contextmanager
 def progress(work: str, steps: int, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
-    """A function to call with the steps just taken. It moves a bar, if somebody is watching."""
+    """A function to call with the steps just taken. It moves a bar, if standard error is a terminal."""
     if not shown or sys.stderr is None or not sys.stderr.isatty():
         yield lambda _: None
         return

@@ -1,7 +1,5 @@
 """Runs the command that was asked for, and turns whatever stops it into one line and an exit status."""
 
-from __future__ import annotations
-
 import argparse
 import errno
 import sys
@@ -12,7 +10,7 @@ from typing import NoReturn
 from .._atomic import naming
 from .._bench import command as bench
 from . import apply, explain, run, shape, stdout
-from .console import FAILURES, complaint, say
+from .console import FAILURES, error_text, say
 from .flags import flag_words
 from .formats.sidefiles import folder_listing
 from .parser import Parser
@@ -60,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stdout.drop_unwritable()
             if _is_closed_pipe(error):
                 return PIPE_CLOSED
-        say("error", complaint(error))
+        say("error", error_text(error))
     return REFUSED
 
 

@@ -1,7 +1,5 @@
 """The part of an input that `explain --slice` names, of which only the plane to be explained is read."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from typing import Any
@@ -9,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays.slabs import Cells
+from .._arrays.slabs import Readable
 from .._core.errors import Message, PoolingError
 
 Subscript = tuple[int | slice, ...]
@@ -31,14 +29,14 @@ def parse_subscript(text: str) -> Subscript:
 class Excerpt:
     """`source[subscript]`, not yet read. `blank` has its shape and type, and takes no memory."""
 
-    def __init__(self, source: Cells, subscript: Subscript) -> None:
+    def __init__(self, source: Readable, subscript: Subscript) -> None:
         try:
             self.blank = np.asarray(np.broadcast_to(np.zeros((), source.dtype), source.shape)[subscript])
         except IndexError as error:
             text = "--slice does not suit input {shape}: {detail}"
             raise PoolingError(Message("bad_slice", text, shape=source.shape, detail=error)) from None
         self._source = source
-        self._places = _narrowed([range(size) for size in source.shape], subscript)
+        self._places = _subscripted([range(size) for size in source.shape], subscript)
 
     def axis_of(self, source_axis: int | None) -> int | None:
         """Where an axis of the source is in the excerpt; None if an index has removed it."""
@@ -50,7 +48,7 @@ class Excerpt:
 
     def repeating(self, plane: Subscript) -> NDArray[Any]:
         """An array of the excerpt's shape, in which every plane is this one."""
-        places = [_as_range(place) for place in _narrowed(self._places, plane)]
+        places = [_as_range(place) for place in _subscripted(self._places, plane)]
         directions = tuple(slice(None, None, 1 if place.step > 0 else -1) for place in places)
         forwards = [place[direction] for place, direction in zip(places, directions, strict=True)]
         cells = self._source[tuple(slice(place.start, place.stop, place.step) for place in forwards)][directions]
@@ -58,7 +56,7 @@ class Excerpt:
         return np.broadcast_to(cells[kept], self.blank.shape)
 
 
-def _narrowed(places: list[int | range], subscript: Subscript) -> list[int | range]:
+def _subscripted(places: list[int | range], subscript: Subscript) -> list[int | range]:
     """The subscript applied to the axes that no index has yet removed."""
     entries = iter(subscript)
     return [place[next(entries, slice(None))] if isinstance(place, range) else place for place in places]

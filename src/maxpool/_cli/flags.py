@@ -1,6 +1,4 @@
-"""The flags that several commands share, and the library's refusals put in their words."""
-
-from __future__ import annotations
+"""The flags that several commands share, and the library's errors reworded to name flags."""
 
 import argparse
 import codecs
@@ -10,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import cycle
-from typing import Any
+from typing import Any, cast
 
 from .._core.arguments import Padding, parse_window
 from .._core.errors import Message, PoolingError
@@ -33,7 +31,7 @@ def add_window_flags(parser: argparse.ArgumentParser, most_axes: int = 2) -> Non
     if most_axes > 2:
         sizes += " 2x2x2 pools three axes. In -k and -s, all is the whole axis."
     add, size = parser.add_argument_group("the window", sizes).add_argument, partial(_size, most_axes)
-    extent = _extent if most_axes > 2 else size
+    extent = _size_or_all if most_axes > 2 else size
     add("-k", "--kernel-size", type=extent, required=True, metavar="SIZE", help="the window's size")
     add("-s", "--stride", type=extent, metavar="SIZE", help="the step between windows (default: the window's size)")
     add(
@@ -52,7 +50,7 @@ def add_window_flags(parser: argparse.ArgumentParser, most_axes: int = 2) -> Non
 
 def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("tables", "Needed only where a table is ambiguous.").add_argument
-    add("--delimiter", type=_delimiter, metavar="SIGN", help=f"{', '.join(DELIMITERS)}, or the sign itself")
+    add("--delimiter", type=_delimiter, metavar="CHAR", help=f"{', '.join(DELIMITERS)}, or the character")
     add("--decimal", type=_decimal, metavar="MARK", help="point or comma")
     add("--encoding", type=_encoding, metavar="NAME", help="such as gbk or cp1252")
     add("--skip-rows", type=_count, metavar="N", help="skip the first N lines, and take no other for a heading")
@@ -70,14 +68,14 @@ def rank_of(arguments: argparse.Namespace, input_rank: int) -> int:
 
 def window_of(arguments: argparse.Namespace, rank: int = 2, plane: Shape = ()) -> Window:
     """`plane` has the lengths of the pooled axes, if a size may be `all`."""
-    kernel, stride = (_fitted(size, plane) for size in (arguments.kernel_size, arguments.stride))
+    kernel, stride = (_with_whole_axes(size, plane) for size in (arguments.kernel_size, arguments.stride))
     padding = arguments.padding
     if rank == 1 and isinstance(padding, tuple) and isinstance(padding[0], int) and len(padding) == 2:
         padding = (padding,)  # Before and after the one axis.
     return parse_window(rank, kernel, stride, padding, arguments.dilation, arguments.ceil_mode)
 
 
-def _fitted(size: Any, plane: Shape) -> Any:
+def _with_whole_axes(size: Any, plane: Shape) -> Any:
     if isinstance(size, tuple) and WHOLE_AXIS in size:
         return tuple(length if each == WHOLE_AXIS else each for each, length in zip(size, cycle(plane)))
     return plane if size == WHOLE_AXIS else size
@@ -149,13 +147,13 @@ def nodata_value(text: str) -> float | str:
 def _size(most_axes: int, text: str) -> int | Shape:
     sizes = integers(text)
     if len(sizes) > most_axes:
-        way_out = "rows x columns as in 3x2" if most_axes == 2 else "one for each axis as in 3x2 or 2x2x2"
-        template = "{text} has {count} numbers; give one, or " + way_out
+        advice = "rows x columns as in 3x2" if most_axes == 2 else "one for each axis as in 3x2 or 2x2x2"
+        template = "{text} has {count} numbers; give one, or " + advice
         raise argparse.ArgumentTypeError(Message("too_many_sizes", template, text=repr(text), count=len(sizes)))
     return sizes if len(sizes) > 1 else sizes[0]
 
 
-def _extent(text: str) -> int | str | tuple[int | str, ...]:
+def _size_or_all(text: str) -> int | str | tuple[int | str, ...]:
     """A size in which any number may be `all`."""
     entries = re.findall(rf"{WHOLE_AXIS}|\d+", text.lower())
     if WHOLE_AXIS not in entries or not re.fullmatch(r"(all|\d{1,20})([x×*,](all|\d{1,20})){0,2}", text.lower()):
@@ -164,13 +162,8 @@ def _extent(text: str) -> int | str | tuple[int | str, ...]:
 
 
 def _padding(most_axes: int, text: str) -> Padding:
-    match text.lower().replace("-", "_"):
-        case "valid":
-            return "valid"
-        case "same":
-            return "same"
-        case "same_lower":
-            return "same_lower"
+    if (name := text.lower().replace("-", "_")) in ("valid", "same", "same_lower"):
+        return cast(Padding, name)
     sizes = integers(text)
     has_sides = len(sizes) in (4, 2 * most_axes)
     return tuple(zip(sizes[::2], sizes[1::2], strict=True)) if has_sides else _size(most_axes, text)
@@ -183,10 +176,10 @@ def _count(text: str) -> int:
 
 
 def _delimiter(text: str) -> str:
-    sign = DELIMITERS.get(text.lower(), text.replace("\\t", "\t"))
-    if len(sign) != 1 or sign.isalnum() or sign in '+-."#\r\n':
-        raise argparse.ArgumentTypeError(f"{text!r} cannot stand between cells; use {', '.join(DELIMITERS)} or a sign")
-    return sign
+    char = DELIMITERS.get(text.lower(), text.replace("\\t", "\t"))
+    if len(char) != 1 or char.isalnum() or char in '+-."#\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} cannot separate cells; use {', '.join(DELIMITERS)} or a symbol")
+    return char
 
 
 def _decimal(text: str) -> str:

@@ -1,7 +1,5 @@
 """The `--lang` flag, and the translation of the errors of argparse and of the operating system."""
 
-from __future__ import annotations
-
 import argparse
 import errno
 import sys

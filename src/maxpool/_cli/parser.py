@@ -1,6 +1,4 @@
-"""An argument parser whose complaints are one line, and help a newcomer on."""
-
-from __future__ import annotations
+"""An argument parser whose errors are one line, with advice for common mistakes."""
 
 import argparse
 import os

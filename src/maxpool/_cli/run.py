@@ -107,9 +107,7 @@ def _report(patches: Sequence[Patch], process: int) -> None:
     taken, left = (patches[0].taken, patches[0].left) if patches else (0, {})
     reasons = ", ".join(f"{reason} {count}" for reason, count in left.items())
     ending = f" ({reasons})" if reasons else "" if patches else "; the program did not import torch"
-    say(
-        "note", f"{taken} pooling {'call' if taken == 1 else 'calls'} taken, {sum(left.values())} left to torch{ending}"
-    )
+    say("note", f"{taken} pooling call{'s' * (taken != 1)} taken, {sum(left.values())} left to torch{ending}")
 
 
 def _once_imported(name: str, action: Callable[[], None]) -> None:

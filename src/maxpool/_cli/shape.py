@@ -1,7 +1,5 @@
 """`maxpool shape`: the output's shape, with the working."""
 
-from __future__ import annotations
-
 import argparse
 
 from .._arrays.hints import check_default_axes

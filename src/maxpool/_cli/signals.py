@@ -1,7 +1,5 @@
 """Signal handlers that hold for one block."""
 
-from __future__ import annotations
-
 import signal
 import sys
 import threading
@@ -13,7 +11,7 @@ _deferred: list[int] = []
 
 
 def exiting_cleanly() -> AbstractContextManager[None]:
-    """By default these signals end the process on the spot, and would leave a draft as large as the result."""
+    """By default these signals end the process on the spot, and would leave a temporary file as large as the result."""
     _deferred.clear()
     return _handling(_exit, *_TERMINATIONS)
 
@@ -23,7 +21,7 @@ def uninterrupted() -> AbstractContextManager[None]:
 
 
 def raise_deferred() -> None:
-    """Heed a signal that came during an uninterrupted block, as there is more work to stop."""
+    """Raise a signal that came during an uninterrupted block, as there is more work to stop."""
     if _deferred:
         signal.raise_signal(_deferred.pop())
 
@@ -31,12 +29,8 @@ def raise_deferred() -> None:
 def _exit(number: int, _: object) -> None:
     # A terminal that closes may hang up twice, and the second signal must not cut the clean-up short.
     for termination in _TERMINATIONS:
-        signal.signal(termination, _carry_on)
+        signal.signal(termination, lambda *_: None)
     sys.exit(128 + number)  # What a shell reports for a process that the signal ended.
-
-
-def _carry_on(*_: object) -> None:
-    pass
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """Standard output, set up so that no failed write goes unnoticed."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

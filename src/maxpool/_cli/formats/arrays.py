@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._arrays.slabs import SLAB_CELLS, Box, Cells
+from ..._arrays.slabs import SLAB_CELLS, Box, Readable
 from ..._core.geometry import Shape, dense_strides
 
 SPARE_BYTES = 2**24
@@ -40,7 +40,7 @@ class LazyArray:
         return np.concatenate([self[(*box[:dim], half, *box[dim + 1 :])].copy() for half in halves], dim)
 
 
-def transposed(cells: Cells, dims: Sequence[int], flipped: Sequence[int] = ()) -> LazyArray:
+def transposed(cells: Readable, dims: Sequence[int], flipped: Sequence[int] = ()) -> LazyArray:
     """These axes, in this order, and some of them backwards. Of any other axis, only the first cells are kept."""
     dropped = [dim for dim in range(len(cells.shape)) if dim not in dims]
 

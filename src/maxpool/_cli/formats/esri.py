@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._arrays.slabs import Cells
+from ..._arrays.slabs import Readable
 from ..._core.errors import PoolingError
 from .arrays import RawArray
 from .metadata import COLUMNS, ROWS, UNIT_TRANSFORM, Georeferencing, Metadata
@@ -45,7 +45,7 @@ def read_grid(input: Input, fields: dict[str, str], encoding: str) -> Source:
     has_floats = any(map(_NOT_INT64.search, _blocks(text)))
     dtype = np.dtype(np.float64 if has_floats else np.int64)
     file, lines_above, dialect = input.temporary_file(), 0, input.choices.dialect._replace(wants_floats=has_floats)
-    cells: Cells = RawArray(file, (height, width), dtype)
+    cells: Readable = RawArray(file, (height, width), dtype)
     for block in _blocks(text):
         numbers = read_numbers(block, lines_above, dialect).astype(dtype)
         if input.choices.marks_missing and has_floats:

@@ -23,7 +23,7 @@ from rasterio.errors import CRSError
 from rasterio.rpc import RPC
 from rasterio.windows import Window
 
-from ..._arrays.slabs import SLAB_CELLS, Box, Cells
+from ..._arrays.slabs import SLAB_CELLS, Box, Readable
 from ..._core.errors import PoolingError
 from ..._core.geometry import dense_strides
 from ..._cpu import get_num_threads
@@ -126,7 +126,7 @@ def cells_of(dataset: Any, dtype: np.dtype[Any], input: Input) -> LazyArray:
     return LazyArray(shape, dtype, dense_strides(shape, (0, 1, 2) if is_interleaved else (2, 0, 1)), read)
 
 
-def masked(cells: Cells, dataset: Any, metadata: Metadata, input: Input) -> Cells:
+def masked(cells: Readable, dataset: Any, metadata: Metadata, input: Input) -> Readable:
     """The dataset's rows, columns and any bands, with GDAL's missing cells masked, or at exactly the no-data value."""
     # GDAL takes floats that are a few bits off the no-data value for it too.
     is_inexact = cells.dtype.kind == "f" and metadata.nodata is not None and math.isfinite(metadata.nodata)

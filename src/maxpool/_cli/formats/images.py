@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from ..._arrays.slabs import Cells
+from ..._arrays.slabs import Readable
 from ..._core.errors import PoolingError
 from .errors import damaged, refusing_damage
 from .metadata import COLOURS, COLUMNS, ROWS, Metadata
@@ -64,7 +64,7 @@ def _opened(input: Input, formats: tuple[str, ...]) -> ImageFile.ImageFile:
         raise damaged("its header cannot be read") from None
 
 
-def _cells(image: Image.Image, top: int, input: Input) -> tuple[Cells, Metadata]:
+def _cells(image: Image.Image, top: int, input: Input) -> tuple[Readable, Metadata]:
     """A raster's stored numbers, or a picture as a viewer shows it."""
     profile, full = image.info.get("icc_profile"), 255 if top <= 255 else 65535
     if needs_gdal(input.path):

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._arrays.slabs import Box, Cells
+from ..._arrays.slabs import Box, Readable
 from ..._core.errors import PoolingError, by
 from ..console import note
 from ..stdout import STANDARD_OUTPUT
@@ -42,7 +42,7 @@ def suffix_of(name: str) -> str:
 
 
 class Output:
-    """Cells to fill and then to save. A result that the format cannot hold is refused before any are filled."""
+    """Readable to fill and then to save. A result that the format cannot hold is refused before any are filled."""
 
     def __init__(self, name: str, result: Result, transaction: Transaction, cleanup: ExitStack) -> None:
         self._name, self._result, self._transaction, self._cleanup = name, result, transaction, cleanup
@@ -129,7 +129,7 @@ class Output:
             with draft.open("w", encoding="ascii", newline="\n") as text:
                 text.writelines(text_of(cells, SEPARATORS[suffix]))
 
-    def _as_image(self, cells: Cells) -> Any:
+    def _as_image(self, cells: Readable) -> Any:
         """With the result's `image_axes`. A single axis becomes a column."""
         image = transposed(cells, self._result.image_dims)
         return image if self._suffix in _TIFF else np.atleast_2d(image[(slice(None),) * len(image.shape)].T).T

@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from ..._arrays.slabs import Cells
+from ..._arrays.slabs import Readable
 from ..._core.errors import Message, PoolingError
 from ..._core.nodata import NoData
 from .metadata import COLOURS, Metadata
@@ -44,7 +44,7 @@ class Input(NamedTuple):
 
 
 class Source(NamedTuple):
-    cells: Cells
+    cells: Readable
     axes: str | None = None  # A letter for each axis of a raster. Arrays and tables have none.
     metadata: Metadata = Metadata()
     is_table: bool = False

@@ -45,7 +45,7 @@ def read_delimited(
 
     data = rows[start:]
     header = rows[start - 1] if start and is_header(rows[start - 1], data[0]) else None
-    sheet, width = _even(from_line(sheet, data[0].line), columns, dialect, may_skip=header is None)
+    sheet, width = _rectangular(from_line(sheet, data[0].line), columns, dialect, may_skip=header is None)
     columns = columns if dialect.columns else range(dialect.skip_columns or 0, width)
     if header and dialect.skip_columns is None and not dialect.columns and _has_index(header, data, dialect):
         notes.append("skipped column 1, which numbers the rows")
@@ -100,21 +100,21 @@ def _has_index(header: Row, data: Sequence[Row], dialect: Dialect) -> bool:
     is_count = len(data) > 2 and re.fullmatch("[0-9]{1,18}", top) and counts((row.cells[0] for row in data), int(top))
     may_win = dialect.mixes_columns and any(header.cells[1:]) and (is_count or _ROW_LABEL.fullmatch(name))
     if is_number(top) and (may_win or is_unnamed):
-        sign = "alone has no name" if is_unnamed else "counts the rows" if is_count else f"is called {quoted(name)}"
+        why = "alone has no name" if is_unnamed else "counts the rows" if is_count else f"is called {quoted(name)}"
         advice = "use --skip-columns 1 if it does, or --skip-columns 0 if it is data"
-        text = "{place}: this column {sign}, so it may only label them; " + advice
-        raise PoolingError(Message("maybe_labels", text, place=header.place(0), sign=sign))
+        text = "{place}: this column {why}, so it may only label them; " + advice
+        raise PoolingError(Message("maybe_labels", text, place=header.place(0), why=why))
     return False
 
 
-def _even(sheet: str, columns: Sequence[int], dialect: Dialect, may_skip: bool) -> tuple[str, int]:
+def _rectangular(sheet: str, columns: Sequence[int], dialect: Dialect, may_skip: bool) -> tuple[str, int]:
     """The sheet and its width, if all rows have the same. Remarks after the last of `--columns` do not count."""
     first = next(rows_of(sheet))
     if not re.search(rf"\n(?=\0)(?!{_ANY_CELL}{{{len(first.cells)}}}+\n)", sheet):
         return sheet, len(first.cells)
     if dialect.columns:
         sheet = substituted(rf"(\n{_ANY_CELL}{{{max(columns) + 1}}}+)\0(?![-+.0-9])[^\n]*+", r"\1", sheet)
-        return _even(sheet, columns, dialect._replace(columns=None), may_skip)
+        return _rectangular(sheet, columns, dialect._replace(columns=None), may_skip)
     [(width, _)] = Counter(len(row.cells) for row in rows_of(sheet)).most_common(1)
     usual = next(row for row in rows_of(sheet) if len(row.cells) == width)
     row = next(row for row in rows_of(sheet) if len(row.cells) != width)

@@ -1,4 +1,4 @@
-"""What the user may tell the table reader, and the words that its messages share."""
+"""The flags that say how to read a table, and how messages quote it."""
 
 from typing import NamedTuple
 

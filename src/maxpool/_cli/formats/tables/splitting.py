@@ -16,7 +16,7 @@ _DECIMAL = re.compile(r"(?<!\w)[0-9]++,[0-9]")
 
 
 def find_delimiter(lines: Sequence[Line], decimal: str | None) -> str:
-    """The sign that most rows of numbers show. Titles and headers have no say while there are such rows."""
+    """The delimiter of most rows of numbers. Titles and headers count only if there are no such rows."""
     numeric = [line for line in lines[-_SAMPLED_LINES:] if re.search("[0-9]", line.text)]
     sample = [line for line in numeric if not has_word(line.text)] or numeric or lines[-_SAMPLED_LINES:]
     texts = [re.sub(r'"[^"]*+"', "0", line.text) for line in sample]
@@ -24,17 +24,17 @@ def find_delimiter(lines: Sequence[Line], decimal: str | None) -> str:
     def most(pattern: str) -> bool:
         return 2 * sum(re.search(pattern, text) is not None for text in texts) >= len(texts)
 
-    def filled(sign: str) -> list[tuple[int, str]]:
-        return [(at, cell.strip()) for text in texts for at, cell in enumerate(text.split(sign)) if cell.strip()]
+    def filled(delimiter: str) -> list[tuple[int, str]]:
+        return [(at, cell.strip()) for text in texts for at, cell in enumerate(text.split(delimiter)) if cell.strip()]
 
-    signs = [sign for sign in ";|\t" if most(re.escape(sign)) and len(dict(filled(sign))) > 1]
-    # Remarks may hold any sign, so one that sets numbers apart comes first.
-    sign = max(signs, key=lambda sign: any(is_number(cell) for _, cell in filled(sign)), default=None)
-    if sign == "\t" and not most(r", *+\t"):
-        is_mixed = any(not is_number(cell) and all(map(is_number, cell.split())) for _, cell in filled(sign))
-        return " " if is_mixed else sign  # Typed tables mix tabs and spaces.
-    if sign not in (None, "\t"):
-        return sign
+    candidates = [each for each in ";|\t" if most(re.escape(each)) and len(dict(filled(each))) > 1]
+    # Remarks may hold any of them, so one that separates numbers comes first.
+    delimiter = max(candidates, key=lambda each: any(is_number(cell) for _, cell in filled(each)), default=None)
+    if delimiter == "\t" and not most(r", *+\t"):
+        is_mixed = any(not is_number(cell) and all(map(is_number, cell.split())) for _, cell in filled(delimiter))
+        return " " if is_mixed else delimiter  # Typed tables mix tabs and spaces.
+    if delimiter not in (None, "\t"):
+        return delimiter
 
     words = [word for text in texts for word in text.rstrip("; ").split()]
     with_commas = [word for word in words if "," in word]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 
-from ...._arrays.slabs import Cells
+from ...._arrays.slabs import Readable
 from ...._core.errors import PoolingError
 from ...._cpu import get_num_threads
 from ..arrays import RawArray, transposed
@@ -91,7 +91,7 @@ def _has_colours(page: Any) -> bool:
     return count == 2 and any(are_alpha) if page.photometric in _GREY else count == 3 or (count == 4 and all(are_alpha))
 
 
-def _through_gdal(tiff: Any, stack: Stack, input: Input) -> tuple[Cells | None, Metadata]:
+def _through_gdal(tiff: Any, stack: Stack, input: Input) -> tuple[Readable | None, Metadata]:
     """What GDAL knows of a file that is meant for it. It sees only the first plane, so a stack's cells are left."""
     page = stack.first
     has_mask = any(series.keyframe.is_mask for series in tiff.series) and not page.is_mask
@@ -119,7 +119,7 @@ def _stated_nodata(page: Any) -> float | None:
     return None
 
 
-def _through_tifffile(tiff: Any, stack: Stack, input: Input) -> Cells:
+def _through_tifffile(tiff: Any, stack: Stack, input: Input) -> Readable:
     if stack.data_offset is None:
         return segmented_cells(tiff, stack, input.cleanup.enter_context(ThreadPoolExecutor(get_num_threads())))
     input.file.seek(stack.data_offset)

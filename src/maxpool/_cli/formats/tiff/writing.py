@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, DATATYPE, RESUNIT, TiffFile, TiffWriter
 
-from ...._arrays.slabs import Cells
+from ...._arrays.slabs import Readable
 from ...._core.geometry import ceil_div
 from ...._cpu import get_num_threads
 from ...console import progress
@@ -42,7 +42,7 @@ _BAND_MASKS = {"extratags": [(254, DATATYPE.LONG, 1, 4, True)], "photometric": "
 Tag = tuple[int, int, int, Any, bool]
 
 
-def write_tiff(path: Path, cells: Cells, mask: Cells | None, result: Result, notes: list[str]) -> None:
+def write_tiff(path: Path, cells: Readable, mask: Readable | None, result: Result, notes: list[str]) -> None:
     """`cells` and `mask` have the result's `image_axes`."""
     axes, metadata, info, page = result.image_axes, result.metadata, result.metadata.tiff, result.metadata.tiff.page
     # Few viewers show an array's int64 or float64, so a picture takes a usual type if one holds it exactly.
@@ -73,13 +73,13 @@ def write_tiff(path: Path, cells: Cells, mask: Cells | None, result: Result, not
             _write_series(tiff, valid, letters, valid.dtype, options | (_BAND_MASKS if letters[2:] else _SHARED_MASK))
 
 
-def _tile(cells: Cells, axes: str) -> tuple[int, ...]:
+def _tile(cells: Readable, axes: str) -> tuple[int, ...]:
     """Sides of up to `TILE`, and multiples of 16, that leave little of the last tiles empty."""
     sides = (cells.shape[axes.index(letter)] for letter in (ROWS, COLUMNS))
     return tuple(16 * ceil_div(side, 16 * ceil_div(side, TILE)) for side in sides)
 
 
-def _write_series(tiff: Any, cells: Cells, axes: str, dtype: np.dtype[Any], options: dict[str, Any]) -> None:
+def _write_series(tiff: Any, cells: Readable, axes: str, dtype: np.dtype[Any], options: dict[str, Any]) -> None:
     is_raw = not (options["tile"] or "compression" in options or dtype.kind == "b")
     # tifffile takes tiles, raw bytes in any portions, or whole pages.
     sizes = options["tile"] or ((TILE,) if is_raw else ())
@@ -101,7 +101,7 @@ def _stack_rank(axes: str) -> int:
     return sum(letter not in PAGE_AXES for letter in axes)
 
 
-def _pieces(cells: Cells, rank: int, height: int = sys.maxsize, width: int = sys.maxsize) -> Iterator[NDArray[Any]]:
+def _pieces(cells: Readable, rank: int, height: int = sys.maxsize, width: int = sys.maxsize) -> Iterator[NDArray[Any]]:
     """For each index of the first `rank` axes, pieces of this size along the next two."""
     for *position, top in product(*map(range, cells.shape[:rank]), range(0, cells.shape[rank], height)):
         box = *(slice(at, at + 1) for at in position), slice(top, top + height), *map(slice, cells.shape[rank + 1 :])
