@@ -109,7 +109,7 @@ def test_a_batch_from_a_loader():
 def test_a_disk_is_no_kernel_size():
     disk = np.hypot(*np.ogrid[-7:8, -7:8]) <= 7
     cells = np.arange(900).reshape(30, 30)
-    box = advice(r"only boxes.*kernel_size=(.*)$", lambda size: maxpool.max_pool2d(cells, size), disk, PoolingError)
+    box = advice(r"kernel_size=(\(.*\))", lambda size: maxpool.max_pool2d(cells, size), disk, PoolingError)
     assert maxpool.max_pool2d(cells, box).tolist() == [[434, 449], [884, 899]]
 
 

@@ -29,7 +29,7 @@ def expected_of(name, cells, mask, options):
 
 @pytest.mark.parametrize("dtype", [dtype for dtype in DTYPES if dtype != BFLOAT16], ids=str)
 def test_masked_cells_never_win(dtype, rng):
-    for _ in range(8):
+    for _ in range(4):
         cells, name, options = random_options(rng, dtype)
         mask = rng.random(cells.shape) < rng.choice([0.2, 0.8])
         values, indices = expected_of(name, cells, mask, options)

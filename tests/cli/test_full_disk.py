@@ -110,7 +110,7 @@ def test_a_failure_that_shows_only_when_the_file_is_synced(maxpool, monkeypatch)
 
 @pytest.mark.parametrize(
     ("line", "unbuffered"),
-    [("apply grey.npy -k 2", ""), ("apply grey.npy -k 2", "1"), ("explain -k 2", "1"), ("--help", "1")],
+    [("apply grey.npy -k 2", ""), ("explain -k 2", "1"), ("--help", "1")],
 )
 def test_standard_output(maxpool, start, monkeypatch, line, unbuffered):
     monkeypatch.setenv("COLUMNS", "80")

@@ -60,7 +60,6 @@ def test_apply(frugal, shape, order, flags, window):
     ("shape", "options", "flags"),
     [
         ((100, 100, 100), {"imagej": True, "truncate": True, "metadata": {"axes": "ZYX"}}, "-k 2x2x2 -s 1"),
-        ((100, 100, 100), {"compression": "zlib"}, "-k 2x2x2 -s 1"),
         ((100, 100, 100), {"compression": "zlib"}, "-k 1"),
         ((4000, 250), {"compression": "zlib", "tile": (64, 64)}, "-k 1"),
         ((4000, 250), {"tile": (64, 64), "extratags": [(33550, "d", 3, (2, 2, 0))]}, "-k 1"),

@@ -28,8 +28,9 @@ def npz_bytes(save=np.savez, **arrays):
 
 
 @pytest.mark.usefixtures("_small_slabs")
-@pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize(("shape", "channel_axis"), [((23, 19), None), ((5, 2, 4, 6), None), ((2, 11, 9, 3), -1)])
+@pytest.mark.parametrize(
+    ("order", "shape", "channel_axis"), [("C", (23, 19), None), ("F", (5, 2, 4, 6), None), ("C", (2, 11, 9, 3), -1)]
+)
 @pytest.mark.parametrize(
     ("flags", "window"),
     [

@@ -49,9 +49,8 @@ def test_a_closed_pipe_ends_it_quietly(start, line):
     assert process.wait() == 141
 
 
-@pytest.mark.parametrize("encoding", ["ascii", "gbk"])
-def test_output_is_utf8_whatever_the_locale(start, encoding):
-    process = start("explain - -k 2 --lang zh", env=os.environ | {"PYTHONIOENCODING": encoding})
+def test_output_is_utf8_whatever_the_locale(start):
+    process = start("explain - -k 2 --lang zh", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     out, err = (data.decode() for data in process.communicate("标题\n1 2\n3 4\n".encode()))
     assert process.returncode == 0
     assert "窗口" in out

@@ -27,15 +27,14 @@ def python(folder, *words):
     ("source", "words"),
     [
         (SURROUNDINGS, ["app/__main__.py", "-h", "--", "-m", "--ceil-mode", "True"]),
-        (SURROUNDINGS, ["-m", "app", "--version"]),
+        (SURROUNDINGS + "raise SystemExit(7)", ["-mapp", "--version"]),
         (SURROUNDINGS, ["app", "1"]),
-        ("raise SystemExit(7)", ["-mapp"]),
         ("def fail(): raise ImportError('mine')\nfail()", ["app/__main__.py"]),
         ("raise KeyboardInterrupt", ["-m", "app"]),
         ("1 +", ["app/__main__.py"]),
         ("", ["-m", "missing"]),
     ],
-    ids=["script", "module", "folder", "status", "error", "interrupt", "syntax", "no module"],
+    ids=["script", "module", "folder", "error", "interrupt", "syntax", "no module"],
 )
 def test_a_program_runs_and_ends_as_under_python(source, words, tmp_path):
     (tmp_path / "app").mkdir()

@@ -178,7 +178,7 @@ def _count(text: str) -> int:
 def _delimiter(text: str) -> str:
     char = DELIMITERS.get(text.lower(), text.replace("\\t", "\t"))
     if len(char) != 1 or char.isalnum() or char in '+-."#\r\n':
-        raise argparse.ArgumentTypeError(f"{text!r} cannot separate cells; use {', '.join(DELIMITERS)} or a symbol")
+        raise argparse.ArgumentTypeError(f"{text!r} cannot stand between cells; use one of {', '.join(DELIMITERS)}")
     return char
 
 
