@@ -52,7 +52,7 @@ def compare_grey(name, rng, dtype, shape):
     else:
         arguments["footprint"] = footprint
     before, expected = cells.copy(), getattr(scipy, name)(cells.astype(float), **arguments)
-    expected = expected.clip(0 if cells.dtype.kind == "u" else None).astype(dtype)
+    expected = expected.clip(0 if cells.dtype.kind == "u" else -inf).astype(dtype)
     assert_same_bits(getattr(ndimage, name)(cells, **arguments), expected)
     assert_same_bits(cells, before)
 
@@ -256,7 +256,7 @@ def test_a_size_beside_a_footprint_warns_at_the_caller():
         ("maximum_filter", {"size": 2.5}, "size takes whole numbers"),
         ("maximum_filter", {"size": "3"}, "size takes real numbers"),
         ("maximum_filter", {"size": (3, 3, 3)}, "size=.* has 3 entries"),
-        ("maximum_filter", {"size": np.ones((2, 2))}, "size takes"),
+        ("maximum_filter", {"size": np.ones((2, 2))}, "size has 2 axes.* footprint="),
         ("maximum_filter1d", {"size": 3, "axis": 2}, "axis"),
         ("maximum_filter", {"size": 3, "axes": (0, -2)}, "axes must be unique"),
         ("maximum_filter", {"size": 3, "axes": 1.5}, "axes takes integers"),

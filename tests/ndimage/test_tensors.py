@@ -97,6 +97,13 @@ def test_compile_heeds_a_new_footprint_and_a_new_size():
         assert_same_bits(*(torch.autograd.grad(result.sum(), cells) for result in results))
 
 
+def test_an_array_in_a_compiled_function():
+    def job(cells):
+        return cells + torch.from_numpy(ndimage.white_tophat(cells.numpy(), 3, mode="wrap"))
+
+    assert torch.compile(job, backend="eager")(torch.tensor([1.0, 5, 1])).tolist() == [1, 9, 1]
+
+
 def test_export_needs_only_torch_and_trace_is_refused():
     class Outline(torch.nn.Module):
         def forward(self, cells):

@@ -46,6 +46,8 @@ def parse_filter(given: Arguments, ndim: int) -> Filter:
     footprint = _footprint(given, len(axes))
     if footprint is not None:
         sizes = list(footprint.shape)
+    elif getattr(given.size, "ndim", 0) > 1:
+        raise PoolingError(f"size has {given.size.ndim} axes, like a window's cells; pass it as footprint=")
     elif given.size is not None:
         sizes = [_whole("size", entry) for entry in _per_axis("size", given.size, len(axes))]
     else:

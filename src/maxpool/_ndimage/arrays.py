@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from .._core.arguments import is_plain, spelling
 from .._core.call import Backend
 from .._core.errors import PoolingError, brief
 from .._core.filters import Filter
+from .._core.tracers import is_compiling
 from .arguments import Arguments, WrongType, numeric
 from .evaluation import evaluate
 from .jobs import FLOATS, RANGES, Job, Operation, plan
@@ -30,6 +32,8 @@ _jobs: dict[object, Job] = {}
 
 
 def apply(input: Any, operation: Operation, given: Arguments) -> Any:
+    if is_compiling():  # `torch.compile` would take NumPy's arrays for tensors, and follow them into the kernels.
+        return sys.modules["torch"].compiler.disable(apply)(input, operation, given)
     cells, out = accept(input), given.output if isinstance(given.output, np.ndarray) else None
     if out is not None:
         check_shape("output", out, cells)

@@ -49,9 +49,9 @@ def apply(input: Any, operation: Operation, given: Arguments) -> Any:
         # A block at the array's edge makes its own border, but for one that wraps.
         boundary[axis] = "periodic" if mode == "wrap" and depth[axis] else "none"
     inputs = [each.rechunk(tuple(chunks)) for each in inputs]
-    options = {"depth": depth, "boundary": boundary, "meta": meta, "dtype": meta.dtype, "token": "ndimage"}
-    return da.map_overlap(partial(_block, job), *inputs, **options).rechunk(input.chunks)
+    options = {"depth": depth, "boundary": boundary, "meta": meta, "dtype": meta.dtype}
+    return da.map_overlap(partial(_filter_block, job), *inputs, **options).rechunk(input.chunks)
 
 
-def _block(job: Job, cells: Any, mask: Any = None) -> Any:
+def _filter_block(job: Job, cells: Any, mask: Any = None) -> Any:
     return arrays.run(arrays.accept(cells), job, mask, numpy.UNTHREADED)

@@ -50,7 +50,7 @@ def apply(input: Tensor, operation: Operation, given: Arguments) -> Tensor:
         mask = mask if isinstance(mask, Tensor) else torch.from_numpy(numeric("mask", mask) != 0)
         mask = arrays.check_shape("mask", mask, input).to(input.device, torch.bool)
     if is_plain and "bfloat16" not in problem and (job.is_binary or not _is_recorded(input)):
-        result = torch.from_numpy(arrays.run(_array(input), job, None if mask is None else mask.numpy(), BACKEND))
+        result = _as_arrays(input, job, mask)
     else:
         result = evaluate(Tensors(), input, job, mask)
     if out is None:
@@ -152,6 +152,10 @@ def _is_plain(cells: Tensor) -> bool:
     return cells.is_cpu and not is_dynamo_compiling() and not interceptor(cells)
 
 
+def _as_arrays(cells: Tensor, job: Job, mask: Tensor | None) -> Tensor:
+    return torch.from_numpy(arrays.run(_array(cells), job, None if mask is None else mask.numpy(), BACKEND))
+
+
 def _by_kernels(cells: Tensor, filter: Filter, has_winners: bool) -> tuple[Tensor, Any]:
     wide = _compared_as(cells.detach(), filter, has_winners)
     # NumPy has no bfloat16.
@@ -164,6 +168,7 @@ def _by_kernels(cells: Tensor, filter: Filter, has_winners: bool) -> tuple[Tenso
     return torch.from_numpy(values).to(cells.dtype), winners
 
 
+hide_from_dynamo(_as_arrays)
 hide_from_dynamo(_by_kernels)
 
 
