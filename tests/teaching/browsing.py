@@ -24,14 +24,14 @@ LAYOUT_FAULTS = """() => {
         "clipped text": all("input.mp-tile, button").some((part) => part.scrollWidth > part.clientWidth),
         "wide page": document.documentElement.scrollWidth > innerWidth,
         "clipped window": all(".mp-outline").some((part) => !isInside(part, part.closest(".mp-scroller"))),
-        "clipped grid": all('.mp-figure:not(.mp-dense, [data-grid="lens"]) .mp-scroller')
+        "clipped grid": all('.mp-figure:not(.mp-dense, [data-grid="closeup"]) .mp-scroller')
             .some((part) => part.scrollHeight > part.clientHeight),
     };
     return Object.keys(faults).filter((fault) => faults[fault]);
 }"""
 
-TILES = """(grid) => [...grid.querySelectorAll('.mp-tile:not([data-look~="ruler"])')]
-    .map((tile) => [tile.dataset.look, tile.value ?? tile.textContent])"""
+TILES = """(grid) => [...grid.querySelectorAll('.mp-tile:not([data-marks~="ruler"])')]
+    .map((tile) => [tile.dataset.marks, tile.value ?? tile.textContent])"""
 
 
 def step(walk):
@@ -50,10 +50,10 @@ def cell(walk, row, column):
     return walk.locator(f'[data-cell="{row},{column}"]')
 
 
-def tiles(walk, grid, look=""):
-    """The texts of a grid's tiles in reading order, or of those with one look."""
+def tiles(walk, grid, mark=""):
+    """The texts of a grid's tiles in reading order, or only of those that have `mark`."""
     found = walk.locator(f'[data-grid="{grid}"]').evaluate(TILES)
-    return [text for looks, text in found if not look or look in looks.split()]
+    return [text for marks, text in found if not mark or mark in marks.split()]
 
 
 def output(walk):

@@ -1,4 +1,4 @@
-"""Walks that between them use every mark and sentence."""
+"""Together, these inputs and arguments use every mark and every sentence."""
 
 import numpy as np
 

@@ -50,7 +50,7 @@ class Page:
         return png.getvalue()
 
     def output(self):
-        return [text for look, text in self.evaluate(TILES, self.find('[data-grid="output"]')) if "result" in look]
+        return [text for marks, text in self.evaluate(TILES, self.find('[data-grid="output"]')) if "result" in marks]
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_guessing(page):
     page.visit(explain(TUTORIAL, 3, ceil_mode=True))
     page.find('[data-choice="guess"]').click()
     page.type("2", Keys.ENTER, Keys.ENTER)
-    assert page.find(".mp-verdict").text == "Right: output (0, 0) is 2. 1 of 4 found."
+    assert page.find(".mp-verdict").text == "Right: output (0, 0) is 2. You have found 1 of 4."
 
 
 @pytest.mark.parametrize("case", CASES)

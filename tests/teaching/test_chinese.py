@@ -63,14 +63,14 @@ def test_a_refusal_keeps_its_type_and_leaves_only_code_in_english(arguments, mes
     assert not re.search("[a-z] [a-z]", str(chinese.value))
 
 
-def blanks(template):
+def placeholders(template):
     return set(re.findall(r"\{(\w+)\}", template))
 
 
-def test_both_languages_have_the_same_blanks():
+def test_both_languages_have_the_same_placeholders():
     chinese = Words("zh").phrases
     for key, english in Words("en").phrases.items():
-        assert blanks(english) == blanks(chinese[key]) - {"words"}, key
+        assert placeholders(english) == placeholders(chinese[key]) - {"meaning"}, key
 
 
 def test_each_error_with_a_key_has_its_chinese_and_the_values_for_it():
@@ -80,7 +80,10 @@ def test_each_error_with_a_key_has_its_chinese_and_the_values_for_it():
     named = [call for call in calls if isinstance(call.args[0], ast.Constant)]
     assert len(named) > 30
     for call in named:
-        needed, given = blanks(Words("zh").phrases[call.args[0].value]), {keyword.arg for keyword in call.keywords}
+        needed, given = (
+            placeholders(Words("zh").phrases[call.args[0].value]),
+            {keyword.arg for keyword in call.keywords},
+        )
         assert None in given or needed <= given, call.args[0].value
 
 
@@ -93,7 +96,7 @@ def test_an_error_keeps_its_key_and_values_through_a_pickle():
 
 
 def test_only_a_key_is_translated_and_never_the_users_text():
-    reason, say = Message("empty_file", "it is empty"), Words("zh")
-    assert say.translate("it is empty") == "it is empty"
-    assert say.translate(Message("of_file", "{name}: {reason}", name="a: {b}", reason=reason)) == "a: {b}：内容是空的"
-    assert say.translate(Message("of_file", "{name}: {reason}", name="a", reason="it is odd")) == "a: it is odd"
+    reason, words = Message("empty_file", "it is empty"), Words("zh")
+    assert words.translate("it is empty") == "it is empty"
+    assert words.translate(Message("of_file", "{name}: {reason}", name="a: {b}", reason=reason)) == "a: {b}：内容是空的"
+    assert words.translate(Message("of_file", "{name}: {reason}", name="a", reason="it is odd")) == "a: it is odd"

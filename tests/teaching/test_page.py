@@ -29,7 +29,7 @@ def test_buttons_and_keys_walk_and_stop_at_the_ends(page, visit):
     expect(step(page)).to_have_text("Step 1 of 4: output (0, 0)")
     for value in "351":
         press(page, "Next")
-        assert tiles(page, "input", "winner") == tiles(page, "lens", "winner") == [value]
+        assert tiles(page, "input", "winner") == tiles(page, "closeup", "winner") == [value]
     expect(page.get_by_role("button", name="Next")).to_be_disabled()
     press(page, "Previous")
     keys = ["ArrowRight", "ArrowRight", "ArrowUp", "ArrowUp", "Home", "ArrowDown", "ArrowLeft", "End"]
@@ -92,7 +92,7 @@ def test_the_gradient_adds_up_step_by_step_around_its_holes(page, visit):
     expect(title).to_have_text("Gradient of the input: the total")
     assert tiles(page, "input") == list("00200")
     expect(page.locator(".mp-reasons")).to_contain_text("its gradient adds up to 2")
-    expect(page.locator(".mp-key")).to_contain_text("gradient so far")
+    expect(page.locator(".mp-legend")).to_contain_text("gradient so far")
 
 
 def test_the_keyboard_alone_changes_settings_and_cells(page, visit):
@@ -154,7 +154,7 @@ def test_pasting(page, visit):
         box.fill(text)
         assert output(page) == ["1", "-2", "3", "4"], text
     for text, reason in {
-        "1 2\n3": "row 1 is 1 long, and row 0 is 2",
+        "1 2\n3": "row 1 has length 1, but row 0 has length 2",
         "1,,2": "row 0, column 1: '' is not a number",
         "1,5;2,5": "'1,5' is not a number",
         "[[[1]], [[2]]]": "more than one matrix",
@@ -234,15 +234,15 @@ def test_guessing(page, visit):
     visit(explain([[1, 2, 2**53, 2**53 + 1, 7]], (1, 2)))
     press(page, "Guess")
     assert tiles(page, "output") == tiles(page, "indices") == ["?", "?", ""]
-    assert tiles(page, "input", "winner") == tiles(page, "lens", "winner") == []
+    assert tiles(page, "input", "winner") == tiles(page, "closeup", "winner") == []
     answer = page.get_by_label("What does this window give?")
     expect(answer).to_be_focused()
     for guess, verdict in [
         ("two", "Type a number"),
-        (7, "Not 7: this window reads no such number. 0 of 2 found."),
-        (2.0, "Right: output (0, 0) is 2. 1 of 2 found."),
+        (7, "not 7: this window reads no such number. You have found 0 of 2."),
+        (2.0, "Right: output (0, 0) is 2. You have found 1 of 2."),
         (2**53, "another cell of this window beats it"),
-        (2**53 + 1, "All found."),
+        (2**53 + 1, "You have found them all."),
     ]:
         answer.fill(str(guess))
         answer.press("Enter")
@@ -258,7 +258,7 @@ def test_a_guess_that_is_only_near_the_winner_is_wrong(page, visit):
     press(page, "Guess")
     assert tiles(page, "input") == ["1e-05", "1.0001e-05"]
     page.keyboard.type("1e-05\n")
-    expect(page.get_by_role("status")).to_contain_text("Not 1e-05")
+    expect(page.get_by_role("status")).to_contain_text("not 1e-05")
 
 
 def test_no_answer_shows_while_the_page_loads(page):

@@ -73,7 +73,7 @@ def test_a_note_says_when_torch_refuses_the_padding(padding, dilation):
 def test_a_layer_must_be_the_right_one_and_come_alone():
     with pytest.raises(TypeError, match="must be a MaxPool2d, not AvgPool2d"):
         explain(TUTORIAL, torch.nn.AvgPool2d(2))
-    with pytest.raises(TypeError, match="a layer brings its own stride"):
+    with pytest.raises(TypeError, match="a layer has its own stride"):
         explain(TUTORIAL, torch.nn.MaxPool2d(2), ceil_mode=True)
 
 

@@ -1,4 +1,4 @@
-"""The page's script works the windows out by itself. These tests hold it to Python, through the page's own fields."""
+"""The page's script computes the pooling by itself. These tests type into the page, and compare it with Python."""
 
 import io
 import math
@@ -29,16 +29,16 @@ PLAY = """(rounds) => rounds.map(({ matrix, fields, mode }) => {
     if (matrix) type(one("textarea"), matrix);
     one(`[data-mode="${mode}"]`).click();
     for (const at of [...inputs.keys()].reverse()) type(inputs[at], fields[at]);
-    const refusal = texts(".mp-words .mp-refusal div")[1];
+    const refusal = texts(".mp-commentary .mp-refusal div")[1];
     if (refusal) return { refusal };
     const seen = { reasons: texts(".mp-reasons div"), step: one(".mp-step").textContent };
-    seen.output = texts('[data-grid="output"] [data-look~="result"]');
-    seen.indices = texts('[data-grid="indices"] [data-look~="plain"]');
+    seen.output = texts('[data-grid="output"] [data-marks~="result"]');
+    seen.indices = texts('[data-grid="indices"] [data-marks~="plain"]');
     seen.torch = texts(".mp-notices div");
-    seen.size = texts(".mp-sums div, .mp-findings div");
+    seen.size = texts(".mp-formulas div, .mp-remarks div");
     one('[data-choice="gradient"]').click();
     one('[data-action="total"]').click();
-    seen.gradient = texts('[data-grid="input"] :is([data-look~="fed"], [data-look~="fed_now"], [data-look~="faint"])');
+    seen.gradient = texts('[data-grid="input"] :is([data-marks*="_gradient"], [data-marks~="faint"])');
     seen.code = texts(".mp-code div").join("\\n");
     one('[data-choice="values"]').click();
     return seen;
@@ -79,7 +79,7 @@ def assert_shows_the_answer(seen, plane, window, lang):
     step = lesson.walk.steps[number - 1]
     assert seen["step"] == lesson.heading(number, step)
     assert seen["torch"] == [note for note in lesson.notes() if "PyTorch" in note]
-    expected = [*lesson.reasons(step), *lesson.size.sums(), *lesson.size.findings()]
+    expected = [*lesson.reasons(step), *lesson.size.formulas(), *lesson.size.remarks()]
     assert list(map(typeset, seen["reasons"] + seen["size"])) == list(map(typeset, expected))
 
 

@@ -36,15 +36,15 @@ Step 2 of 4: dropped
    4   2   1   0   1   1  ~~~
       ~~~ ~~~ ~~~ ~~~ ~~~ ~~~
   max(3, 1, 3, 1, 0, 0) = 3
-  It hangs over the edge, so ceil_mode=False drops it.
+  The window hangs over the edge; ceil_mode=False drops it.
   3 would win, at row 0, column 3.
-  2 cells tie: the first in reading order wins.
+  2 cells tie, and the first in row-major order wins.
 """ in str(explain(TUTORIAL, 3))
 
 
 def test_no_dropped_window_has_a_gold_winner_in_the_svg(tmp_path):
     explain(TUTORIAL, 3).save(tmp_path / "walk.svg")
-    # The key, and the one kept window with its output.
+    # The legend, and the one kept window with its output.
     assert (tmp_path / "walk.svg").read_text("utf-8").count(f'fill="{AMBER}"') == 3
 
 
@@ -121,7 +121,7 @@ def test_chinese_leaves_only_code_in_english(case, tmp_path):
     page = re.sub(r"<[^>]*>", " ", page)
     shown = " ".join([str(explanation), page, *ElementTree.parse(tmp_path / "walk.svg").getroot().itertext()])
     code = "kernel_size stride padding dilation ceil_mode same True False max floor ceil nan NaN inf input plane"
-    code += " PyTorch"
+    code += " JavaScript PyTorch"
     assert set(re.findall(r"[A-Za-z_]{2,}", shown)) <= set(code.split())
 
 

@@ -32,7 +32,7 @@ def test_a_gradient_under_a_hole_can_be_read(page, visit):
     visit(explain(TUTORIAL, 2, 1, dilation=2))
     press(page, "Gradient")
     press(page, "Show the total")
-    assert page.locator('[data-look~="hole"][data-look~="fed"]').count() > 0
+    assert page.locator('[data-marks~="hole"][data-marks~="has_gradient"]').count() > 0
     assert unreadable(page) == []
 
 
@@ -47,7 +47,7 @@ def test_the_check_finds_each_fault(page, visit):
     visit(explain([[1, 2, 3, 4, 5, 66666, 7]], (1, 7)))
     styles = ["opacity: 0.3", "background: repeating-linear-gradient(#fff 0 3px, #000 3px 4px)", "font-size: 8px"]
     styles += ["position: fixed; top: -99px", "clip-path: inset(50%)", "width: 20px"]
-    page.add_style_tag(content="".join(f'[data-cell="0,{n}"][class][data-look] {{{s}}}' for n, s in enumerate(styles)))
+    page.add_style_tag(content="".join(f'[data-cell="0,{n}"][class][data-marks] {{{s}}}' for n, s in enumerate(styles)))
     assert sorted(fault.split(": ")[1] for fault in unreadable(page)) == [
         "1 is covered or faint",
         "2 is on a pattern",

@@ -28,7 +28,7 @@ NEXT_SCREENFUL = """() => {
         const scroller = part.closest(".mp-scroller") ?? document.documentElement;
         const isUnderRuler = [[box.left, box.top], [box.right, box.bottom]]
             .map((point) => document.elementFromPoint(...point))
-            .some((top) => top !== part && top?.matches('[data-look~="ruler"]'));
+            .some((top) => top !== part && top?.matches('[data-marks~="ruler"]'));
         // A scroll bar may lie over the last few pixels of a grid that scrolls.
         const frames = [new DOMRect(0, 0, innerWidth, innerHeight), scroller.getBoundingClientRect()];
         if (scroller.scrollHeight > scroller.clientHeight) frames[1].width -= 8;
@@ -36,7 +36,7 @@ NEXT_SCREENFUL = """() => {
         const isCut = part.matches(".mp-tile") && (width > part.clientWidth || part.scrollWidth > part.clientWidth);
         const isHidden = isUnderRuler || !frames.every((frame) => contains(frame, box));
         const fault = isHidden ? "out of reach" : isCut ? "clipped" : size < 12 ? "too small" : null;
-        return { name: `${part.closest("[data-grid]")?.dataset.grid} ${part.dataset.look}: ${text}`, box, fault };
+        return { name: `${part.closest("[data-grid]")?.dataset.grid} ${part.dataset.marks}: ${text}`, box, fault };
     };
     unchecked[0].scrollIntoView({ block: "start", inline: "start" });
     const numbers = unchecked.map(measure);

@@ -1,4 +1,4 @@
-"""`maxpool explain`: the window's walk, in the terminal or in a file, or pictures before and after."""
+"""`maxpool explain`: shows each step of a pooling, or images before and after it."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output",
         default="-",
         metavar="OUT",
-        help="save the walk as .html, .svg or .txt, or pictures before and after pooling as .png",
+        help="save the steps as .html, .svg or .txt, or images before and after pooling as .png",
     )
     add("--plane", type=integers, metavar="N", help="which plane to explain: 5, or an index for each other axis: 1,2")
     add("--slice", type=parse_subscript, default=(), help="explain a part of the input, given as in NumPy: 0,:8,:8")
@@ -52,9 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    say = Words(arguments.lang)
-    with complaining_in(say):
-        with in_flag_words(), say.translating_errors():
+    words = Words(arguments.lang)
+    with complaining_in(words):
+        with in_flag_words(), words.translating_errors():
             window = window_of(arguments)
         is_preview = Path(arguments.output).suffix.lower() in IMAGE_FORMATS
         example = nullcontext(Source(np.array(TUTORIAL)))
@@ -66,9 +66,9 @@ def run(arguments: argparse.Namespace) -> None:
             excerpt = Excerpt(source.cells, arguments.slice)
             channel_axis = excerpt.axis_of(source.channel_axis(arguments.channel_axis))
             if source.axes and channel_axis is None and looks_like_photo(excerpt.blank.shape, Request(window)):
-                channel_axis = -3  # The file says that it is a narrow stack.
-            with in_flag_words(), say.translating_errors():
-                view = (_preview if is_preview else _walk)(arguments, excerpt, window, channel_axis, say)
+                channel_axis = -3  # The file names its axes, so this is a stack of narrow planes and not a photo.
+            with in_flag_words(), words.translating_errors():
+                view = (_preview if is_preview else _explanation)(arguments, excerpt, window, channel_axis, words)
         if arguments.output == "-":
             with printing():
                 print_in_colour(view)
@@ -77,21 +77,21 @@ def run(arguments: argparse.Namespace) -> None:
                 view.save(arguments.output)
 
 
-def _walk(
-    arguments: argparse.Namespace, excerpt: Excerpt, window: Window, channel_axis: int | None, say: Words
+def _explanation(
+    arguments: argparse.Namespace, excerpt: Excerpt, window: Window, channel_axis: int | None, words: Words
 ) -> Explanation:
     plane = arguments.plane[0] if arguments.plane and len(arguments.plane) == 1 else arguments.plane
     # A plane too large to draw is refused here, before any of it is read.
-    _, chosen = take_plane(excerpt.blank, window, channel_axis, plane, say)
+    _, chosen = take_plane(excerpt.blank, window, channel_axis, plane, words)
     cells = excerpt.repeating(chosen.subscript)
     sizes = window.kernel, window.stride, window.padding, window.dilation
-    return explain(cells, *sizes, window.ceil_mode, channel_axis=channel_axis, lang=say.lang, plane=plane)
+    return explain(cells, *sizes, window.ceil_mode, channel_axis=channel_axis, lang=words.lang, plane=plane)
 
 
 def _preview(
-    arguments: argparse.Namespace, excerpt: Excerpt, window: Window, channel_axis: int | None, say: Words
+    arguments: argparse.Namespace, excerpt: Excerpt, window: Window, channel_axis: int | None, words: Words
 ) -> Preview:
     if arguments.plane:
-        raise PoolingError(say("plane_of_preview"))
+        raise PoolingError(words("plane_of_preview"))
     shape = excerpt.blank.shape
-    return preview_of(shape, lambda picture: excerpt.repeating(picture)[picture], window, channel_axis, say)
+    return preview_of(shape, lambda image: excerpt.repeating(image)[image], window, channel_axis, words)

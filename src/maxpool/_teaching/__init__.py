@@ -1,8 +1,8 @@
-"""Shows a learner each step of 2-D pooling, and what it does to a picture.
+"""Shows a learner each step of 2-D pooling, and what it does to an image.
 
-`walk` holds the steps as data, and `sizes` and `lesson` put them into `words`. `text` and `poster` (SVG, made of
-`drawing` and `svg`) are the still views, and `page` is the playground. `previews` turns pictures into `shades` and lays
-them on a `sheet`.
+`walk` computes the steps. `lesson` and `sizes` choose the sentences about them, in the language of `words`. Three
+modules display a lesson: `text` for a terminal, `poster` as SVG (with `drawing` and `svg`), and `page` as the
+playground. `previews` shows images before and after pooling (with `colours` and `sheet`).
 """
 
 from .explanation import Explanation, explain

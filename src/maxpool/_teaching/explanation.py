@@ -37,7 +37,7 @@ def explain(
     lang: str = "en",
     plane: PlaneChoice = None,
 ) -> Explanation:
-    """Each step that `max_pool2d` takes with these arguments, on one plane of at most 32x32 cells.
+    """Show each step that `max_pool2d` takes with these arguments, on one plane of at most 32x32 cells.
 
     Print the result, `.show()` it in colour, `.save("walk.svg")` or `.save("walk.html")`, or let a notebook display it.
 
@@ -53,13 +53,13 @@ def explain(
 
     Raises:
         TypeError: An argument has the wrong type, or the input is a Dask array.
-        PoolingError: `max_pool2d` would refuse the call, or the walk is too large to draw.
+        PoolingError: `max_pool2d` would refuse the call, or there is too much to draw.
     """
-    say = Words(lang)
-    with say.translating_errors():
-        window = window_of(kernel_size, stride, padding, dilation, ceil_mode, say)
-        numbers, source = take_plane(input, window, parse_channel_axis(channel_axis), plane, say)
-    return Explanation(Lesson(Walk(numbers, window), source, say))
+    words = Words(lang)
+    with words.translating_errors():
+        window = window_of(kernel_size, stride, padding, dilation, ceil_mode, words)
+        numbers, location = take_plane(input, window, parse_channel_axis(channel_axis), plane, words)
+    return Explanation(Lesson(Walk(numbers, window), location, words))
 
 
 class Explanation:
@@ -73,11 +73,11 @@ class Explanation:
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        """One for each window in row-major order, those that floor mode drops included."""
+        """There is one step for each window, in row-major order, including the windows that floor mode drops."""
         return self._lesson.walk.steps
 
     def show(self) -> None:
-        """Print the walk: in colour on a terminal, and as plain text elsewhere."""
+        """Print the steps, in colour on a terminal, and as plain text elsewhere."""
         from rich.console import Console
 
         Console().print(self, soft_wrap=True)
@@ -86,7 +86,7 @@ class Explanation:
         """Write a self-contained .svg, .html or .txt file. A failure leaves the old file whole."""
         view = _VIEWS.get(Path(path).suffix.lower())
         if view is None:
-            raise PoolingError(self._lesson.say("unknown_suffix", path=repr(os.fspath(path))))
+            raise PoolingError(self._lesson.words("unknown_suffix", path=repr(os.fspath(path))))
         with replacing(path) as draft:
             draft.write_bytes(view(self._lesson).encode())
 

@@ -1,4 +1,4 @@
-"""The arrays whose numbers can be shown, and those numbers in NumPy."""
+"""Checks that an input has numbers to show, and copies them to NumPy."""
 
 from __future__ import annotations
 
@@ -12,17 +12,17 @@ from .._adapters import adapter_for
 from .words import Words
 
 
-def accept(input: Any, say: Words) -> Any:
-    """A NumPy array or a tensor, none of which has been read."""
+def accept(input: Any, words: Words) -> Any:
+    """Return the input as a NumPy array or a tensor, without reading its data."""
     if _is_instance(input, "dask.array", "Array"):
-        raise TypeError(say("lazy", slice=f"input[{'0, ' * (input.ndim - 2)}:8, :8]"))
+        raise TypeError(words("lazy", slice=f"input[{'0, ' * (input.ndim - 2)}:8, :8]"))
     if is_tensor(input) and not _has_numbers(input):
-        raise TypeError(say("no_numbers"))
+        raise TypeError(words("no_numbers"))
     return adapter_for(input).accept(input, "input")
 
 
 def copied(part: Any) -> NDArray[Any]:
-    """Part of an accepted array. float32 holds every bfloat16 exactly, and NumPy knows how to print it."""
+    """Copy part of an accepted input to NumPy. bfloat16 becomes float32, which holds it exactly and can be printed."""
     is_bfloat16 = str(part.dtype).endswith("bfloat16")
     if is_tensor(part):
         part = (part.float() if is_bfloat16 else part).numpy(force=True)

@@ -19,15 +19,15 @@ from .._core.errors import PoolingError, by, missing_extra
 from .._core.geometry import Pooling, Shape, Window
 from .._core.request import Request
 from .._functional import max_pool2d
+from .colours import ImagePair, coloured
 from .inputs import accept, copied
 from .layers import Layer, window_of
-from .lesson import written_arguments
-from .shades import Pair, shaded
+from .lesson import format_arguments
 from .words import Words
 
 Reader: TypeAlias = Callable[[tuple[int | slice, ...]], Any]
 
-MOST_PICTURES = 64
+MOST_IMAGES = 64
 MOST_PIXELS = 200_000_000
 
 
@@ -42,7 +42,7 @@ def preview(
     channel_axis: SupportsIndex | None = None,
     lang: str = "en",
 ) -> Preview:
-    """A photo, or the first 64 of a batch, before and after `max_pool2d`, at the same size on screen.
+    """Show an image, or the first 64 of a batch, before and after `max_pool2d`, at the same size on screen.
 
     Let a notebook display the result, or `.save("look.png")`. It needs the `image` extra.
 
@@ -53,96 +53,96 @@ def preview(
         images: A NumPy array, nested lists or a tensor.
         kernel_size: The window's size, or a `MaxPool2d` layer in place of all the sizes.
         channel_axis: The axis of the colours. By default the last if the shape is a photo's, as in (H, W, 3), or the
-            third from last if its size is 3, as in (N, 3, H, W). With no colours, each plane is a grey picture.
+            third from last if its size is 3, as in (N, 3, H, W). With no colours, each plane is a grey image.
         lang: "en" for English or "zh" for Chinese, or a tag such as "zh-CN".
 
     Raises:
         TypeError: An argument has the wrong type, or the images are a Dask array.
-        PoolingError: `max_pool2d` would refuse the call as the caption gives it, or there is no picture.
+        PoolingError: `max_pool2d` would refuse the call as the caption gives it, or there is no image.
     """
-    say = Words(lang)
-    with say.translating_errors():
-        window, array = window_of(kernel_size, stride, padding, dilation, ceil_mode, say), accept(images, say)
-        return preview_of(tuple(array.shape), array.__getitem__, window, parse_channel_axis(channel_axis), say)
+    words = Words(lang)
+    with words.translating_errors():
+        window, array = window_of(kernel_size, stride, padding, dilation, ceil_mode, words), accept(images, words)
+        return preview_of(tuple(array.shape), array.__getitem__, window, parse_channel_axis(channel_axis), words)
 
 
-def preview_of(shape: Shape, read: Reader, window: Window, channel_axis: int | None, say: Words) -> Preview:
-    """`read` takes a subscript, and is asked only for the pictures that are shown."""
+def preview_of(shape: Shape, read: Reader, window: Window, channel_axis: int | None, words: Words) -> Preview:
+    """`read` takes a subscript, and is asked only for the images that are shown."""
     try:
-        from .sheet import as_tiles, contact_sheet, legible
+        from .sheet import as_tiles, contact_sheet, with_available_font
     except ModuleNotFoundError as error:
         raise missing_extra("a preview", "pillow", "image") from error
 
     if channel_axis is None and looks_like_photo(shape, Request(window)):
         channel_axis = -1
     pooling = Request(window, channel_axis=channel_axis).fit(shape)
-    _check_size(pooling, say)
+    _check_size(pooling, words)
     colours = _axis_of_colours(shape, channel_axis)
     whole = {*pooling.dims, colours}
-    places: list[Any] = [[slice(None)] if dim in whole else range(size) for dim, size in enumerate(shape)]
+    positions: list[Any] = [[slice(None)] if dim in whole else range(size) for dim, size in enumerate(shape)]
 
-    def pair(subscript: tuple[int | slice, ...]) -> Pair:
+    def pair(subscript: tuple[int | slice, ...]) -> ImagePair:
         before = _colours_last(copied(read(subscript)), colours, pooling.dims)
         sizes = window.kernel, window.stride, window.padding, window.dilation
-        return shaded(before, max_pool2d(before, *sizes, window.ceil_mode, channel_axis=-1))
+        return coloured(before, max_pool2d(before, *sizes, window.ceil_mode, channel_axis=-1))
 
-    shown = list(islice(product(*(along[:MOST_PICTURES] for along in places)), MOST_PICTURES))
+    shown = list(islice(product(*(along[:MOST_IMAGES] for along in positions)), MOST_IMAGES))
     pairs = [as_tiles(pair(subscript), len(shown)) for subscript in shown]
-    say = legible(say)
-    arguments = written_arguments(window, say)
+    words = with_available_font(words)
+    arguments = format_arguments(window, words)
     if channel_axis is not None:
-        arguments += f"{say('between_arguments')}channel_axis={channel_axis}"
-    notes = [arguments, *_remarks(pairs, math.prod(map(len, places)), say)]
-    captions = say("before", shape=shape), say("after", shape=pooling.output_shape)
-    return Preview(contact_sheet(pairs, captions, notes, say), " -> ".join(captions), say)
+        arguments += f"{words('between_arguments')}channel_axis={channel_axis}"
+    notes = [arguments, *_remarks(pairs, math.prod(map(len, positions)), words)]
+    captions = words("before", shape=shape), words("after", shape=pooling.output_shape)
+    return Preview(contact_sheet(pairs, captions, notes, words), " -> ".join(captions), words)
 
 
 class Preview:
-    """Pictures before and after pooling, as `preview` returns them.
+    """Images before and after pooling, as `preview` returns them.
 
     >>> maxpool.preview([[0, 1], [1, 0]], 2).save("look.png")
     """
 
-    def __init__(self, png: bytes, summary: str, say: Words) -> None:
-        self._png, self._summary, self._say = png, summary, say
+    def __init__(self, png: bytes, summary: str, words: Words) -> None:
+        self._png, self._summary, self._words = png, summary, words
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .png file. A failure leaves the old file whole."""
         if Path(path).suffix.lower() != ".png":
-            raise PoolingError(self._say("not_png", path=repr(os.fspath(path))))
+            raise PoolingError(self._words("not_png", path=repr(os.fspath(path))))
         with replacing(path) as draft:
             draft.write_bytes(self._png)
 
     def __repr__(self) -> str:
-        return self._say("preview", summary=self._summary)
+        return self._words("preview", summary=self._summary)
 
     def _repr_png_(self) -> bytes:
         return self._png
 
 
-def _check_size(pooling: Pooling, say: Words) -> None:
+def _check_size(pooling: Pooling, words: Words) -> None:
     if 0 in pooling.input_shape:
-        raise PoolingError(say("no_plane", shape=pooling.input_shape))
+        raise PoolingError(words("no_plane", shape=pooling.input_shape))
     for plane in (pooling.plane, tuple(axis.size for axis in pooling.axes)):
         if math.prod(plane) > MOST_PIXELS:
-            raise PoolingError(say("picture_too_large", plane=by(plane), limit=f"{MOST_PIXELS:,}"))
+            raise PoolingError(words("image_too_large", plane=by(plane), limit=f"{MOST_PIXELS:,}"))
 
 
 def _axis_of_colours(shape: Shape, channel_axis: int | None) -> int | None:
-    """More than four channels are a layer's features, and each is a picture of its own."""
+    """More than four channels are feature maps rather than colours, so each is shown as a separate image."""
     if channel_axis is None:
         return len(shape) - 3 if shape[-3:-2] == (3,) else None
     return channel_axis % len(shape) if shape[channel_axis] <= 4 else None
 
 
-def _colours_last(picture: NDArray[Any], colours: int | None, dims: tuple[int, ...]) -> NDArray[Any]:
-    return picture[..., None] if colours is None else np.moveaxis(picture, sum(dim < colours for dim in dims), -1)
+def _colours_last(image: NDArray[Any], colours: int | None, dims: tuple[int, ...]) -> NDArray[Any]:
+    return image[..., None] if colours is None else np.moveaxis(image, sum(dim < colours for dim in dims), -1)
 
 
-def _remarks(pairs: list[Pair], count: int, say: Words) -> list[str]:
+def _remarks(pairs: list[ImagePair], count: int, words: Words) -> list[str]:
     applies = {
-        "first_pictures": count > len(pairs),
+        "first_images": count > len(pairs),
         "stretched": any(pair.is_stretched for pair in pairs),
         "nan_colour": any(pair.has_nan for pair in pairs),
     }
-    return [say(remark, shown=len(pairs), count=count) for remark, is_true in applies.items() if is_true]
+    return [words(remark, shown=len(pairs), count=count) for remark, is_true in applies.items() if is_true]

@@ -1,4 +1,4 @@
-"""Pictures that know their size, and the few ways to put them together.
+"""SVG graphics that know their size, and the functions that lay them out in rows and columns.
 
 They use no ids, styles or filters, so they survive slide software, and any number can share a page.
 """
@@ -12,13 +12,13 @@ from typing import NamedTuple
 from unicodedata import east_asian_width
 
 FONTS = "'Segoe UI','Helvetica Neue',Arial,'PingFang SC','Microsoft YaHei','Noto Sans CJK SC',sans-serif"
-INK, SOFT_INK = "#1e293b", "#5b6b82"
+TEXT_COLOUR, MUTED_COLOUR = "#1e293b", "#5b6b82"
 
 # A line may break after a space or a Chinese character, but not before Chinese punctuation.
 _UNBREAKABLE = re.compile(r"(?:[\x21-\xff]+|[^\x00-\xff])[，。、：；）]* *")
 
 
-class Picture(NamedTuple):
+class Graphic(NamedTuple):
     width: float
     height: float
     body: str
@@ -40,13 +40,13 @@ class Picture(NamedTuple):
 
 
 def element(tag: str, markup: str = "", /, **attributes: object) -> str:
-    """An SVG or HTML element. `stroke_width` becomes `stroke-width`, `class_` becomes `class`, and None is left out."""
-    written = "".join(
+    """Write an SVG or HTML element. `stroke_width` becomes `stroke-width`, `class_` is `class`, and None is omitted."""
+    pairs = "".join(
         f' {name.rstrip("_").replace("_", "-")}="{_attribute(value)}"'
         for name, value in attributes.items()
         if value is not None
     )
-    return f"<{tag}{written}/>" if tag in ("rect", "path") else f"<{tag}{written}>{markup}</{tag}>"
+    return f"<{tag}{pairs}/>" if tag in ("rect", "path") else f"<{tag}{pairs}>{markup}</{tag}>"
 
 
 def _attribute(value: object) -> str:
@@ -54,12 +54,12 @@ def _attribute(value: object) -> str:
 
 
 def typeset(text: str) -> str:
-    """Text as markup, with real multiplication signs for the console's `*` and `x`."""
+    """Escape text as markup, with real multiplication signs for the console's `*` and `x`."""
     return escape(re.sub(r"(?<= )\*(?= )|(?<=\d)x(?=\d)", "×", text), quote=False)
 
 
 def text_width(text: str, size: float) -> float:
-    """A generous guess, since the reader's fonts are unknown."""
+    """Estimate the width generously, since the reader's fonts are unknown."""
     return size * sum(map(_letter_width, text))
 
 
@@ -69,12 +69,12 @@ def _letter_width(letter: str) -> float:
     return 0.34 if letter in " .,:;()[]'iljtfr" else 0.85 if letter in "mwMW" else 0.62
 
 
-def line(text: str, size: float = 13, fill: str = INK, *, bold: bool = False) -> Picture:
+def line(text: str, size: float = 13, fill: str = TEXT_COLOUR, *, bold: bool = False) -> Graphic:
     body = element("text", typeset(text), y=size * 1.1, font_size=size, fill=fill, font_weight=600 if bold else None)
-    return Picture(text_width(text, size) * (1.06 if bold else 1), size * 1.5, body)
+    return Graphic(text_width(text, size) * (1.06 if bold else 1), size * 1.5, body)
 
 
-def paragraph(text: str, width: float, size: float = 13, fill: str = INK, *, bold: bool = False) -> Picture:
+def paragraph(text: str, width: float, size: float = 13, fill: str = TEXT_COLOUR, *, bold: bool = False) -> Graphic:
     lines = [""]
     for piece in _UNBREAKABLE.findall(text):
         if lines[-1] and line(lines[-1] + piece.rstrip(), size, bold=bold).width > width:
@@ -83,33 +83,33 @@ def paragraph(text: str, width: float, size: float = 13, fill: str = INK, *, bol
     return column([line(text.rstrip(), size, fill, bold=bold) for text in lines])
 
 
-def row(pictures: Sequence[Picture], gap: float = 0, *, centred: bool = True) -> Picture:
-    height, x, body = max(picture.height for picture in pictures), 0.0, []
-    for picture in pictures:
-        body.append(picture.at(x, (height - picture.height) / 2 if centred else 0))
-        x += picture.width + gap
-    return Picture(x - gap, height, "".join(body))
+def row(graphics: Sequence[Graphic], gap: float = 0, *, centred: bool = True) -> Graphic:
+    height, x, body = max(graphic.height for graphic in graphics), 0.0, []
+    for graphic in graphics:
+        body.append(graphic.at(x, (height - graphic.height) / 2 if centred else 0))
+        x += graphic.width + gap
+    return Graphic(x - gap, height, "".join(body))
 
 
-def column(pictures: Sequence[Picture], gap: float = 0) -> Picture:
+def column(graphics: Sequence[Graphic], gap: float = 0) -> Graphic:
     y, body = 0.0, []
-    for picture in pictures:
-        body.append(picture.at(0, y) if y else picture.body)
-        y += picture.height + gap
-    return Picture(max(picture.width for picture in pictures), y - gap, "\n".join(body))
+    for graphic in graphics:
+        body.append(graphic.at(0, y) if y else graphic.body)
+        y += graphic.height + gap
+    return Graphic(max(graphic.width for graphic in graphics), y - gap, "\n".join(body))
 
 
-def flow(pictures: Iterable[Picture], width: float, gap: float, row_gap: float) -> Picture:
-    """Pictures from left to right, in as many rows as `width` needs."""
-    rows: list[list[Picture]] = [[]]
-    for picture in pictures:
-        if rows[-1] and sum(earlier.width + gap for earlier in rows[-1]) + picture.width > width:
+def flow(graphics: Iterable[Graphic], width: float, gap: float, row_gap: float) -> Graphic:
+    """Lay graphics out from left to right, in as many rows as `width` needs."""
+    rows: list[list[Graphic]] = [[]]
+    for graphic in graphics:
+        if rows[-1] and sum(earlier.width + gap for earlier in rows[-1]) + graphic.width > width:
             rows.append([])
-        rows[-1].append(picture)
+        rows[-1].append(graphic)
     return column([row(members, gap, centred=False) for members in rows], row_gap)
 
 
-def framed(picture: Picture, margin: float, fill: str, stroke: str) -> Picture:
-    width, height = picture.width + 2 * margin, picture.height + 2 * margin
+def framed(graphic: Graphic, margin: float, fill: str, stroke: str) -> Graphic:
+    width, height = graphic.width + 2 * margin, graphic.height + 2 * margin
     frame = element("rect", x=0.5, y=0.5, width=width - 1, height=height - 1, rx=12, fill=fill, stroke=stroke)
-    return Picture(width, height, frame + picture.at(margin, margin))
+    return Graphic(width, height, frame + graphic.at(margin, margin))

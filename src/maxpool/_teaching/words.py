@@ -1,4 +1,4 @@
-"""The reader's language. Each language has a file of phrases in `locales`."""
+"""Translates text into the reader's language. Each language has a file of phrases in `locales`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _TAG = re.compile(r"(?P<language>[a-z]+)([-_][a-z0-9]{1,8})*(\.[a-z0-9-]+)?")
 
 
 class Words:
-    """The phrases of one language. `say("index", index=7)` fills one in."""
+    """The phrases of one language. `words("index", index=7)` fills one in."""
 
     def __init__(self, lang: str) -> None:
         if not isinstance(lang, str):
@@ -32,7 +32,7 @@ class Words:
         return Message(key, self.phrases[key], **values)
 
     def translate(self, text: str) -> str:
-        """Word a `Message` in this language. Plain text stays as it is, and so does a message whose reason is plain."""
+        """Translate a `Message` by its key. Plain text stays as it is, and so does a message whose reason is plain."""
         if self.lang == "en" or not isinstance(text, Message) or text.key not in self.phrases:
             return text
         values = {name: self.translate(value) for name, value in text.values.items()}

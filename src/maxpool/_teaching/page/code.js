@@ -1,25 +1,25 @@
-// The Python that gives what is on screen.
+// This file writes the Python script that prints what is on screen.
 
 const MOST_PRINTED_BY_NUMPY = 1000;
 
 function literal(number) {
-  const label = exactLabel(number);
-  if (!isFloat(number)) return label;
-  if (!Number.isFinite(number)) return `float("${label}")`;
-  return /[.e]/.test(label) ? label : `${label}.0`;
+  const text = formatExact(number);
+  if (!isFloat(number)) return text;
+  if (!Number.isFinite(number)) return `float("${text}")`;
+  return /[.e]/.test(text) ? text : `${text}.0`;
 }
 
-function pythonFor({ rows, type, settings, shape, kept }, withGradient) {
+function pythonFor({ rows, type, settings, shape, outputBox }, withGradient) {
   const lists = `[${rows.map((row) => `[${row.map(literal).join(", ")}]`).join(", ")}]`;
   const needsType = !["bool", "int64", "float64"].includes(type.name);
-  const largest = Math.max(kept[0].length * kept[1].length, withGradient ? shape[0] * shape[1] : 0);
+  const largest = Math.max(outputBox[0].length * outputBox[1].length, withGradient ? shape[0] * shape[1] : 0);
   const isAbridged = largest > MOST_PRINTED_BY_NUMPY;
   const window = [
     `kernel_size=${onceIfEqual(settings.kernel)}`,
     `stride=${onceIfEqual(settings.stride)}`,
-    `padding=${writtenPadding(settings)}`,
+    `padding=${paddingArgument(settings)}`,
     `dilation=${onceIfEqual(settings.dilation)}`,
-    `ceil_mode=${exactLabel(settings.ceilMode)}`,
+    `ceil_mode=${formatExact(settings.ceilMode)}`,
   ];
   const lines = [
     needsType || withGradient || isAbridged ? "import maxpool, numpy" : "import maxpool",

@@ -1,4 +1,4 @@
-// The only ways in which the script writes to the page. Neither reads markup, so whatever was typed stays text.
+// The script writes to the page only through these helpers. None parses markup, so what was typed stays text.
 
 function make(tag, attributes, ...children) {
   const element = document.createElement(tag);
@@ -12,7 +12,7 @@ const button = (text, attributes) => make("button", { type: "button", ...attribu
 const field = (attributes) =>
   make("input", { autocomplete: "off", autocapitalize: "off", spellcheck: false, ...attributes });
 
-// Unchanged lines are left alone, or a screen reader would say them again.
+// Unchanged lines are left alone, or a screen reader would read them out again.
 function write(element, lines) {
   if (element.textContent !== lines.join("")) element.replaceChildren(...lines.map((line) => make("div", {}, line)));
 }

@@ -1,38 +1,38 @@
-// The grids, and what each of their tiles shows. A tile's `look` names its marks, which the style sheet draws.
+// This file draws the grids. A tile is one square of a grid, and the style sheet draws the `marks` that it has.
 
-const LONGEST_ROOMY_SIDE = 12;
-const LONGEST_ROOMY_LABEL = 4;
-const LONGEST_LABEL = 24;
+const MOST_LARGE_TILES = 12;
+const WIDEST_LARGE_TEXT = 4;
+const WIDEST_TEXT = 24;
 const RULER_PIXELS = 20;
 
 class Grid {
   #tiles = new Map();
   #outline = div("mp-outline");
 
-  constructor(name, say) {
-    this.say = say;
+  constructor(name, words) {
+    this.words = words;
     this.title = make("div", { class: "mp-heading", role: "heading", "aria-level": 2 });
     this.tiles = make("div", { class: "mp-tiles", role: "group" }, this.#outline);
     this.scroller = div("mp-scroller", this.tiles);
     this.element = make("div", { class: "mp-figure", "data-grid": name }, this.title, this.scroller);
   }
 
-  // Draws `box`, numbers the rows and columns of `ruled`, and puts a border around `outline`.
-  draw({ title, box, ruled, tileAt, outline, isDropped, letters }) {
+  // Draws `box`, numbers the rows and columns of `numbered`, and puts a border around `outline`.
+  draw({ title, box, numbered, tileAt, outline, isDropped, textWidth }) {
     const area = (rows, columns) =>
       `${rows[0] - box[0][0] + 2} / ${columns[0] - box[1][0] + 2} / span ${rows.length} / span ${columns.length}`;
-    const numeral = (axis, place) => (ruled[axis].includes(place) ? String(place) : "");
-    const [top, left] = box.map((places) => places[0] - 1);
+    const numeral = (axis, position) => (numbered[axis].includes(position) ? String(position) : "");
+    const [top, left] = box.map((positions) => positions[0] - 1);
     const tiles = [
-      ...box[1].map((column) => ({ at: [top, column], look: "ruler top", text: numeral(1, column) })),
-      ...box[0].map((row) => ({ at: [row, left], look: "ruler left", text: numeral(0, row) })),
-      { at: [top, left], look: "ruler top left", text: "" },
-      ...cellsOf(box).map((at) => ({ at, text: "", ...tileAt(at) })),
+      ...box[1].map((column) => ({ cell: [top, column], marks: "ruler top", text: numeral(1, column) })),
+      ...box[0].map((row) => ({ cell: [row, left], marks: "ruler left", text: numeral(0, row) })),
+      { cell: [top, left], marks: "ruler top left", text: "" },
+      ...cellsOf(box).map((cell) => ({ cell, text: "", ...tileAt(cell) })),
     ];
     this.#arrange(tiles).forEach((element, count) => {
-      const { at, look, text, step } = tiles[count];
-      element.style.gridArea = area([at[0]], [at[1]]);
-      element.dataset.look = look;
+      const { cell, marks, text, step } = tiles[count];
+      element.style.gridArea = area([cell[0]], [cell[1]]);
+      element.dataset.marks = marks;
       if (step !== undefined) element.dataset.step = step;
       if (element instanceof HTMLInputElement) fill(element, text);
       else if (element.textContent !== text) element.textContent = text;
@@ -41,11 +41,11 @@ class Grid {
     this.element.style.setProperty("--window-rows", outline?.[0].length ?? 1);
     this.element.style.setProperty("--rows", box[0].length);
     this.tiles.style.setProperty("--columns", box[1].length);
-    this.tiles.style.setProperty("--letters", Math.min(letters, LONGEST_LABEL));
-    this.tiles.classList.toggle("mp-wordy", letters > LONGEST_ROOMY_LABEL);
-    this.element.classList.toggle("mp-dense", Math.max(box[0].length, box[1].length) > LONGEST_ROOMY_SIDE);
+    this.tiles.style.setProperty("--text-width", Math.min(textWidth, WIDEST_TEXT));
+    this.tiles.classList.toggle("mp-long-numbers", textWidth > WIDEST_LARGE_TEXT);
+    this.element.classList.toggle("mp-dense", Math.max(box[0].length, box[1].length) > MOST_LARGE_TILES);
     this.#outline.hidden = !outline;
-    this.#outline.dataset.look = isDropped ? "dropped" : "window";
+    this.#outline.dataset.marks = isDropped ? "dropped" : "window";
     if (outline) this.#outline.style.gridArea = area(...outline);
   }
 
@@ -53,7 +53,7 @@ class Grid {
     return this.#tiles.get(`field ${cell}`);
   }
 
-  // Scrolls the grid alone: scrollIntoView would move the page too.
+  // This scrolls only the grid. `scrollIntoView` would move the page too.
   reveal(part = this.#outline) {
     if (part.hidden) return;
     const { scroller } = this;
@@ -63,13 +63,13 @@ class Grid {
     scroller.scrollTop += shift(inner.top - outer.top, inner.bottom - outer.top, scroller.clientHeight);
   }
 
-  // A tile that stays is never made anew or moved, so that it keeps the focus and the pointer.
+  // An existing tile is never recreated or moved, so it keeps the focus and the pointer.
   #arrange(tiles) {
     const old = this.#tiles;
     this.#tiles = new Map(
-      tiles.map(({ at, look, isField }) => {
-        const key = `${isField ? "field" : look.startsWith("ruler") ? "ruler" : "tile"} ${at}`;
-        return [key, old.get(key) ?? (isField ? this.#newField(at) : div("mp-tile"))];
+      tiles.map(({ cell, marks, isField }) => {
+        const key = `${isField ? "field" : marks.startsWith("ruler") ? "ruler" : "tile"} ${cell}`;
+        return [key, old.get(key) ?? (isField ? this.#newField(cell) : div("mp-tile"))];
       }),
     );
     for (const [key, element] of old) if (!this.#tiles.has(key)) element.remove();
@@ -82,68 +82,75 @@ class Grid {
   }
 
   #newField([row, column]) {
-    const label = this.say("place", { row, column });
+    const label = this.words("cell_name", { row, column });
     return field({ class: "mp-tile", "data-cell": [row, column], "aria-label": label, tabindex: -1 });
   }
 }
 
-// In digits. A point or a minus is about half as wide.
-const longest = (labels) => Math.max(...labels.map((label) => (label.length + label.replace(/[-.]/g, "").length) / 2));
-const sized = (title, box) => `${title} (${box.map(({ length }) => length).join("×")})`;
+// The width is counted in digits. A decimal point or a minus sign is about half a digit wide.
+const widestText = (texts) => Math.max(...texts.map((text) => (text.length + text.replace(/[-.]/g, "").length) / 2));
+const withShape = (title, box) => `${title} (${box.map(({ length }) => length).join("×")})`;
 
-// The input with a step's window on it. `inner` gives the look and the text of one of the input's own cells.
-function framed(walk, step, inner) {
+// Describes the input with a step's window on it. `inner` gives the marks and the text of a cell inside the input.
+function withWindow(walk, step, inner) {
   const tileAt = (cell) => {
-    const outer = { look: holds(walk.padded, cell) ? "padding" : "overhang" };
-    const tile = holds(walk.inside, cell) ? inner(cell) : outer;
-    return holds(step.outline, cell) && !holds(step.taps, cell) ? { ...tile, look: `${tile.look} hole` } : tile;
+    const outer = { marks: holds(walk.paddedBox, cell) ? "padding" : "overhang" };
+    const tile = holds(walk.inputBox, cell) ? inner(cell) : outer;
+    return holds(step.outline, cell) && !holds(step.taps, cell) ? { ...tile, marks: `${tile.marks} hole` } : tile;
   };
-  return { box: walk.frame, ruled: walk.inside, tileAt, outline: step.outline, isDropped: !step.kept };
+  return { box: walk.drawnBox, numbered: walk.inputBox, tileAt, outline: step.outline, isDropped: !step.kept };
 }
 
-function inputPicture(lesson, step, isSecret) {
-  const { walk, say } = lesson;
-  const lookAt = (cell) => {
-    if (!isSecret && isAt(cell, step.winner)) return step.kept ? "winner" : "would_be_winner";
-    const isTie = !isSecret && step.ties.some((tie) => isAt(cell, tie));
+function inputContent(lesson, step, isUnanswered) {
+  const { walk, words } = lesson;
+  const marksAt = (cell) => {
+    if (!isUnanswered && isAt(cell, step.winner)) return step.kept ? "winner" : "would_be_winner";
+    const isTie = !isUnanswered && step.ties.some((tie) => isAt(cell, tie));
     return `${holds(walk.read, cell) ? "plain" : "unread"}${isTie ? " tie" : ""}`;
   };
-  const labels = walk.rows.map((row) => row.map((number) => lesson.label(number)));
-  const inner = (cell) => ({ look: lookAt(cell), text: labels[cell[0]][cell[1]] });
-  return { ...framed(walk, step, inner), title: sized(say("input"), walk.inside), letters: longest(labels.flat()) };
+  const texts = walk.rows.map((row) => row.map((number) => lesson.format(number)));
+  const inner = (cell) => ({ marks: marksAt(cell), text: texts[cell[0]][cell[1]] });
+  return {
+    ...withWindow(walk, step, inner),
+    title: withShape(words("input"), walk.inputBox),
+    textWidth: widestText(texts.flat()),
+  };
 }
 
-function gradientPicture(lesson, step) {
+function gradientContent(lesson, step) {
   const { walk } = lesson;
   const totals = walk.gradient(step);
   const inner = (cell) => {
     const total = totals[cell[0]][cell[1]];
-    return { look: step.kept && isAt(cell, step.winner) ? "fed_now" : total ? "fed" : "faint", text: String(total) };
+    return {
+      marks: step.kept && isAt(cell, step.winner) ? "new_gradient" : total ? "has_gradient" : "faint",
+      text: String(total),
+    };
   };
-  const letters = longest(totals.flat().map(String));
-  return { ...framed(walk, step, inner), title: lesson.gradientTitle(step), letters };
+  const textWidth = widestText(totals.flat().map(String));
+  return { ...withWindow(walk, step, inner), title: lesson.gradientTitle(step), textWidth };
 }
 
-// One tile for each step. `describe` gives its look and its text.
-function resultPicture(walk, current, title, describe) {
+// Describes a grid that has one tile for each step. `describe` gives that tile's marks and text.
+function resultContent(walk, current, title, describe) {
   const tiles = walk.steps.map((step) => {
-    const { look, text } = describe(step);
+    const { marks, text } = describe(step);
     const isLater = step.number > current.number;
-    return { look: `${step.kept ? look : "dropped_output"}${isLater ? " later" : ""}`, text, step: step.number };
+    return { marks: `${step.kept ? marks : "dropped_output"}${isLater ? " later" : ""}`, text, step: step.number };
   });
   return {
     title,
-    box: walk.listed,
-    ruled: walk.kept,
+    box: walk.ceilBox,
+    numbered: walk.outputBox,
     tileAt: (cell) => tiles[walk.stepAt(cell).number],
-    outline: current.output.map((place) => [place]),
+    outline: current.output.map((position) => [position]),
     isDropped: !current.kept,
-    letters: longest(tiles.map(({ text }) => text)),
+    textWidth: widestText(tiles.map(({ text }) => text)),
   };
 }
 
-// The marks that a walk's pictures use in a view, by the phrases that name them.
-function marksOf({ steps, settings, inside, padded, frame, read }, view) {
+// Lists the marks that a view uses, for the legend. Each mark's name is also the key of its phrase.
+function legendMarks({ steps, settings, inputBox, paddedBox, drawnBox, read }, view) {
   const hasValues = view !== "gradient";
   const used = {
     window: true,
@@ -151,12 +158,12 @@ function marksOf({ steps, settings, inside, padded, frame, read }, view) {
     winner: steps.some(({ kept, winner }) => kept && winner),
     would_be_winner: view !== "guess" && steps.some(({ kept, winner }) => !kept && winner),
     tie: view !== "guess" && steps.some(({ ties }) => ties.length),
-    fed_now: !hasValues,
-    fed: !hasValues,
-    padding: AXES.some((axis) => padded[axis].length > inside[axis].length),
-    overhang: AXES.some((axis) => frame[axis].length > padded[axis].length),
+    new_gradient: !hasValues,
+    has_gradient: !hasValues,
+    padding: AXES.some((axis) => paddedBox[axis].length > inputBox[axis].length),
+    overhang: AXES.some((axis) => drawnBox[axis].length > paddedBox[axis].length),
     hole: by(settings.span) !== by(settings.kernel),
-    unread: hasValues && cellsOf(inside).some((cell) => !holds(read, cell)),
+    unread: hasValues && cellsOf(inputBox).some((cell) => !holds(read, cell)),
   };
   return Object.keys(used).filter((mark) => used[mark]);
 }

@@ -1,4 +1,4 @@
-// Undo and redo.
+// The history keeps every earlier state of a playground, for Undo and Redo.
 
 const MOST_STATES_STORED = 50;
 

@@ -1,48 +1,55 @@
-// What the page says about a walk. The sentences are Python's, and so is the choice among them.
+// This file chooses the sentences that explain each step, by the same rules as lesson.py and sizes.py.
 
 const AXIS_NAMES = ["height", "width"];
 
-// `say("index", { index: 7 })` is that phrase, with real multiplication signs.
-const speaker = (phrases) => (phrase, blanks) =>
-  phrases[phrase].replaceAll(" * ", " × ").replace(/\{(\w+)\}/g, (_, name) => blanks[name]);
+// `words("index", { index: 7 })` returns that phrase filled in, with real multiplication signs.
+const translator = (phrases) => (phrase, params) =>
+  phrases[phrase].replaceAll(" * ", " × ").replace(/\{(\w+)\}/g, (_, name) => params[name]);
 
 class Lesson {
-  constructor(walk, say) {
-    Object.assign(this, { walk, say, digits: digitsToShow(walk) });
+  constructor(walk, words) {
+    Object.assign(this, { walk, words, digits: digitsToShow(walk) });
   }
 
-  label(number) {
-    return shortLabel(number, this.digits);
+  format(number) {
+    return formatShort(number, this.digits);
   }
 
   heading({ number, output, kept }) {
-    const destination = kept ? this.say("output_at", { cell: tuple(output) }) : this.say("dropped");
-    return this.say("step", { number: number + 1, count: this.walk.steps.length, destination });
+    const destination = kept ? this.words("output_at", { cell: tuple(output) }) : this.words("dropped");
+    return this.words("step", { number: number + 1, count: this.walk.steps.length, destination });
   }
 
   maximum({ values, value: result }) {
-    const [count, value] = [values.length, this.label(result)];
-    if (count === 0) return this.say("max_of_none", { value });
-    if (count > LIMITS.mostValuesListed) return this.say("max_of_many", { count, value });
-    return `max(${values.map((number) => this.label(number)).join(", ")}) = ${value}`;
+    const [count, value] = [values.length, this.format(result)];
+    if (count === 0) return this.words("max_of_none", { value });
+    if (count > LIMITS.mostValuesListed) return this.words("max_of_many", { count, value });
+    return `max(${values.map((number) => this.format(number)).join(", ")}) = ${value}`;
   }
 
-  reasons({ winner, value: result, index, ties, kept, hangsOver }) {
+  reasons({ winner, value: result, index, ties, kept, overhangs }) {
     const [row, column] = winner ?? [];
     const phrases = kept ? [winner ? "wins" : "empty_rule"] : ["dropped_rule", winner ? "would_win" : "would_be_empty"];
     if (Number.isNaN(result)) phrases.push(ties.length ? "nans_rule" : "nan_rule");
     else if (ties.length) phrases.push("tie_rule");
-    if (kept && hangsOver) phrases.push("kept_rule");
-    const blanks = { value: exactLabel(result), row, column, index, width: this.walk.shape[1], count: ties.length + 1 };
-    return phrases.map((phrase) => this.say(phrase, blanks));
+    if (kept && overhangs) phrases.push("kept_rule");
+    const params = {
+      value: formatExact(result),
+      row,
+      column,
+      index,
+      width: this.walk.shape[1],
+      count: ties.length + 1,
+    };
+    return phrases.map((phrase) => this.words(phrase, params));
   }
 
   torchNote() {
     const { same, sides, kernel } = this.walk.settings;
-    if (same || sides.some(([before, after]) => before !== after)) return this.say("torch_pads_evenly");
+    if (same || sides.some(([before, after]) => before !== after)) return this.words("torch_pads_evenly");
     const most = kernel.map((size) => Math.floor(size / 2));
     const isTooMuch = AXES.some((axis) => sides[axis][0] > most[axis]);
-    return isTooMuch ? this.say("torch_pads_less", { most: onceIfEqual(most) }) : null;
+    return isTooMuch ? this.words("torch_pads_less", { most: onceIfEqual(most) }) : null;
   }
 
   // Only dropped windows come after the last output, and they add no gradient.
@@ -51,82 +58,84 @@ class Lesson {
   }
 
   gradientTitle(step) {
-    if (this.isTotal(step)) return this.say("gradient_total");
-    return this.say("gradient_so_far", { number: step.number + 1, count: this.walk.steps.length });
+    if (this.isTotal(step)) return this.words("gradient_total");
+    return this.words("gradient_so_far", { number: step.number + 1, count: this.walk.steps.length });
   }
 
   gradientReasons(step) {
-    if (!step.kept || !step.winner) return [this.say(step.kept ? "empty_sends" : "dropped_sends")];
+    if (!step.kept || !step.winner) return [this.words(step.kept ? "empty_sends" : "dropped_sends")];
     const [row, column] = step.winner;
     const count = this.walk.gradient(step)[row][column];
-    const sends = this.say("sends", { cell: tuple(step.output), row, column });
-    return count > 1 ? [sends, this.say("adds_up", { count })] : [sends];
+    const sends = this.words("sends", { cell: tuple(step.output), row, column });
+    return count > 1 ? [sends, this.words("adds_up", { count })] : [sends];
   }
 
-  // A guess may copy the winner's label as the page shows it, rounded.
+  // A guess is also right if it copies the winner as the page shows it, which may be rounded.
   verdict({ value, values }, text) {
     const guess = readNumber(text);
-    const isGuessed = (number) => areEqual(number, guess) || areEqual(readNumber(this.label(number)), guess);
+    const isGuessed = (number) => areEqual(number, guess) || areEqual(readNumber(this.format(number)), guess);
     if (guess === undefined) return "guess_a_number";
     return isGuessed(value) ? "right" : values.some(isGuessed) ? "not_the_winner" : "not_in_window";
   }
 
-  // The formula, then each axis put through it.
-  sums() {
-    const { say, walk } = this;
+  // Returns the general formula for the output's size, and then its calculation for each axis.
+  formulas() {
+    const { words, walk } = this;
     const { same, ceilMode, span, kernel } = walk.settings;
     const rounding = ceilMode ? "ceil" : "floor";
-    const lines = [same ? say("same_formula") : say("formula", { rounding })];
-    if (!same && by(span) !== by(kernel)) lines.push(say("span_formula", { spans: by(span) }));
-    const sum = ({ length, stride, span, before, after, room, size, startsOutside }) => {
-      if (same) return say("same_sides", { working: `ceil(${length} / ${stride}) = ${size}`, before, after });
+    const lines = [same ? words("same_formula") : words("formula", { rounding })];
+    if (!same && by(span) !== by(kernel)) lines.push(words("span_formula", { spans: by(span) }));
+    const formula = ({ length, stride, span, before, after, room, size, startsOutside }) => {
+      if (same) return words("same_sides", { calculation: `ceil(${length} / ${stride}) = ${size}`, before, after });
       const padding = before || after ? `${before} + ${after}` : "0";
-      const working = `${rounding}((${length} + ${padding} - ${span}) / ${stride}) + 1 = ${rounding}(${room} / ${stride}) + 1`;
-      if (ceilMode && startsOutside) return say("starts_outside", { working: `${working} = ${size + 1}`, size });
-      return `${working} = ${size}`;
+      const divided = (numerator) => `${rounding}(${numerator} / ${stride}) + 1`;
+      const calculation = `${divided(`(${length} + ${padding} - ${span})`)} = ${divided(room)}`;
+      if (ceilMode && startsOutside)
+        return words("starts_outside", { calculation: `${calculation} = ${size + 1}`, size });
+      return `${calculation} = ${size}`;
     };
     return [
       ...lines,
-      ...walk.axes.map((axis, at) => say("of_axis", { axis: say(AXIS_NAMES[at]), working: sum(axis) })),
+      ...walk.axes.map((axis, n) => words("of_axis", { axis: words(AXIS_NAMES[n]), calculation: formula(axis) })),
     ];
   }
 
-  // The output's shape, what the other mode would give, and what no window reads.
-  findings() {
+  // Says what the output's shape is, what the other `ceil_mode` would give, and which cells no window reads.
+  remarks() {
     const output = this.walk.axes.map(({ size }) => size);
-    const shapes = this.say("shapes", { input: tuple(this.walk.shape), output: tuple(output) });
+    const shapes = this.words("shapes", { input: tuple(this.walk.shape), output: tuple(output) });
     return [shapes, this.#otherMode(output), this.#unread()];
   }
 
   #otherMode(output) {
     const mode = !this.walk.settings.ceilMode;
     const other = this.walk.axes.map(({ floor, ceil }) => (mode ? ceil : floor));
-    if (Math.min(...other) < 1) return this.say("none_fits");
-    if (by(other) === by(output)) return this.say("other_same", { mode: exactLabel(mode) });
-    return this.say(mode ? "other_ceil" : "other_floor", { output: tuple(other) });
+    if (Math.min(...other) < 1) return this.words("none_fits");
+    if (by(other) === by(output)) return this.words("other_same", { mode: formatExact(mode) });
+    return this.words(mode ? "other_ceil" : "other_floor", { output: tuple(other) });
   }
 
   #unread() {
-    const { say, walk } = this;
-    const unread = AXES.map((axis) => walk.inside[axis].filter((place) => !walk.read[axis].includes(place)));
-    if (AXES.some((axis) => unread[axis].length === walk.shape[axis])) return say("none_read");
+    const { words, walk } = this;
+    const unread = AXES.map((axis) => walk.inputBox[axis].filter((position) => !walk.read[axis].includes(position)));
+    if (AXES.some((axis) => unread[axis].length === walk.shape[axis])) return words("none_read");
     const named = AXES.filter((axis) => unread[axis].length).map((axis) => {
       const names = runsOf(unread[axis]).flatMap((run) =>
-        run.length > 2 ? say("run", { first: run[0], last: run.at(-1) }) : run,
+        run.length > 2 ? words("run", { first: run[0], last: run.at(-1) }) : run,
       );
-      return say(`${AXIS_NAMES[axis]}_${unread[axis].length > 1 ? "many" : "one"}`, {
-        places: names.join(say("comma")),
+      return words(`${AXIS_NAMES[axis]}_${unread[axis].length > 1 ? "many" : "one"}`, {
+        positions: names.join(words("comma")),
       });
     });
-    return named.length ? say("never_read", { places: named.join(say("between_axes")) }) : say("all_read");
+    return named.length ? words("never_read", { positions: named.join(words("between_axes")) }) : words("all_read");
   }
 }
 
-function runsOf(places) {
+function runsOf(positions) {
   const runs = [];
-  for (const place of places) {
-    if (runs.at(-1)?.at(-1) === place - 1) runs.at(-1).push(place);
-    else runs.push([place]);
+  for (const position of positions) {
+    if (runs.at(-1)?.at(-1) === position - 1) runs.at(-1).push(position);
+    else runs.push([position]);
   }
   return runs;
 }
@@ -134,12 +143,12 @@ function runsOf(places) {
 // Long floats are rounded, but never so far that a loser looks like its window's winner.
 function digitsToShow({ rows, steps, type }) {
   const numbers = rows.flat();
-  const isShort = (number) => exactLabel(number).length <= LIMITS.longestUnrounded;
+  const isShort = (number) => formatExact(number).length <= LIMITS.longestUnrounded;
   if (type.name !== "float64" || numbers.every(isShort)) return null;
-  const roundedTo = (digits) => new Map(numbers.map((number) => [number, readNumber(shortLabel(number, digits))]));
+  const roundedTo = (digits) => new Map(numbers.map((number) => [number, readNumber(formatShort(number, digits))]));
   const misleads = (shown) =>
     steps.some(({ values, value }) => values.some((loser) => loser < value && shown.get(loser) >= shown.get(value)));
   let digits = LIMITS.fewestDigits;
   while (misleads(roundedTo(digits))) digits += 1;
-  return numbers.every((number) => shortLabel(number, digits) === exactLabel(number)) ? null : digits;
+  return numbers.every((number) => formatShort(number, digits) === formatExact(number)) ? null : digits;
 }

@@ -1,4 +1,4 @@
-// The input: from pasted text to cells, and from cells to numbers of one type.
+// This file splits pasted text into cells, and reads the cells as numbers of one dtype.
 
 const by = (sizes) => sizes.join("x");
 const SIZE_LIMIT = by([LIMITS.longestSide, LIMITS.longestSide]);
@@ -6,7 +6,7 @@ const LONGEST_QUOTE = 24;
 
 const quoted = (text) => (text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
 
-// The cells keep the type that they came with while it holds them all. Then they take the one that Python's lists would.
+// The matrix keeps its dtype while that holds every number. Otherwise it takes the dtype that a Python list would.
 function readMatrix(cells, typeName) {
   const rows = cells.map((texts, row) =>
     texts.map((text, column) => {
@@ -29,15 +29,17 @@ function readMatrix(cells, typeName) {
   throw new Refusal("integers_too_wide", { least: quoted(String(sorted[0])), most: quoted(String(sorted.at(-1))) });
 }
 
-// The cells of a table, of nested lists, or of a printed array or tensor. The text is only split, never evaluated.
+// Splits a table, nested lists, or a printed array or tensor into cells. The text is never evaluated.
 function splitMatrix(pasted) {
   // IPython's prompt has brackets of its own.
-  const text = toAscii(pasted).split(/Out ?\[\d+\]:/).at(-1);
+  const text = toAscii(pasted)
+    .split(/Out ?\[\d+\]:/)
+    .at(-1);
   if (/\.\.\.|…/.test(text)) throw new Refusal("cut_paste", {});
   const lines = bracketedRows(text) ?? tableRows(text);
-  // One sign parts all the cells, so that a decimal comma or an empty cell is refused rather than misread.
-  const sign = ["\t", ";", ","].find((sign) => lines.some((line) => line.includes(sign)));
-  const split = (line) => (sign ? line.split(sign) : line.trim().split(/\s+/)).map((cell) => cell.trim());
+  // The whole matrix has one separator, so a decimal comma or an empty cell is refused rather than misread.
+  const separator = ["\t", ";", ","].find((separator) => lines.some((line) => line.includes(separator)));
+  const split = (line) => (separator ? line.split(separator) : line.trim().split(/\s+/)).map((cell) => cell.trim());
   const cells = lines.filter((line) => line.trim()).map(split);
   if (cells.length === 0) throw new Refusal("no_rows", {});
   const first = cells[0].length;
@@ -49,19 +51,25 @@ function splitMatrix(pasted) {
   return cells;
 }
 
-// The rows between the outermost brackets. There are none if a row of numbers outside them would be left out.
+// Returns the rows inside the outermost brackets, or null if that would leave out a row of numbers.
 function bracketedRows(text) {
   const [start, end] = [text.indexOf("["), text.lastIndexOf("]")];
   const outside = `${text.slice(0, start)}\n${text.slice(end + 1)}`.split(/[\r\n]/);
   if (start < 0 || end < start || outside.some((line) => /^\s*[-+.]?\d/.test(line))) return null;
-  const inner = text.slice(start, end).replace(/\s+/g, " ").replace(/^[[ ]+|[\], ]+$/g, "");
+  const inner = text
+    .slice(start, end)
+    .replace(/\s+/g, " ")
+    .replace(/^[[ ]+|[\], ]+$/g, "");
   if (/\][, ]*\]/.test(inner)) throw new Refusal("several_planes", {});
   // MATLAB ends a row with a semicolon.
   return inner.split(/,? ?\] ?,? ?\[|;/);
 }
 
 function tableRows(text) {
-  const blocks = text.replace(/\r\n?/g, "\n").trim().split(/\n\s*\n/);
+  const blocks = text
+    .replace(/\r\n?/g, "\n")
+    .trim()
+    .split(/\n\s*\n/);
   if (blocks.length > 1 && blocks.every((block) => block.includes("\n"))) throw new Refusal("several_planes", {});
   return text.split(/[\r\n]/);
 }

@@ -1,21 +1,21 @@
-// Numbers as Python reads and writes them. An integer is a BigInt, so that none is ever rounded.
+// This file reads and writes numbers as Python does. An integer is a BigInt, so it is never rounded.
 
-// Something that cannot be pooled: the phrase that says why, and the name of the field or the cell at fault.
+// This error says why an input cannot be pooled: it has a phrase's key and values, and the field or cell at fault.
 class Refusal extends Error {
-  constructor(phrase, blanks, culprit) {
+  constructor(phrase, params, invalidField) {
     super(phrase);
-    Object.assign(this, { phrase, blanks, culprit });
+    Object.assign(this, { phrase, params, invalidField });
   }
 }
 
-// A Chinese keyboard types full-width digits and commas, and a web page has a minus sign of its own.
+// A Chinese keyboard types full-width digits and commas, and text from a web page may have the Unicode minus.
 // Nothing else is normalised, or 10² would become 102.
 const toAscii = (text) => text.replace(/[！-～]/g, (character) => character.normalize("NFKC")).replaceAll("−", "-");
-const plain = (text) => toAscii(text).trim();
+const normalise = (text) => toAscii(text).trim();
 
-// A boolean, a BigInt or a float; undefined if the text is none of them.
+// Returns a boolean, a BigInt or a float, or undefined if the text is not a number.
 function readNumber(text) {
-  const word = plain(text)
+  const word = normalise(text)
     .toLowerCase()
     .replace(/^([-+]?)(?:(?:np|numpy|math|torch)\.(?=inf|nan)|float\(["']([^"']*)["']\)$)/, "$1$2");
   if (word === "true" || word === "false") return word === "true";
@@ -29,7 +29,7 @@ function readNumber(text) {
 const isFloat = (number) => typeof number === "number";
 const areEqual = (one, other) => (one <= other && one >= other) || (Number.isNaN(one) && Number.isNaN(other));
 
-// An element type: its lowest value, which numbers it holds exactly, and how it converts them.
+// Describes a dtype: its lowest value, which numbers it holds exactly, and how it converts them.
 function elementType(name) {
   if (name === "bool") return { name, lowest: false, holds: (number) => typeof number === "boolean", convert: Boolean };
   if (name === "float64") {
@@ -42,7 +42,7 @@ function elementType(name) {
   return { name, lowest, holds, convert: BigInt };
 }
 
-function exactLabel(number) {
+function formatExact(number) {
   if (typeof number === "boolean") return number ? "True" : "False";
   if (!isFloat(number)) return String(number);
   if (!Number.isFinite(number)) return String(number).toLowerCase().replace("infinity", "inf");
@@ -53,15 +53,15 @@ function exactLabel(number) {
 
 const withLongExponent = (text) => text.replace(/(e[-+])(\d)$/, "$10$2");
 
-// The label with `digits` significant digits; in full if that is null.
-function shortLabel(number, digits) {
-  const exact = exactLabel(number);
+// Rounds a float to `digits` significant digits, or writes it in full if `digits` is null.
+function formatShort(number, digits) {
+  const exact = formatExact(number);
   if (digits === null || !isFloat(number) || !Number.isFinite(number) || number === 0) return exact;
-  // Whole digits are kept while they are few: 1235 reads better than 1.23e+03.
+  // A short integer part is kept whole, since 1235 is easier to read than 1.23e+03.
   const whole = Math.abs(number).toFixed(0).length;
   const isFew = whole <= LIMITS.longestUnrounded && Math.abs(number) < 1e21;
   const written = number.toPrecision(isFew ? Math.max(digits, whole) : digits);
   const trimmed = written.replace(/(\.\d*?)0+(?=e|$)/, "$1").replace(/\.(?=e|$)/, "");
-  const short = written.includes("e") ? withLongExponent(trimmed) : exactLabel(Number(written));
+  const short = written.includes("e") ? withLongExponent(trimmed) : formatExact(Number(written));
   return short.length < exact.length ? short : exact;
 }

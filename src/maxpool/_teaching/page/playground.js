@@ -1,8 +1,8 @@
-// One playground: its state, which is all that a reload needs, and the page that follows from it.
+// A playground holds its state, from which it draws the whole page. A reload restores that state.
 
 const STEP_MILLISECONDS = 1200;
 
-// What `read` gives, or the refusal that stops it.
+// Returns the result of `read`, or the refusal that it throws.
 function attempt(read) {
   try {
     return { result: read() };
@@ -18,36 +18,36 @@ const readPaste = (text) => {
   return cells;
 };
 
-// The learner's own work: all of the state but the view and the step.
-const editsOf = ({ view, at, ...edits }) => JSON.stringify(edits);
+// The learner's edits are all of the state except the view and the current step.
+const editsOf = ({ view, output, ...edits }) => JSON.stringify(edits);
 
 class Playground {
   #timer = null;
-  #frame = null;
+  #lastDrawnBox = null;
   #verdict = null;
   #notice = null;
   #lastTyped = null;
 
   constructor(root, { state, notes, phrases }, storage) {
-    const say = speaker(phrases);
-    // `pasted` is the text in the paste box, while that is the learner's own. `solved` lists steps guessed right.
-    const first = { ...state, view: "values", at: [0, 0], pasted: null, solved: [] };
-    Object.assign(this, { root, say, notes, storage, first, parts: layOut(root, say) });
+    const words = translator(phrases);
+    // `pasted` is the learner's own text in the paste box, if any. `solved` lists the steps that were guessed right.
+    const initial = { ...state, view: "values", output: [0, 0], pasted: null, solved: [] };
+    Object.assign(this, { root, words, notes, storage, initial, parts: layOut(root, words) });
     this.history = new UndoHistory(storage);
-    this.#restore(storage.load("state") ?? first);
+    this.#restore(storage.load("state") ?? initial);
     // A notebook cell that is run again starts afresh, and Undo brings the earlier edits back.
     if (storage.isRerun) this.reset();
   }
 
-  // The step at the same output as before, or the nearest if the walk has shrunk.
+  // The current step is the one at `state.output`, or the nearest one if the output has shrunk.
   get step() {
     const { walk } = this.lesson;
-    return walk.stepAt(AXES.map((axis) => Math.min(this.state.at[axis], walk.listed[axis].at(-1))));
+    return walk.stepAt(AXES.map((axis) => Math.min(this.state.output[axis], walk.ceilBox[axis].at(-1))));
   }
 
   reset() {
-    this.#frame = null;
-    this.#change(this.first);
+    this.#lastDrawnBox = null;
+    this.#change(this.initial);
   }
 
   undo() {
@@ -75,11 +75,11 @@ class Playground {
   // The paste box's text replaces the matrix, if it can be read as one.
   setMatrix(pasted, { isTyped }) {
     const { result: cells } = attempt(() => readPaste(pasted));
-    if (cells) this.#frame = null;
-    // Bool is the narrowest type, from which the cells find their own.
+    if (cells) this.#lastDrawnBox = null;
+    // Bool is the narrowest dtype, so `readMatrix` goes on to choose the one that the cells need.
     this.#change(cells ? { pasted, cells, type: "bool" } : { pasted }, isTyped ? { into: "box", text: pasted } : null);
     if (!cells || isTyped) return;
-    this.#notice = this.say("replaced", { rows: cells.length, columns: cells[0].length });
+    this.#notice = this.words("replaced", { rows: cells.length, columns: cells[0].length });
     this.show();
   }
 
@@ -103,17 +103,17 @@ class Playground {
     else this.#playFrom(number === this.lesson.walk.steps.length - 1 ? 0 : number);
   }
 
-  // A right answer leads on to the next window that is still open.
+  // A right answer moves on to the next window that has not been answered.
   check() {
     const { lesson, step, state, parts } = this;
-    if (!plain(parts.guess.value)) return parts.guess.focus();
+    if (!normalise(parts.guess.value)) return parts.guess.focus();
     const phrase = lesson.verdict(step, parts.guess.value);
-    const blanks = {
-      guess: quoted(plain(parts.guess.value)),
+    const params = {
+      guess: quoted(normalise(parts.guess.value)),
       cell: tuple(step.output),
-      value: lesson.label(step.value),
+      value: lesson.format(step.value),
     };
-    this.#verdict = { isRight: phrase === "right", text: this.say(phrase, blanks) };
+    this.#verdict = { isRight: phrase === "right", text: this.words(phrase, params) };
     if (phrase === "right") state.solved = [...state.solved, step.number];
     this.#lastTyped = null;
     this.#stopAt(this.#nextOpen().number);
@@ -121,18 +121,18 @@ class Playground {
     parts.guess.select();
   }
 
-  // Draws everything. `step` is another than the current one while the pointer rests on its output.
+  // Draws everything. While the pointer rests on an output, `step` is that output's step.
   show(step = this.lesson && this.step) {
     this.#showControls();
     if (step) {
       this.#showGrids(step);
-      this.#showWords(step);
+      this.#showCommentary(step);
     } else {
       this.#showRefusal();
     }
     this.#showFields();
-    // The words never give height back while stepping, or on a phone the grids would slide from under the finger.
-    this.parts.words.style.minHeight = `${this.parts.words.offsetHeight}px`;
+    // The commentary never shrinks between steps. On a phone, the grids below it would move under the finger.
+    this.parts.commentary.style.minHeight = `${this.parts.commentary.offsetHeight}px`;
     this.storage.save("state", this.state);
   }
 
@@ -151,7 +151,7 @@ class Playground {
   }
 
   #restore(state) {
-    this.#frame = null;
+    this.#lastDrawnBox = null;
     this.#adopt({ ...state }, null);
   }
 
@@ -160,16 +160,16 @@ class Playground {
     this.#lastTyped = typed;
     this.#verdict = this.#notice = null;
     this.#pause();
-    this.#work();
+    this.#recompute();
   }
 
-  #work() {
+  #recompute() {
     const { cells, type, fields, ceilMode, pasted } = this.state;
     const { result: walk, refusal } = attempt(() => new Walk(readMatrix(cells, type), readSettings(fields, ceilMode)));
-    Object.assign(this, { refusal, lesson: walk && new Lesson(walk, this.say) });
+    Object.assign(this, { refusal, lesson: walk && new Lesson(walk, this.words) });
     this.pasteRefusal = pasted === null ? undefined : attempt(() => readPaste(pasted)).refusal;
     if (walk) {
-      this.#frame = walk.frame;
+      this.#lastDrawnBox = walk.drawnBox;
       this.#releaseHeight();
     }
     this.show();
@@ -177,7 +177,7 @@ class Playground {
   }
 
   #releaseHeight() {
-    this.parts.words.style.minHeight = "";
+    this.parts.commentary.style.minHeight = "";
   }
 
   #pause() {
@@ -190,7 +190,7 @@ class Playground {
     const step = steps[Math.max(0, Math.min(number, steps.length - 1))];
     if (step !== this.step || !this.#isOpen(step)) this.parts.guess.value = "";
     this.#pause();
-    this.state.at = step.output;
+    this.state.output = step.output;
     this.show();
     this.reveal();
   }
@@ -211,12 +211,12 @@ class Playground {
     return kept && !this.state.solved.includes(number);
   }
 
-  #isSecret({ number }) {
+  #isUnanswered({ number }) {
     return this.state.view === "guess" && !this.state.solved.includes(number);
   }
 
   #showControls() {
-    const { root, state, lesson, say } = this;
+    const { root, state, lesson, words } = this;
     const action = (name) => root.querySelector(`[data-action="${name}"]`);
     root.dataset.view = state.view;
     root.toggleAttribute("data-refused", !lesson);
@@ -231,7 +231,7 @@ class Playground {
     action("redo").ariaDisabled = this.history.future.length === 0;
     action("total").ariaDisabled = !lesson || lesson.isTotal(this.step);
     write(this.parts.notices, [this.#notice, lesson?.torchNote()].filter(Boolean));
-    action("play").textContent = say(this.#timer ? "pause" : "play");
+    action("play").textContent = words(this.#timer ? "pause" : "play");
   }
 
   #showFields() {
@@ -242,94 +242,103 @@ class Playground {
       input.placeholder = { stride: quoted(state.fields.kernel_size[axis]), padding: "0" }[name] ?? "";
     }
     for (const input of root.querySelectorAll("[data-setting], [data-cell]")) {
-      input.ariaInvalid = refusal?.culprit === (input.dataset.setting ?? input.dataset.cell) ? "true" : null;
+      input.ariaInvalid = refusal?.invalidField === (input.dataset.setting ?? input.dataset.cell) ? "true" : null;
     }
     // Tab stops at one cell, and the arrows go on from there.
     if (!root.querySelector('[data-cell][tabindex="0"]'))
       root.querySelector("[data-cell]")?.setAttribute("tabindex", 0);
     fill(parts.paste, state.pasted ?? joinMatrix(state.cells));
     parts.paste.ariaInvalid = pasteRefusal ? "true" : null;
-    write(parts.pasteRefusal, pasteRefusal ? [this.say(pasteRefusal.phrase, pasteRefusal.blanks)] : []);
+    write(parts.pasteRefusal, pasteRefusal ? [this.words(pasteRefusal.phrase, pasteRefusal.params)] : []);
   }
 
-  // The cell with the focus shows all that was typed, not its label.
-  #editable(picture) {
+  // The cell with the focus shows all that was typed, and the others may be rounded.
+  #editable(content) {
     const { cells } = this.state;
     const focused = this.parts.grids.input.tiles.querySelector(":focus")?.dataset.cell;
     const tileAt = (cell) => {
-      const [tile, typed] = [picture.tileAt(cell), cells[cell[0]]?.[cell[1]]];
+      const [tile, typed] = [content.tileAt(cell), cells[cell[0]]?.[cell[1]]];
       if (typed === undefined) return tile;
       return { ...tile, isField: true, text: focused === String(cell) ? typed : (tile.text ?? typed) };
     };
-    return { ...picture, tileAt };
+    return { ...content, tileAt };
   }
 
   #showGrids(step) {
-    const { lesson, say } = this;
-    const { input, lens, output, indices } = this.parts.grids;
-    const values = inputPicture(lesson, step, this.#isSecret(step));
-    const results = (title, look, text) =>
-      resultPicture(lesson.walk, step, title, (each) =>
-        this.#isSecret(each) ? { look: "secret", text: each.kept ? "?" : "" } : { look, text: text(each) },
+    const { lesson, words } = this;
+    const { input, closeup, output, indices } = this.parts.grids;
+    const values = inputContent(lesson, step, this.#isUnanswered(step));
+    const results = (title, marks, text) =>
+      resultContent(lesson.walk, step, title, (each) =>
+        this.#isUnanswered(each) ? { marks: "unanswered", text: each.kept ? "?" : "" } : { marks, text: text(each) },
       );
     if (this.state.view === "gradient") {
-      input.draw(gradientPicture(lesson, step));
-      output.draw(results(say("output_gradient"), "fed", ({ kept }) => (kept ? "1" : "")));
+      input.draw(gradientContent(lesson, step));
+      output.draw(results(words("output_gradient"), "has_gradient", ({ kept }) => (kept ? "1" : "")));
     } else {
       input.draw(this.#editable(values));
-      output.draw(results(sized(say("output"), lesson.walk.kept), "result", ({ value }) => lesson.label(value)));
+      output.draw(
+        results(withShape(words("output"), lesson.walk.outputBox), "result", ({ value }) => lesson.format(value)),
+      );
     }
-    lens.draw({ ...values, title: say("working"), box: step.outline });
-    indices.draw(results(say("indices"), "plain", ({ index }) => String(index)));
+    closeup.draw({ ...values, title: words("this_step"), box: step.outline });
+    indices.draw(results(words("indices"), "plain", ({ index }) => String(index)));
   }
 
-  #showWords(step) {
-    const { lesson, say, parts, state } = this;
-    const [isGradient, isSecret] = [state.view === "gradient", this.#isSecret(step)];
-    const isAsked = isSecret && step.kept;
-    const secretReasons = step.kept ? [] : [say("dropped_rule")];
+  #showCommentary(step) {
+    const { lesson, words, parts, state } = this;
+    const [isGradient, isUnanswered] = [state.view === "gradient", this.#isUnanswered(step)];
+    const isAsked = isUnanswered && step.kept;
+    const reasonsWithoutAnswer = step.kept ? [] : [words("dropped_rule")];
     write(parts.refusal, []);
     write(parts.step, [lesson.heading(step)]);
     parts.step.classList.toggle("mp-dropped", !step.kept);
-    write(parts.maximum, isAsked ? [say("question")] : isSecret ? [] : [lesson.maximum(step)]);
-    write(parts.reasons, isSecret ? secretReasons : isGradient ? lesson.gradientReasons(step) : lesson.reasons(step));
+    write(parts.maximum, isAsked ? [words("question")] : isUnanswered ? [] : [lesson.maximum(step)]);
+    write(
+      parts.reasons,
+      isUnanswered ? reasonsWithoutAnswer : isGradient ? lesson.gradientReasons(step) : lesson.reasons(step),
+    );
     parts.question.hidden = !isAsked;
     write(parts.verdict, state.view === "guess" ? [this.#score()] : []);
     parts.verdict.classList.toggle("mp-wrong", this.#verdict?.isRight === false);
 
-    const entry = (mark) => make("span", {}, make("i", { "data-look": mark }), say(mark));
-    parts.key.replaceChildren(...marksOf(lesson.walk, state.view).map(entry));
-    const remarks = [isGradient && say("gradient_rule"), lesson.digits && say("rounded", { digits: lesson.digits })];
-    const isOriginal = joinMatrix(state.cells) === joinMatrix(this.first.cells);
+    const entry = (mark) => make("span", {}, make("i", { "data-marks": mark }), words(mark));
+    parts.legend.replaceChildren(...legendMarks(lesson.walk, state.view).map(entry));
+    const remarks = [
+      isGradient && words("gradient_rule"),
+      lesson.digits && words("rounded", { digits: lesson.digits }),
+    ];
+    const isOriginal = joinMatrix(state.cells) === joinMatrix(this.initial.cells);
     write(parts.notes, [
       ...remarks.filter(Boolean),
       ...(isOriginal ? this.notes : []),
-      say("hint"),
-      say("settings_hint"),
+      words("hint"),
+      words("settings_hint"),
     ]);
-    write(parts.sums, lesson.sums());
-    write(parts.findings, lesson.findings());
+    write(parts.formulas, lesson.formulas());
+    write(parts.remarks, lesson.remarks());
     write(parts.code, pythonFor(lesson.walk, isGradient));
   }
 
   #score() {
-    const [solved, count] = [this.state.solved.length, cellsOf(this.lesson.walk.kept).length];
-    return `${this.#verdict?.text ?? ""} ${this.say(solved === count ? "all_solved" : "score", { solved, count })}`.trim();
+    const [solved, count] = [this.state.solved.length, cellsOf(this.lesson.walk.outputBox).length];
+    const score = this.words(solved === count ? "all_solved" : "score", { solved, count });
+    return this.#verdict ? `${this.#verdict.text} ${score}` : score;
   }
 
-  // The cells stay where the last walk had them, so that a half-typed number does not move them.
+  // The grid keeps its last valid layout, so a half-typed number does not move the cells.
   #showRefusal() {
-    const { say, parts, refusal, state } = this;
+    const { words, parts, refusal, state } = this;
     const inside = boxOf([state.cells.length, state.cells[0].length]);
-    const picture = {
-      title: sized(say("input"), inside),
-      box: this.#frame ?? inside,
-      ruled: inside,
-      tileAt: (cell) => ({ look: holds(inside, cell) ? "plain" : "blank" }),
-      letters: longest(state.cells.flat()),
+    const content = {
+      title: withShape(words("input"), inside),
+      box: this.#lastDrawnBox ?? inside,
+      numbered: inside,
+      tileAt: (cell) => ({ marks: holds(inside, cell) ? "plain" : "blank" }),
+      textWidth: widestText(state.cells.flat()),
     };
-    parts.grids.input.draw(this.#editable(picture));
-    write(parts.refusal, [say("refused"), say(refusal.phrase, refusal.blanks)]);
-    write(parts.notes, [say("settings_hint")]);
+    parts.grids.input.draw(this.#editable(content));
+    write(parts.refusal, [words("refused"), words(refusal.phrase, refusal.params)]);
+    write(parts.notes, [words("settings_hint")]);
   }
 }

@@ -1,4 +1,4 @@
-// The window: from what is typed into its fields to each axis's geometry, with Python's refusals.
+// This file reads the window's settings from their fields, and refuses the settings that Python refuses.
 
 const AXES = [0, 1];
 const PADDING_WORDS = ["same", "same_lower"];
@@ -10,43 +10,43 @@ const spanOf = (kernel, dilation) => dilation * (kernel - 1) + 1;
 function readSettings(fields, ceilMode) {
   const size = (name, axis) => readSize(name, axis, fields[name][axis], 1);
   const kernel = AXES.map((axis) => size("kernel_size", axis));
-  const stride = AXES.map((axis) => (plain(fields.stride[axis]) ? size("stride", axis) : kernel[axis]));
+  const stride = AXES.map((axis) => (normalise(fields.stride[axis]) ? size("stride", axis) : kernel[axis]));
   const dilation = AXES.map((axis) => size("dilation", axis));
   const span = AXES.map((axis) => spanOf(kernel[axis], dilation[axis]));
   const settings = { kernel, stride, dilation, span, ceilMode, ...readPadding(fields.padding) };
   const axis = AXES.find((axis) => !settings.same && Math.max(...settings.sides[axis]) >= span[axis]);
   if (axis !== undefined) {
-    const blanks = {
-      padding: writtenPadding(settings),
+    const params = {
+      padding: paddingArgument(settings),
       kernel: tuple(kernel),
       dilation: tuple(dilation),
       most: span[axis] - 1,
     };
-    throw new Refusal("too_much_padding", blanks, `padding,${axis}`);
+    throw new Refusal("too_much_padding", params, `padding,${axis}`);
   }
   return settings;
 }
 
 function readSize(name, axis, text, least) {
-  const [value, culprit] = [quoted(plain(text)) || "?", `${name},${axis}`];
-  if (!/^[-+]?\d+$/.test(plain(text))) throw new Refusal("not_whole", { name, value }, culprit);
-  const [size, most] = [Number(plain(text)), LIMITS.largestSize];
-  if (size < least || size > most) throw new Refusal("out_of_range", { name, value, least, most }, culprit);
+  const [value, invalidField] = [quoted(normalise(text)) || "?", `${name},${axis}`];
+  if (!/^[-+]?\d+$/.test(normalise(text))) throw new Refusal("not_whole", { name, value }, invalidField);
+  const [size, most] = [Number(normalise(text)), LIMITS.largestSize];
+  if (size < least || size > most) throw new Refusal("out_of_range", { name, value, least, most }, invalidField);
   return size;
 }
 
-// Either `same`, which is a word, or the `sides` before and after each axis.
+// Returns `same`, which is "same" or "same_lower", or else `sides`, the padding before and after each axis.
 function readPadding(texts) {
-  const words = texts.map((text) =>
-    plain(text)
+  const names = texts.map((text) =>
+    normalise(text)
       .toLowerCase()
       .replace(/["'() ]/g, ""),
   );
-  const same = words.find((word) => PADDING_WORDS.includes(word));
-  if (same && words[0] === words[1]) return { same };
-  if (same) throw new Refusal("word_for_both", { padding: `padding='${same}'` }, `padding,${1 - words.indexOf(same)}`);
+  const same = names.find((word) => PADDING_WORDS.includes(word));
+  if (same && names[0] === names[1]) return { same };
+  if (same) throw new Refusal("word_for_both", { padding: `padding='${same}'` }, `padding,${1 - names.indexOf(same)}`);
   const sides = texts.map((text, axis) => {
-    const parts = ["", "valid"].includes(words[axis]) ? ["0"] : plain(text).replace(/[()]/g, "").split(",");
+    const parts = ["", "valid"].includes(names[axis]) ? ["0"] : normalise(text).replace(/[()]/g, "").split(",");
     if (parts.length > 2) {
       throw new Refusal("padding_sides", { padding: quoted(text), count: parts.length }, `padding,${axis}`);
     }
@@ -55,13 +55,13 @@ function readPadding(texts) {
   return { sides };
 }
 
-function writtenPadding({ same, sides }) {
+function paddingArgument({ same, sides }) {
   if (same) return `'${same}'`;
   const isEven = sides.every(([before, after]) => before === after);
   return isEven ? onceIfEqual(sides.map(([before]) => before)) : tuple(sides.map(tuple));
 }
 
-// One axis of the window on `length` cells. Floor mode keeps `floor` windows, and ceil mode `ceil`.
+// Places the window on an axis of `length` cells. Floor mode gives `floor` outputs, and ceil mode gives `ceil`.
 function placeAxis(settings, axis, length) {
   const [stride, dilation, span] = [settings.stride[axis], settings.dilation[axis], settings.span[axis]];
   const [before, after] = settings.same ? sameSides(settings.same, length, stride, span) : settings.sides[axis];
@@ -80,14 +80,14 @@ function sameSides(word, length, stride, span) {
   return word === "same" ? sides : sides.reverse();
 }
 
-// Both axes, if the window fits and its walk is small enough to draw.
+// Places the window on both axes. It must fit, and its steps must be few enough to draw.
 function placeWindow(settings, shape) {
   const { kernel, dilation, span } = settings;
   const axes = AXES.map((axis) => placeAxis(settings, axis, shape[axis]));
   const unfit = axes.findIndex(({ size }) => size < 1);
   if (unfit >= 0) {
     const needed = AXES.map((axis) => Math.max(Math.ceil((span[axis] - shape[axis]) / 2), 0));
-    const blanks = {
+    const params = {
       kernel: by(kernel),
       dilation: by(dilation),
       span: by(span),
@@ -97,7 +97,7 @@ function placeWindow(settings, shape) {
     };
     throw new Refusal(
       Math.max(...dilation) > 1 ? "dilated_does_not_fit" : "does_not_fit",
-      blanks,
+      params,
       `kernel_size,${unfit}`,
     );
   }

@@ -1,19 +1,19 @@
-// Brings each walk on the page to life, and hands it the pointer and the keys.
+// This file starts each playground on the page, and passes it the pointer's and the keyboard's events.
 
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 const cellOf = (input) => input.dataset.cell.split(",").map(Number);
 const scrolls = (element) => element.scrollWidth > element.clientWidth || element.scrollHeight > element.clientHeight;
 
-// The state outlives a reload of the tab.
+// Session storage keeps the state across a reload of the tab.
 function storageFor(root) {
   const { fingerprint } = root.dataset;
-  const twins = [...root.getRootNode().querySelectorAll(`[data-fingerprint="${fingerprint}"]`)];
-  const key = `maxpool ${fingerprint} ${twins.indexOf(root)}`;
+  const copies = [...root.getRootNode().querySelectorAll(`[data-fingerprint="${fingerprint}"]`)];
+  const key = `maxpool ${fingerprint} ${copies.indexOf(root)}`;
   const seen = (window.maxpoolSeen ??= new Set());
   const isRerun = seen.has(key);
   seen.add(key);
-  // A sandboxed frame has no storage, and any may be full.
+  // A sandboxed frame has no storage, and any storage may be full.
   const ifAllowed = (use) => {
     try {
       return use(sessionStorage);
@@ -84,12 +84,12 @@ function followTyping(playground) {
   let isEntering = false;
   root.addEventListener("mousedown", ({ target }) => (isEntering = target.matches("input:not(:focus)")));
   root.addEventListener("mouseup", (event) => isEntering && event.preventDefault());
-  // Later, because a cell also loses the focus when a drawing removes it.
+  // The redraw is deferred, because a cell also loses the focus when a redraw removes it.
   tiles.addEventListener("focusout", () => queueMicrotask(() => playground.show()));
   // Several numbers at once replace the whole matrix. A phone's keyboard may insert them without a paste event.
   const takeMatrix = (event) => {
     const text = event.clipboardData?.getData("text") ?? event.data ?? "";
-    if (event.isComposing || !/.[\s,;].|\[./s.test(plain(text))) return;
+    if (event.isComposing || !/.[\s,;].|\[./s.test(normalise(text))) return;
     event.preventDefault();
     playground.setMatrix(text, { isTyped: false });
     if (playground.pasteRefusal) parts.paste.focus();
@@ -100,19 +100,19 @@ function followTyping(playground) {
   }
 }
 
-// Each of these says whether it has used the key.
+// Each of the following functions returns whether it has handled the key.
 
 function moveAmongCells({ parts }, input, key) {
   const isAtEdge = { ArrowLeft: input.selectionStart === 0, ArrowRight: input.selectionEnd === input.value.length };
   const move = ARROWS[key === "Enter" ? "ArrowDown" : key];
   if (!move || isAtEdge[key] === false) return false;
-  parts.grids.input.fieldAt(cellOf(input).map((place, axis) => place + move[axis]))?.focus();
+  parts.grids.input.fieldAt(cellOf(input).map((position, axis) => position + move[axis]))?.focus();
   return true;
 }
 
 function nudgeSetting(playground, input, key) {
   const change = { ArrowUp: 1, ArrowDown: -1 }[key];
-  const size = Number(plain(input.value || input.placeholder));
+  const size = Number(normalise(input.value || input.placeholder));
   if (!change || !Number.isInteger(size)) return false;
   const [name, axis] = input.dataset.setting.split(",");
   playground.setField(name, axis, String(Math.max(size + change, name === "padding" ? 0 : 1)));
@@ -120,10 +120,10 @@ function nudgeSetting(playground, input, key) {
 }
 
 function moveAmongSteps(playground, key) {
-  const { steps, listed } = playground.lesson.walk;
+  const { steps, ceilBox } = playground.lesson.walk;
   const [down, across] = ARROWS[key] ?? [];
   const step =
-    { Home: steps[0], End: steps.at(-1) }[key] ?? steps[playground.step.number + down * listed[1].length + across];
+    { Home: steps[0], End: steps.at(-1) }[key] ?? steps[playground.step.number + down * ceilBox[1].length + across];
   if (step) playground.goTo(step.number);
   return Boolean(step);
 }
@@ -151,7 +151,7 @@ function useKey(playground, target, key) {
 
 function followKeys(playground) {
   const { root, parts } = playground;
-  // In a notebook the keys belong to the walk that has the focus, and none of them is a command to the notebook.
+  // In a notebook, keys go to the playground that has the focus, and must not reach the notebook's shortcuts.
   ("wholePage" in root.dataset ? document : root).addEventListener("keydown", (event) => {
     if (undoOrRedo(playground, event)) {
       event.stopPropagation();
@@ -168,7 +168,7 @@ function followKeys(playground) {
   }
 }
 
-// Notebooks differ in where they run a script, so look for every walk that still holds its data.
+// Notebooks differ in where they run a script, so this starts every playground that has not been started.
 const home = document.currentScript?.isConnected ? document.currentScript.getRootNode() : document;
 for (const data of home.querySelectorAll(".maxpool-walk[data-fingerprint] > script[type]")) {
   const root = data.parentElement;

@@ -1,4 +1,5 @@
-// The walk of a window over the matrix, as data. A box is a list of rows and a list of columns.
+// A walk is the list of steps that the sliding window takes, as in walk.py, which explains its boxes.
+// Here a box is a list of rows and a list of columns.
 
 const range = (start, stop, step = 1) =>
   Array.from({ length: Math.ceil((stop - start) / step) }, (_, count) => start + count * step);
@@ -7,25 +8,27 @@ const cellsOf = ([rows, columns]) => rows.flatMap((row) => columns.map((column) 
 const holds = (box, cell) => AXES.every((axis) => box[axis].includes(cell[axis]));
 const isAt = (cell, other) => cell[0] === other?.[0] && cell[1] === other[1];
 
-const startOf = ({ stride, before }, place) => place * stride - before;
-const tapsOf = (axis, place) => range(startOf(axis, place), startOf(axis, place) + axis.span, axis.dilation);
+const startOf = ({ stride, before }, position) => position * stride - before;
+const tapsOf = (axis, position) => range(startOf(axis, position), startOf(axis, position) + axis.span, axis.dilation);
 
 class Walk {
   constructor({ rows, type }, settings) {
     const shape = [rows.length, rows[0].length];
     const axes = placeWindow(settings, shape);
     Object.assign(this, { rows, type, settings, shape, axes });
-    this.inside = boxOf(shape);
-    this.padded = axes.map(({ before, length, after }) => range(-before, length + after));
-    this.frame = axes.map((axis) => {
+    this.inputBox = boxOf(shape);
+    this.paddedBox = axes.map(({ before, length, after }) => range(-before, length + after));
+    this.drawnBox = axes.map((axis) => {
       const reach = startOf(axis, axis.ceil - 1) + axis.span;
       return range(-axis.before, Math.max(axis.length + axis.after, reach));
     });
-    // The windows that floor mode drops are listed too.
-    this.listed = boxOf(axes.map(({ ceil }) => ceil));
-    this.kept = boxOf(axes.map(({ size }) => size));
-    this.read = AXES.map((axis) => [...new Set(this.kept[axis].flatMap((place) => tapsOf(axes[axis], place)))]);
-    this.steps = cellsOf(this.listed).map((output, number) => this.#step(output, number));
+    // The steps include the windows that floor mode drops.
+    this.ceilBox = boxOf(axes.map(({ ceil }) => ceil));
+    this.outputBox = boxOf(axes.map(({ size }) => size));
+    this.read = AXES.map((axis) => [
+      ...new Set(this.outputBox[axis].flatMap((position) => tapsOf(axes[axis], position))),
+    ]);
+    this.steps = cellsOf(this.ceilBox).map((output, number) => this.#step(output, number));
     this.lastKept = this.steps.findLast(({ kept }) => kept);
   }
 
@@ -34,10 +37,10 @@ class Walk {
   }
 
   stepAt([row, column]) {
-    return this.steps[row * this.listed[1].length + column];
+    return this.steps[row * this.ceilBox[1].length + column];
   }
 
-  // How many windows each cell has won, up to and including a step.
+  // Counts the windows that each cell has won, up to and including the step `last`.
   gradient(last) {
     const totals = this.rows.map((row) => row.map(() => 0));
     for (const { kept, winner } of this.steps.slice(0, last.number + 1)) {
@@ -48,18 +51,18 @@ class Walk {
 
   #step(output, number) {
     const taps = AXES.map((axis) => tapsOf(this.axes[axis], output[axis]));
-    const outline = taps.map((places) => range(places[0], places.at(-1) + 1));
-    const cells = cellsOf(taps).filter((cell) => holds(this.inside, cell));
+    const outline = taps.map((positions) => range(positions[0], positions.at(-1) + 1));
+    const cells = cellsOf(taps).filter((cell) => holds(this.inputBox, cell));
     const values = cells.map((cell) => this.valueAt(cell));
     let [winner, value] = [null, this.type.lowest];
-    for (const [at, candidate] of values.entries()) {
-      if (winner === null || candidate > value || Number.isNaN(candidate)) [winner, value] = [cells[at], candidate];
+    for (const [n, candidate] of values.entries()) {
+      if (winner === null || candidate > value || Number.isNaN(candidate)) [winner, value] = [cells[n], candidate];
     }
-    const ties = cells.filter((cell, at) => cell !== winner && areEqual(values[at], value));
+    const ties = cells.filter((cell, n) => cell !== winner && areEqual(values[n], value));
     const index = winner ? winner[0] * this.shape[1] + winner[1] : -1;
-    const hangsOver = !holds(
-      this.padded,
-      taps.map((places) => places.at(-1)),
+    const overhangs = !holds(
+      this.paddedBox,
+      taps.map((positions) => positions.at(-1)),
     );
     return {
       number,
@@ -71,8 +74,8 @@ class Walk {
       value,
       ties,
       index,
-      hangsOver,
-      kept: holds(this.kept, output),
+      overhangs,
+      kept: holds(this.outputBox, output),
     };
   }
 }

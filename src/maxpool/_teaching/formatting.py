@@ -1,4 +1,4 @@
-"""Numbers as the pictures show them: short, yet never so short that a loser looks like the winner."""
+"""Formats numbers for display. Long floats are rounded, but never so far that a loser looks like the winner."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ LONGEST_UNROUNDED = 8
 FEWEST_DIGITS = 3
 
 
-class Labels:
+class Formatter:
     """Writes the numbers of one walk. `digits` is how many significant digits floats keep, or None for all."""
 
     def __init__(self, walk: Walk) -> None:
@@ -30,7 +30,7 @@ class Labels:
         self.width = max(len(self.short(number)) for number in numbers)
 
     def exact(self, number: float) -> str:
-        """The fewest digits that give this very number back in the plane's element type."""
+        """Write a number with the fewest digits that identify it in the plane's dtype."""
         if not isinstance(number, float) or not math.isfinite(number):
             return str(number)
         if number.is_integer() and abs(number) < 1e15:
@@ -43,7 +43,7 @@ class Labels:
         exact = self.exact(number)
         if self.digits is None or not isinstance(number, float):
             return exact
-        # Whole digits are kept while they are few: 1235 reads better than 1.23e+03.
+        # A short integer part is kept whole, since 1235 is easier to read than 1.23e+03.
         whole_digits = len(f"{abs(number):.0f}")
         digits = max(self.digits, whole_digits) if whole_digits <= LONGEST_UNROUNDED else self.digits
         return min(exact, f"{number:.{digits}g}", key=len)
