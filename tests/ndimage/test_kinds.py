@@ -93,7 +93,7 @@ def test_on_a_cluster(tmp_path):
     distributed = pytest.importorskip("distributed")
     cells = np.random.default_rng(0).integers(0, 99, (40, 70), np.uint8)
     arguments = {"footprint": ndimage.disk(3), "mode": "wrap", "nodata": 7}
-    local = {"processes": False, "host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
     # Without a dashboard the scheduler still serves its health page, by default on every interface.
     health = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=1, scheduler_kwargs=health, **local) as cluster, cluster.get_client():
