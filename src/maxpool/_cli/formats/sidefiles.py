@@ -105,7 +105,7 @@ def _other_reader(side: Path, raster: Path) -> Path | None:
         return side.resolve()
     for other in _same_stem(raster):
         is_dataset = other.stem.lower() == raster.stem.lower() and not _is_side_file(other, raster)
-        if is_dataset and other.suffix.lower() not in (".npy", ".npz", ".csv") and not is_same_file(raster, other):
+        if is_dataset and not is_same_file(raster, other):
             # Many programs read a .prj file where GDAL does not, and some formats expect one.
             reads_projection = side.exists() or other.suffix.lower() in (".shp", ".asc", ".bil", ".bsq", ".flt")
             if reads_projection if side.suffix.lower() == PROJECTION else _is_side_file(side, other):
@@ -137,10 +137,11 @@ def _listed_by_gdal(raster: Path) -> list[Path]:
 
 
 def _same_stem(raster: Path) -> list[Path]:
-    """The files whose names begin with its stem, in any case, as GDAL finds them."""
+    """The files whose names begin with its stem, in any case, as GDAL finds them. Arrays and tables do not count."""
     listing, stem = folder_listing(raster.parent), raster.stem.lower()
     runs = (slice(*(bisect_left(listing, (stem + end,)) for end in ends)) for ends in ("./", ("_rpc", "_rpd")))
-    return sorted(filter(Path.is_file, {raster.with_name(name) for run in runs for _, name in listing[run]}))
+    files = {raster.with_name(name) for run in runs for _, name in listing[run]}
+    return sorted(file for file in files if file.is_file() and file.suffix.lower() not in (".npy", ".npz", ".csv"))
 
 
 @cache
