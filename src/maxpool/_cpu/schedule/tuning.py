@@ -100,7 +100,7 @@ class Tuning:
     filter_tile_bytes: int = 8 * KB  # longer rows are cut into tiles; fitted
     ring_bytes: int = 512 * KB  # the slices that a tile keeps, so that they stay in L2; hardware
     wide_slice_bytes: int = KB  # a row of this length is a slice by itself; fitted
-    slice_bytes: int = 12 * KB  # a slice of shorter rows; fitted
+    slice_bytes: int = 24 * KB  # a slice of shorter rows; fitted
     halos_in_a_task: int = 16  # a task's depth over the footprint's, whose slices are read twice; fitted
     paired_taps: int = 64  # taps among which pairs are sought, in quadratic time; limit
     filter_channels: int = 64  # cells of a pixel up to which pixels are taken as one row; fitted
