@@ -6,6 +6,13 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
+
+# Emptying the page is cheaper than loading a blank one. A cell that loses the focus saves its state once more.
+CLEAR = """async () => {
+    await document.body.replaceChildren();
+    if (location.protocol === "file:") sessionStorage.clear();
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +21,7 @@ def browser():
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("the browser tests need Chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=path, args=OFFLINE + NO_GPU)
         yield browser
         browser.close()
 
@@ -36,8 +43,7 @@ def page(tab):
     page.set_viewport_size({"width": 1200, "height": 900})
     yield page
     page.mouse.move(0, 0)
-    page.evaluate("location.protocol === 'file:' && sessionStorage.clear()")
-    page.goto("about:blank")
+    page.evaluate(CLEAR)
     assert not faults
 
 

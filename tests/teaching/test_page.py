@@ -1,5 +1,7 @@
 """The playground and the SVG in a real browser."""
 
+import itertools
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -150,9 +152,8 @@ def test_pasting(page, visit):
         "[1 -2; 3 4]",
         "1 -2\n\n3 4",
     ]:
-        box.fill("0")
         box.fill(text)
-        assert output(page) == ["1", "-2", "3", "4"], text
+        assert (output(page), refusal.text_content()) == (["1", "-2", "3", "4"], ""), text
     for text, reason in {
         "1 2\n3": "row 1 has length 1, but row 0 has length 2",
         "1,,2": "row 0, column 1: '' is not a number",
@@ -306,12 +307,13 @@ def test_every_svg_holds_its_text(lang, page, tmp_path):
         assert page.evaluate(CROWDED_TEXT) == [], name
 
 
-@pytest.mark.parametrize(("lang", "size"), list(zip(["en", "zh", "en", "en"], [*PHONES, DESKTOP], strict=True)))
-def test_every_case_fits_its_screen(lang, size, page, tmp_path):
+def test_every_case_fits_every_screen(page, tmp_path):
     table = np.random.default_rng(0).integers(0, 256, (7, 9)), {"kernel_size": 3, "stride": 2}
-    page.set_viewport_size(size)
-    for name, (input, arguments) in (CASES | {"table": table}).items():
-        explain(input, **arguments, lang=lang).save(tmp_path / "walk.html")
+    cases, languages = CASES | {"table": table}, itertools.cycle(["en", "zh"])
+    for name, (input, arguments) in cases.items():
+        explain(input, **arguments, lang=next(languages)).save(tmp_path / "walk.html")
         page.set_content((tmp_path / "walk.html").read_text("utf-8"))
-        page.keyboard.press("End")
-        assert page.evaluate(LAYOUT_FAULTS) == [], name
+        for size in [*PHONES, DESKTOP]:
+            page.set_viewport_size(size)
+            page.keyboard.press("End")
+            assert page.evaluate(LAYOUT_FAULTS) == [], (name, size)

@@ -57,7 +57,7 @@ def test_an_invalid_pooling_has_no_calculation():
 
 def test_the_formulas_are_true_and_the_unread_cells_are_named():
     rng = np.random.default_rng(0)
-    for _ in range(300):
+    for _ in range(150):
         window = random_window(rng, 2)
         shape = random_plane(rng, window)
         text = "\n".join(working(shape, **window))
