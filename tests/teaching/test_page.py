@@ -118,6 +118,14 @@ def test_a_rounded_cell_is_edited_in_full(page, visit):
     assert tiles(page, "input") == ["0.123", "0.988"]
 
 
+def test_a_click_selects_a_cell_even_if_the_whole_page_is_selected(page, visit):
+    visit(explain([[1, 2]], 1))
+    page.keyboard.press("Control+a")
+    cell(page, 0, 1).click()
+    page.keyboard.type("7")
+    assert output(page) == ["1", "7"]
+
+
 def test_a_refusal_loses_nothing_and_a_reload_keeps_it_all(page, visit):
     visit(explain(TUTORIAL, 3))
     press(page, "Ceil")

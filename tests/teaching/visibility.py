@@ -31,8 +31,8 @@ NEXT_SCREENFUL = """() => {
             .some((top) => top !== part && top?.matches('[data-marks~="ruler"]'));
         // A scroll bar may lie over the last few pixels of a grid that scrolls.
         const frames = [new DOMRect(0, 0, innerWidth, innerHeight), scroller.getBoundingClientRect()];
-        if (scroller.scrollHeight > scroller.clientHeight) frames[1].width -= 8;
-        if (scroller.scrollWidth > scroller.clientWidth) frames[1].height -= 8;
+        if (scroller.scrollHeight > scroller.clientHeight) frames[1].width -= 12;
+        if (scroller.scrollWidth > scroller.clientWidth) frames[1].height -= 12;
         const isCut = part.matches(".mp-tile") && (width > part.clientWidth || part.scrollWidth > part.clientWidth);
         const isHidden = isUnderRuler || !frames.every((frame) => contains(frame, box));
         const fault = isHidden ? "out of reach" : isCut ? "clipped" : size < 12 ? "too small" : null;

@@ -83,7 +83,10 @@ function followTyping(playground) {
   // In WebKit, the click that gives a field the focus also clears its selection.
   let isEntering = false;
   root.addEventListener("mousedown", ({ target }) => (isEntering = target.matches("input:not(:focus)")));
-  root.addEventListener("mouseup", (event) => isEntering && event.preventDefault());
+  root.addEventListener(
+    "mouseup",
+    (event) => isEntering && event.target.matches("input:focus") && event.preventDefault(),
+  );
   // The redraw is deferred, because a cell also loses the focus when a redraw removes it.
   tiles.addEventListener("focusout", () => queueMicrotask(() => playground.show()));
   // Several numbers at once replace the whole matrix. A phone's keyboard may insert them without a paste event.
