@@ -33,7 +33,7 @@ def small_problem(random: Random) -> Workload:
     """So small that its time is that of getting a kernel."""
     shape = (random.randint(1, 4), random.randint(1, 16), random.randint(8, 40), random.randint(8, 40))
     layout = random.choice(("planar", "channels-last", "transposed"))
-    return _with_window(random, shape, kernel=random.randint(2, 7))._replace(
+    return _with_window(random, shape, kernel_size=random.randint(2, 7))._replace(
         dtype=random.choice(NUMPY_TYPES), channels_last=layout == "channels-last", transposed=layout == "transposed"
     )
 
@@ -59,8 +59,8 @@ def _block_maxima(random: Random) -> Workload:
 
 def _filter(random: Random) -> Workload:
     shape = (1, 1, _log_uniform(random, 300, 1500), _log_uniform(random, 300, 1500))
-    kernel, dtype = random.randrange(5, 26, 2), random.choice(("float32", "uint8"))
-    return Workload("", shape, (kernel,), (1,), (kernel // 2,), dtype=dtype)
+    kernel_size, dtype = random.randrange(5, 26, 2), random.choice(("float32", "uint8"))
+    return Workload("", shape, (kernel_size,), (1,), (kernel_size // 2,), dtype=dtype)
 
 
 def _layer(random: Random, dtype: str, channels_last: bool) -> Workload:
@@ -69,17 +69,19 @@ def _layer(random: Random, dtype: str, channels_last: bool) -> Workload:
         channels = random.choice(USUAL_CHANNELS) if _chance(random, 0.5) else _log_uniform(random, 3, 256)
         height = _log_uniform(random, 12, 200)
         width = height if _chance(random, 0.6) else _log_uniform(random, 12, 200)
-        image = _with_window(random, (1, channels, height, width), kernel=random.randint(2, 5))._replace(dtype=dtype)
+        image = _with_window(random, (1, channels, height, width), kernel_size=random.randint(2, 5))._replace(
+            dtype=dtype
+        )
         batch = round(_log_uniform(random, LEAST_LAYER_BYTES, MOST_LAYER_BYTES) / image.input_bytes)
         if LEAST_LAYER_BYTES <= batch * image.input_bytes <= MOST_LAYER_BYTES:
             return image._replace(shape=(batch, channels, height, width), channels_last=channels_last)
 
 
-def _with_window(random: Random, shape: tuple[int, ...], kernel: int) -> Workload:
+def _with_window(random: Random, shape: tuple[int, ...], kernel_size: int) -> Workload:
     may_skip_cells = _chance(random, 0.1)
-    stride = random.randint(1, 4 if may_skip_cells else min(kernel, 4))
-    padding = random.choice((0, kernel // 2))
-    return Workload("", shape, (kernel,), (stride,), (padding,), ceil_mode=_chance(random, 0.2))
+    stride = random.randint(1, 4 if may_skip_cells else min(kernel_size, 4))
+    padding = random.choice((0, kernel_size // 2))
+    return Workload("", shape, (kernel_size,), (stride,), (padding,), ceil_mode=_chance(random, 0.2))
 
 
 def _log_uniform(random: Random, least: int, most: int) -> int:

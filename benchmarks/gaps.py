@@ -57,7 +57,7 @@ def gaps(options: Options) -> list[Finding]:
 def _measure(workload: Workload, seconds: float) -> Row:
     cells, marker = Problem(workload).inputs[0][0, 0], MARKERS[workload.dtype]
     gappy = np.where(np.random.default_rng(0).random(cells.shape) < MISSING_SHARE, cells.dtype.type(marker), cells)
-    window = workload.kernel[0], workload.stride[0], workload.padding_argument
+    window = workload.kernel_size[0], workload.stride[0], workload.padding_argument
     ours = {
         "maximum": partial(maxpool.max_pool2d, cells, *window),
         "minimum": partial(maxpool.min_pool2d, cells, *window),
@@ -77,7 +77,7 @@ def _measure(workload: Workload, seconds: float) -> Row:
 
 def _peers(workload: Workload, cells: Array, gappy: Array, marker: int) -> dict[str, Callable[[], Array]]:
     """Neither knows a no-data value, so their users mask or fill it first."""
-    size, lowest = workload.kernel[0], -np.inf if cells.dtype.kind == "f" else np.iinfo(cells.dtype).min
+    size, lowest = workload.kernel_size[0], -np.inf if cells.dtype.kind == "f" else np.iinfo(cells.dtype).min
 
     def blocks(array: xarray.DataArray, name: str) -> xarray.DataArray:
         pooled: xarray.DataArray = getattr(array.coarsen(dim_0=size, dim_1=size, boundary="trim"), name)()

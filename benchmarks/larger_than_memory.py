@@ -44,11 +44,11 @@ CHUNKS_ACROSS = 8
 class Job(NamedTuple):
     """A square window, padded by `(kernel - 1) // 2`."""
 
-    kernel: int
+    kernel_size: int
     stride: int
 
     def __str__(self) -> str:
-        return f"{self.kernel}x{self.kernel}, stride {self.stride}"
+        return f"{self.kernel_size}x{self.kernel_size}, stride {self.stride}"
 
 
 class Measurement(NamedTuple):
@@ -58,20 +58,20 @@ class Measurement(NamedTuple):
 
 
 def with_maxpool(array: Any, job: Job) -> Any:
-    return maxpool.max_pool2d(array, job.kernel, job.stride, (job.kernel - 1) // 2)
+    return maxpool.max_pool2d(array, job.kernel_size, job.stride, (job.kernel_size - 1) // 2)
 
 
 def with_coarsen(array: Any, job: Job) -> Any:
-    return da.coarsen(np.max, array, {0: job.kernel, 1: job.kernel})
+    return da.coarsen(np.max, array, {0: job.kernel_size, 1: job.kernel_size})
 
 
 def with_scipy(array: Any, job: Job) -> Any:
     # A repeated edge cell wins nothing that the cell itself would not, so it stands in for padding.
     filtered = array.map_overlap(
         ndimage.maximum_filter,
-        depth=job.kernel // 2,
+        depth=job.kernel_size // 2,
         boundary="none",
-        size=job.kernel,
+        size=job.kernel_size,
         mode="nearest",
         meta=array._meta,
     )
@@ -81,8 +81,8 @@ def with_scipy(array: Any, job: Job) -> Any:
 Method = Callable[[Any, Job], Any]
 # `coarsen` can only do windows that tile the input. SciPy is at its best with stride 1, where it wastes no output.
 ROWS: dict[Job, dict[str, Method]] = {
-    Job(kernel=2, stride=2): {"coarsen": with_coarsen},
-    Job(kernel=3, stride=1): {"map_overlap with SciPy": with_scipy},
+    Job(kernel_size=2, stride=2): {"coarsen": with_coarsen},
+    Job(kernel_size=3, stride=1): {"map_overlap with SciPy": with_scipy},
 }
 
 

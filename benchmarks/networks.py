@@ -122,7 +122,7 @@ class SpatialPyramid(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.narrow, self.mix = nn.Conv2d(512, 256, 1), nn.Conv2d(4 * 256, 512, 1)
-        self.pools = nn.ModuleList(nn.MaxPool2d(kernel, 1, kernel // 2) for kernel in (5, 9, 13))
+        self.pools = nn.ModuleList(nn.MaxPool2d(kernel_size, 1, kernel_size // 2) for kernel_size in (5, 9, 13))
 
     def forward(self, input: Tensor) -> Tensor:
         narrowed = self.narrow(input)
@@ -142,8 +142,8 @@ class KeypointSuppression(nn.Module):
         return kept
 
 
-def _normalised_convolution(channels_in: int, channels_out: int, kernel: int, stride: int) -> nn.Module:
-    convolution = nn.Conv2d(channels_in, channels_out, kernel, stride, padding=kernel // 2, bias=False)
+def _normalised_convolution(channels_in: int, channels_out: int, kernel_size: int, stride: int) -> nn.Module:
+    convolution = nn.Conv2d(channels_in, channels_out, kernel_size, stride, padding=kernel_size // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(channels_out))
 
 

@@ -35,10 +35,10 @@ def _sentences(random: Random) -> Workload:
 
 
 def _images(
-    channels: int, least: int, most: int, kernel: int, stride: int, **more: Any
+    channels: int, least: int, most: int, kernel_size: int, stride: int, **more: Any
 ) -> Callable[[Random], Workload]:
     return lambda random: Workload(
-        "", (1, channels, random.randint(least, most), random.randint(least, most)), (kernel,), (stride,), **more
+        "", (1, channels, random.randint(least, most), random.randint(least, most)), (kernel_size,), (stride,), **more
     )
 
 

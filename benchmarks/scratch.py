@@ -25,9 +25,14 @@ def scratch(options: Options) -> list[Finding]:
     rows = []
     with using_threads(1):
         for channels_last in (False, True):
-            for kernel, stride in ((2, 2), (3, 1), (9, 1), (49, 1)):
+            for kernel_size, stride in ((2, 2), (3, 1), (9, 1), (49, 1)):
                 low = Workload(
-                    "", (1, 16, 200, 1000), (kernel,), (stride,), ((kernel - 1) // 2,), channels_last=channels_last
+                    "",
+                    (1, 16, 200, 1000),
+                    (kernel_size,),
+                    (stride,),
+                    ((kernel_size - 1) // 2,),
+                    channels_last=channels_last,
                 )
                 high = low._replace(shape=(1, 16, 2000, 1000))
                 less, more = (

@@ -13,11 +13,11 @@ from .section import Finding, Options, paragraphs
 from .worst import least_leads
 
 SECONDS_PER_ROW = 0.2
-K2_S1: dict[str, Any] = {"kernel": (2,), "stride": (1,)}
-K2_S2: dict[str, Any] = {"kernel": (2,), "stride": (2,)}
-K3_S1: dict[str, Any] = {"kernel": (3,), "stride": (1,), "padding": (1,)}
-K3_S2: dict[str, Any] = {"kernel": (3,), "stride": (2,), "padding": (1,)}
-GLOBAL: dict[str, Any] = {"kernel": (1,), "stride": (1,), "operation": Operation.ADAPTIVE}
+K2_S1: dict[str, Any] = {"kernel_size": (2,), "stride": (1,)}
+K2_S2: dict[str, Any] = {"kernel_size": (2,), "stride": (2,)}
+K3_S1: dict[str, Any] = {"kernel_size": (3,), "stride": (1,), "padding": (1,)}
+K3_S2: dict[str, Any] = {"kernel_size": (3,), "stride": (2,), "padding": (1,)}
+GLOBAL: dict[str, Any] = {"kernel_size": (1,), "stride": (1,), "operation": Operation.ADAPTIVE}
 # Each kind has a row of about 100 kB, where the call's own cost still counts.
 ROWS = [
     *(Workload(f"signal-d{step}", (1, 1, 1_000_000), dilation=(step,), **K2_S1) for step in (2, 19, 20, 64, 4096)),

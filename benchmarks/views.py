@@ -62,20 +62,20 @@ def _views() -> dict[str, Array]:
     }
 
 
-def _measure(name: str, view: Array, kernel: int, stride: int, with_indices: bool, seconds: float) -> Row:
+def _measure(name: str, view: Array, kernel_size: int, stride: int, with_indices: bool, seconds: float) -> Row:
     function: Callable[..., Any] = maxpool.max_pool1d if view.ndim == 1 else maxpool.max_pool2d
     pool = partial(
         function,
-        kernel_size=kernel,
+        kernel_size=kernel_size,
         stride=stride,
-        padding=(kernel - 1) // 2,
+        padding=(kernel_size - 1) // 2,
         return_indices=with_indices,
         channel_axis=-1 if view.ndim == 3 else None,
     )
     calls = {"direct": lambda: pool(view), "copied": lambda: pool(np.ascontiguousarray(view))}
     direct, copied = race(calls, seconds).values()
     scratch = scratch_bytes(calls["direct"])
-    described = (name, f"{by(view.shape)} {view.dtype}", f"k{kernel} s{stride}" + " with indices" * with_indices)
+    described = (name, f"{by(view.shape)} {view.dtype}", f"k{kernel_size} s{stride}" + " with indices" * with_indices)
     figures = (figure(direct * 1e3), figure(copied * 1e3), times(direct / copied), figure(scratch / 1e3))
     return Row(direct / copied, scratch, (*described, *figures))
 

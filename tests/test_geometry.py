@@ -23,7 +23,9 @@ def small_axes():
 
 
 def enumerated_cells(axis):
-    taps = [[i * axis.stride - axis.before + j * axis.dilation for j in range(axis.kernel)] for i in range(axis.size)]
+    taps = [
+        [i * axis.stride - axis.before + j * axis.dilation for j in range(axis.kernel_size)] for i in range(axis.size)
+    ]
     return [[cell for cell in window if 0 <= cell < axis.length] for window in taps]
 
 
@@ -48,7 +50,7 @@ def test_bins_cover_the_axis_as_torch_defines_them():
         (axis,) = Request(parse_bins(1, size)).fit((length,)).axes
         cells = [list(range(i * length // size, -(-(i + 1) * length // size))) for i in range(size)]
         assert [list(axis.cells(window)) for window in range(size)] == cells
-        assert axis.kernel == max(map(len, cells))
+        assert axis.kernel_size == max(map(len, cells))
 
 
 def test_output_shape_is_torch_s():

@@ -44,7 +44,7 @@ def looped(cells, name, axes, nodata, **window):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_every_kind_of_array_and_the_twins_against_a_loop(dtype, rng):
+def test_every_kind_of_array_and_the_reference_against_a_loop(dtype, rng):
     for _ in range(12):
         cells, name, options = random_options(rng, dtype)
         expected, function = looped(cells, name, **options), getattr(maxpool, name)

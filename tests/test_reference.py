@@ -129,7 +129,7 @@ def test_the_part_of_a_window_outside_the_input_costs_nothing():
 
 
 @pytest.mark.parametrize("name", reference.__all__)
-def test_each_twin_has_the_signature_of_its_function(name):
+def test_each_reference_function_has_the_public_signature(name):
     def parameters(function):
         return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values() if p.name != "out"]
 

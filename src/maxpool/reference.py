@@ -13,7 +13,7 @@ from typing import Any, SupportsIndex
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays.numpy import accept
-from ._core import arguments, twin
+from ._core import arguments, numpy_impl
 from ._core.arguments import Axes, Marker, OutputSize, Padding, Size, UnpoolSizes
 from ._core.errors import PoolingError
 from ._core.geometry import Bins, Shape, Spreading, Window
@@ -355,7 +355,7 @@ def output_shape(
 def _window_starts(window: Window, axis: int, shape: Shape, dim: int) -> range:
     """The position at which each window starts. The input starts at 0, so padding has negative positions."""
     length, stride = shape[dim], window.stride[axis]
-    span = window.dilation[axis] * (window.kernel[axis] - 1) + 1
+    span = window.dilation[axis] * (window.kernel_size[axis] - 1) + 1
     if isinstance(window.padding, str):
         # Each stride that begins in the input has a window. All move back by half of the last one's overhang.
         overhang = max(range(0, length, stride)[-1] + span - length, 0)
@@ -373,8 +373,10 @@ def _window_starts(window: Window, axis: int, shape: Shape, dim: int) -> range:
 
 
 def _window_cells(window: Window, axis: int, shape: Shape, dim: int) -> list[range]:
-    kernel, dilation = window.kernel[axis], window.dilation[axis]
-    windows = (range(start, start + kernel * dilation, dilation) for start in _window_starts(window, axis, shape, dim))
+    kernel_size, dilation = window.kernel_size[axis], window.dilation[axis]
+    windows = (
+        range(start, start + kernel_size * dilation, dilation) for start in _window_starts(window, axis, shape, dim)
+    )
     return [taps[bisect_left(taps, 0) : bisect_left(taps, shape[dim])] for taps in windows]
 
 
@@ -398,7 +400,7 @@ def _pool(input: ArrayLike, *options: Any) -> Any:
     else:
         assert isinstance(window, Window)
         cells = [_window_cells(window, axis, array.shape, dim) for axis, dim in enumerate(dims)]
-    values, indices = twin.pool_cells(array, cells, request)
+    values, indices = numpy_impl.pool_cells(array, cells, request)
     return (values, indices) if request.winners else values
 
 
@@ -427,5 +429,5 @@ def _spread(values: NDArray[Any], indices: ArrayLike, spreading: Spreading) -> N
             f"indices {indices.shape} and their values {values.shape} differ in shape; "
             "pass the indices that the pooling returned"
         )
-    twin.check_indices(indices, spreading.plane)
-    return twin.spread(values, indices, spreading)
+    numpy_impl.check_indices(indices, spreading.plane)
+    return numpy_impl.spread(values, indices, spreading)

@@ -119,7 +119,7 @@ def test_a_tracer_is_not_sent_to_numpy():
         pool(type("DynamicJaxprTracer", (tracer,), {"__module__": "jax._src.interpreters"})())
 
 
-def test_gradients_and_twins_take_plain_arrays():
+def test_gradients_and_the_reference_take_plain_arrays():
     values, indices = pool(np.ma.masked_greater(GRID, [9, 9, -1, -1]), return_indices=True)
     plain = advice(r"use (\S+) for zeros", lambda values: maxpool.max_unpool2d(values, indices, 2), values)
     assert maxpool.max_unpool2d(plain, indices, 2).tolist() == [[0, 5, 0, 0], [0, 0, 0, 0]]
@@ -178,10 +178,10 @@ def test_a_batch_and_its_channels_are_never_advised(cells, options):
     ],
 )
 def test_channels_that_would_be_pooled_are_refused_with_both_ways_out(shape, name, window, rng):
-    cells, twin = rng.random(shape), getattr(reference, name)
+    cells, expected = rng.random(shape), getattr(reference, name)
     results = follow(getattr(maxpool, name), cells, *window)
-    assert_same_bits(results["channel_axis"], twin(cells, *window, channel_axis=-1))
-    assert_same_bits(results["axes"], twin(cells, *window))
+    assert_same_bits(results["channel_axis"], expected(cells, *window, channel_axis=-1))
+    assert_same_bits(results["axes"], expected(cells, *window))
 
 
 def test_a_tensor_and_a_window_of_one_column_are_surely_meant():

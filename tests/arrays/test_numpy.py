@@ -263,7 +263,7 @@ def test_a_bad_out_is_refused_and_nothing_is_written(make, error, message):
 
 
 @pytest.mark.parametrize("shape", [(16, 16, 3), (2, 16, 4), (2, 20, 30, 3)])
-def test_a_photo_is_refused_every_time_but_its_shape_and_its_twin_are_not(shape):
+def test_a_photo_is_refused_every_time_but_its_shape_and_its_reference_are_not(shape):
     photo, pooled_shape = np.zeros(shape, "uint8"), maxpool.output_shape(shape, 2)
     for input, out in ((photo, None), (photo, None), (photo, np.empty(1, "uint8")), (np.ma.array(photo), None)):
         with pytest.raises(PoolingError, match="channel_axis=-1.*axes="):

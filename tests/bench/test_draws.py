@@ -37,9 +37,9 @@ def test_layers_span_their_ranges(name, types, channels_last):
     assert spans((row.input_bytes for row in rows), 500_000, 16_000_000)
     assert spans((row.shape[1] for row in rows), 3, 256)
     assert spans((side for row in rows for side in row.shape[2:]), 12, 200)
-    assert {(*row.kernel, *row.padding) for row in rows} == {(k, p) for k in (2, 3, 4, 5) for p in (0, k // 2)}
+    assert {(*row.kernel_size, *row.padding) for row in rows} == {(k, p) for k in (2, 3, 4, 5) for p in (0, k // 2)}
     assert {row.stride[0] for row in rows} == {1, 2, 3, 4}
-    assert 0 < sum(row.stride > row.kernel for row in rows) < MANY / 10
+    assert 0 < sum(row.stride > row.kernel_size for row in rows) < MANY / 10
     assert {row.channels_last for row in rows} == channels_last
     by_type = Counter(row.dtype for row in rows)
     assert (set(by_type), by_type.most_common(1)[0][0]) == (types, "float32")
@@ -47,8 +47,8 @@ def test_layers_span_their_ranges(name, types, channels_last):
 
 def test_blocks_tile_their_rasters():
     rows = draw("blocks", 0, MANY)
-    assert all(row.kernel == row.stride for row in rows)
-    assert spans((row.kernel[0] for row in rows), 5, 50)
+    assert all(row.kernel_size == row.stride for row in rows)
+    assert spans((row.kernel_size[0] for row in rows), 5, 50)
     assert spans((side for row in rows for side in row.shape[2:]), 500, 3000)
     assert {row.dtype for row in rows} == {"float32", "uint8", "int16"}
 
@@ -56,7 +56,7 @@ def test_blocks_tile_their_rasters():
 def test_filters_keep_their_images_size():
     rows = draw("filters", 0, MANY)
     assert all(row.pooling.output_shape == row.shape for row in rows)
-    assert spans((row.kernel[0] for row in rows), 5, 25)
+    assert spans((row.kernel_size[0] for row in rows), 5, 25)
     assert spans((side for row in rows for side in row.shape[2:]), 300, 1500)
     assert {row.dtype for row in rows} == {"float32", "uint8"}
 

@@ -26,8 +26,8 @@ WHO_RUNS = {
     "bfloat16": (RESNET._replace(dtype="bfloat16"), {"torch", "OpenVINO"}),
     "1-D": (RESNET._replace(shape=(2, 5, 30)), RUNTIMES),
     "3-D": (RESNET._replace(shape=(1, 2, 4, 6, 8)), RUNTIMES),
-    "global": (RESNET._replace(operation=Operation.ADAPTIVE, kernel=(1,)), RUNTIMES),
-    "uneven bins": (RESNET._replace(operation=Operation.ADAPTIVE, kernel=(4,)), {"torch", "OpenVINO"}),
+    "global": (RESNET._replace(operation=Operation.ADAPTIVE, kernel_size=(1,)), RUNTIMES),
+    "uneven bins": (RESNET._replace(operation=Operation.ADAPTIVE, kernel_size=(4,)), {"torch", "OpenVINO"}),
     "unpool": (Workload("", (2, 5, 12, 10), (2,), (2,), operation=Operation.UNPOOL), {"torch", "onnxruntime"}),
 }
 QUICK = Settings(seconds=1e-4)

@@ -83,7 +83,7 @@ def test_no_slab_of_a_huge_file_is_large(shape, fortran_order):
 def test_the_pieces_of_a_huge_window_are_no_smaller_than_need_be(stride):
     source = np.broadcast_to(np.float32(0), (30_000, 30_000))
     [slab] = slabs.plan_slabs(source, parse_request(2, (30_000, stride, 0, 1, False), False, None))
-    assert slabs.MOST_CELLS / 2 < math.prod(slab.kernel) <= slabs.MOST_CELLS
+    assert slabs.MOST_CELLS / 2 < math.prod(slab.kernel_size) <= slabs.MOST_CELLS
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float16", ">f8", ">i2"])

@@ -198,8 +198,8 @@ def _check_backward(case, request, won, indices, rng, planner):
 
 def indices_of(taps, pooling):
     indices = np.zeros(taps.shape, np.int64)
-    numbers = np.unravel_index(np.minimum(taps, pooling.taps - 1), [axis.kernel for axis in pooling.axes])
+    numbers = np.unravel_index(np.minimum(taps, pooling.taps - 1), [axis.kernel_size for axis in pooling.axes])
     for dim, axis, tap in zip(pooling.dims, pooling.axes, numbers, strict=True):
         starts = np.reshape([*map(axis.start, range(axis.size))], [-1] + [1] * (len(pooling.input_shape) - 1 - dim))
         indices = indices * axis.length + starts + tap * axis.dilation
-    return np.where(taps < math.prod(axis.kernel for axis in pooling.axes), indices, -2)
+    return np.where(taps < math.prod(axis.kernel_size for axis in pooling.axes), indices, -2)

@@ -122,8 +122,8 @@ def test_padding_that_cannot_be_composed_is_refused(recorder, padding):
 @pytest.mark.parametrize("recorder", ["script", "fx"])
 @pytest.mark.parametrize("padding", ["valid", ((1, 1), 0)])
 def test_padding_that_torch_spells_otherwise(recorder, padding, inputs, runs):
-    model, twin = (Sequential(nn.MaxPool2d(3, padding=padding)) for _ in range(2))
-    assert_graph_is_torchs_and_right(RECORDERS[recorder](model, None), twin, inputs, runs)
+    model, eager = (Sequential(nn.MaxPool2d(3, padding=padding)) for _ in range(2))
+    assert_graph_is_torchs_and_right(RECORDERS[recorder](model, None), eager, inputs, runs)
 
 
 def test_an_export_under_the_patch_is_torchs_own(inputs):

@@ -37,7 +37,7 @@ def looks_like_photo(shape: Shape, request: Request) -> bool:
     # A window of one cell along the last axis, as text models have, is surely meant.
     if isinstance(window, Bins):
         return window.sizes[-1] not in (None, shape[-1])
-    return isinstance(window, Window) and window.kernel[-1] > 1
+    return isinstance(window, Window) and window.kernel_size[-1] > 1
 
 
 def _check_other_axis(shape: Shape, window: Window) -> None:
@@ -47,7 +47,7 @@ def _check_other_axis(shape: Shape, window: Window) -> None:
         return
     [(axis, dim)] = too_short
     if window.size(axis, shape[1 - dim]) >= 1:
-        size = window.kernel[axis]
+        size = window.kernel_size[axis]
         way = "to pool down each column, use" if dim else "to pool along each row, use"
         arguments = f"axes={1 - dim}" if window.rank == 1 else f"kernel_size={size} with axes={1 - dim}"
         raise PoolingError(f"a window of {size} does not fit axis {dim} of input {shape}; {way} {arguments}")

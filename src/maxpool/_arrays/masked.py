@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import twin
+from .._core import numpy_impl
 from .._core.call import Backend
 from .._core.errors import PoolingError
 from .._core.request import Request
@@ -20,12 +20,12 @@ def pool(input: Any, request: Request, out: Any = None, backend: Backend = numpy
         raise PoolingError("out= cannot go with a masked array, whose result has a mask of its own; leave it out")
     cells, mask = numpy.accept(np.asarray(input), "input"), np.ma.getmaskarray(input)
     request = request.for_element(cells.dtype.name)
-    filler = request.nodata.value if request.nodata else twin.worst(cells.dtype, request.is_minimum)
+    filler = request.nodata.value if request.nodata else numpy_impl.worst(cells.dtype, request.is_minimum)
     filled = cells.copy(order="K")
     np.copyto(filled, np.array(filler, cells.dtype), where=mask)
     values, indices = _pair(numpy.pool(filled, request, None, backend))
     if request.nodata:
-        is_empty = twin.is_missing(values, request.nodata)
+        is_empty = numpy_impl.is_missing(values, request.nodata)
     else:
         unmasked = request._replace(channel_axis=None, axes=request.dims(cells.shape), is_minimum=True)
         is_empty, first_unmasked = _pair(numpy.pool(mask, unmasked, None, backend))

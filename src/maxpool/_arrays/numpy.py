@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import twin
+from .._core import numpy_impl
 from .._core.call import KEPT_CALLS, ArraySpec, Backend, BoundPooling, BoundSpreading
 from .._core.errors import PoolingError
 from .._core.geometry import Order, Shape, Spreading, dense_strides
@@ -90,14 +90,14 @@ def spread(values: Array, indices: Array, spreading: Spreading) -> Array:
         raise TypeError("grad_output holds bool, which cannot be summed; convert it with grad_output.astype(float)")
     # The kernel checks each index, but would read the largest uint64 as -1.
     if indices.dtype.kind == "u" or not can_compile():
-        twin.check_indices(indices, spreading.plane)
+        numpy_impl.check_indices(indices, spreading.plane)
     order, dtype = axis_order(values.shape, values.strides), values.dtype.newbyteorder("=")
     if not can_compile():
-        return _dense(twin.spread(values, indices, spreading), dtype, order)
+        return _dense(numpy_impl.spread(values, indices, spreading), dtype, order)
     call = _bind_spreading(spreading, dtype, order)
     result: Array | None = call.run(_dense(values, dtype, order), _dense(indices, INDEX, order))
     if result is None:
-        twin.check_indices(indices, spreading.plane)
+        numpy_impl.check_indices(indices, spreading.plane)
     assert result is not None
     return result
 
@@ -110,7 +110,7 @@ def _bind_spreading(spreading: Spreading, dtype: np.dtype[Any], order: Order) ->
 def _pool_slowly(array: Array, request: Request) -> Any:
     pooling, order = request.fit(array.shape), axis_order(array.shape, array.strides)
     cells = [[axis.cells(window) for window in range(axis.size)] for axis in pooling.axes]
-    values, indices = (_dense(part, part.dtype, order) for part in twin.pool_cells(array, cells, request))
+    values, indices = (_dense(part, part.dtype, order) for part in numpy_impl.pool_cells(array, cells, request))
     return (values, indices) if request.winners else values
 
 

@@ -89,7 +89,7 @@ def _first_windows(axis: Axis, edges: list[int]) -> list[int]:
     Parts follow the chunks, shrunk by the stride. Chunks narrower than the kernel share a part: else every part would
     read many chunks, and the graph would grow with the chunks times the window.
     """
-    fewest = max(ceil_div(axis.trimmed().kernel - 1, axis.stride), 1)
+    fewest = max(ceil_div(axis.trimmed().kernel_size - 1, axis.stride), 1)
     firsts = [0]
     for edge in edges:
         window = ceil_div(edge, axis.stride)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.geometry import Axis, Pooling, Shape, ceil_div
+from .._core.numpy_impl import is_missing, wins
 from .._core.request import Request, Winners
-from .._core.twin import is_missing, wins
 from .intake import is_masked
 from .parts import Part, pool_part, unchunked_part
 
@@ -48,7 +48,7 @@ class Slab(NamedTuple):
     """The `box` of the result that is made at one time, from pieces of the window that are at most `kernel` in size."""
 
     box: Box
-    kernel: Shape
+    kernel_size: Shape
 
 
 def plan_slabs(source: Readable, request: Request) -> list[Slab]:
@@ -59,17 +59,17 @@ def plan_slabs(source: Readable, request: Request) -> list[Slab]:
     every_axis = _every_axis(pooling)
     axes = [every_axis[dim] for dim in order]
     while _cells_held(axes, counts := _window_counts(axes, source.dtype.itemsize)) > MOST_CELLS:
-        outermost = next((level for level, axis in enumerate(axes) if axis.kernel > 1), None)
+        outermost = next((level for level, axis in enumerate(axes) if axis.kernel_size > 1), None)
         if outermost is None:
             break
-        axes[outermost] = axes[outermost]._replace(kernel=ceil_div(axes[outermost].kernel, 2))
+        axes[outermost] = axes[outermost]._replace(kernel_size=ceil_div(axes[outermost].kernel_size, 2))
     cuts = [
         [slice(first, min(first + count, axis.size)) for first in range(0, axis.size, count)]
         for count, axis in zip(counts, axes, strict=True)
     ]
     levels = [order.index(dim) for dim in range(len(order))]
-    kernel = tuple(axes[levels[dim]].kernel for dim in pooling.dims)
-    return [Slab(tuple(box[level] for level in levels), kernel) for box in product(*cuts)]
+    kernel_size = tuple(axes[levels[dim]].kernel_size for dim in pooling.dims)
+    return [Slab(tuple(box[level] for level in levels), kernel_size) for box in product(*cuts)]
 
 
 def pool_slab(
@@ -77,7 +77,7 @@ def pool_slab(
 ) -> None:
     pooling, request = request.fit(source.shape), request.for_element(source.dtype.name)
     axes, box = _every_axis(pooling), slab.box
-    pieces = [list(_parts(axes[dim], box[dim], taps)) for dim, taps in zip(pooling.dims, slab.kernel, strict=True)]
+    pieces = [list(_parts(axes[dim], box[dim], taps)) for dim, taps in zip(pooling.dims, slab.kernel_size, strict=True)]
     if indices is None:
         best = _best((_pool_piece(source, request, box, parts) for parts in product(*pieces)), request)
         if best is not None:
@@ -130,7 +130,9 @@ def _parts(axis: Axis, windows: slice, most_taps: int) -> Iterator[Part]:
     """The same windows again and again, each time with the next of their taps that can reach the input."""
     first, stop = axis.taps(windows.stop - 1).start, axis.taps(windows.start).stop
     for tap in range(first, stop, most_taps) or [0]:
-        piece = axis._replace(kernel=min(most_taps, axis.kernel - tap), before=axis.before - tap * axis.dilation)
+        piece = axis._replace(
+            kernel_size=min(most_taps, axis.kernel_size - tap), before=axis.before - tap * axis.dilation
+        )
         yield unchunked_part(piece, range(windows.start, windows.stop))
 
 

@@ -14,16 +14,16 @@ from .workloads import Mode, Operation, Workload, as_argument
 
 def bind(library: Any, workload: Workload, return_indices: bool = False, **options: Any) -> Callable[..., Any]:
     """The library's function for a row, which now needs only the arrays."""
-    kernel, stride, dilation = map(as_argument, (workload.kernel, workload.stride, workload.dilation))
+    kernel_size, stride, dilation = map(as_argument, (workload.kernel_size, workload.stride, workload.dilation))
     rank, padding, ceil_mode = workload.rank, workload.padding_argument, workload.ceil_mode
     if workload.operation is Operation.ADAPTIVE:
         adapt = getattr(library, f"adaptive_max_pool{rank}d")
-        return lambda input: adapt(input, kernel, return_indices, **options)
+        return lambda input: adapt(input, kernel_size, return_indices, **options)
     if workload.operation is Operation.UNPOOL:
         unpool, plane = getattr(library, f"max_unpool{rank}d"), workload.shape[2:]
-        return lambda input, indices: unpool(input, indices, kernel, stride, padding, plane, **options)
+        return lambda input, indices: unpool(input, indices, kernel_size, stride, padding, plane, **options)
     pool = getattr(library, f"max_pool{rank}d")
-    return lambda input: pool(input, kernel, stride, padding, dilation, ceil_mode, return_indices, **options)
+    return lambda input: pool(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices, **options)
 
 
 def on_tensors(function: Callable[..., Any], problem: Problem) -> Setup:

@@ -52,7 +52,7 @@ class Problem:
         if workload.operation is not Operation.UNPOOL:
             return (cells,)
         pool = getattr(_functional, f"max_pool{workload.rank}d")
-        return tuple(pool(cells, workload.kernel, workload.stride, workload.padding, return_indices=True))
+        return tuple(pool(cells, workload.kernel_size, workload.stride, workload.padding, return_indices=True))
 
     @cached_property
     def gradient(self) -> Array:

@@ -39,7 +39,7 @@ class Workload(NamedTuple):
 
     name: str
     shape: Shape
-    kernel: Shape
+    kernel_size: Shape
     stride: Shape
     padding: Shape = (0,)
     dilation: Shape = (1,)
@@ -79,8 +79,10 @@ class Workload(NamedTuple):
     @property
     def pooling(self) -> Pooling:
         if self.operation is Operation.ADAPTIVE:
-            return Request(parse_bins(self.rank, self.kernel)).fit(self.shape)
-        window = parse_window(self.rank, self.kernel, self.stride, self.padding_argument, self.dilation, self.ceil_mode)
+            return Request(parse_bins(self.rank, self.kernel_size)).fit(self.shape)
+        window = parse_window(
+            self.rank, self.kernel_size, self.stride, self.padding_argument, self.dilation, self.ceil_mode
+        )
         return Request(window).fit(self.shape)
 
     def has(self, mode: Mode) -> bool:
@@ -103,8 +105,8 @@ class Workload(NamedTuple):
 
     def describe_window(self) -> str:
         if self.operation is Operation.ADAPTIVE:
-            return f"adaptive {by(self.per_axis(self.kernel))}"
-        words = ["unpool"] * (self.operation is Operation.UNPOOL) + [f"k{by(self.kernel)}", f"s{by(self.stride)}"]
+            return f"adaptive {by(self.per_axis(self.kernel_size))}"
+        words = ["unpool"] * (self.operation is Operation.UNPOOL) + [f"k{by(self.kernel_size)}", f"s{by(self.stride)}"]
         words += [f"p{by(self.padding)}"] * any(self.padding) + [f"d{by(self.dilation)}"] * (max(self.dilation) > 1)
         return " ".join(words + ["ceil"] * self.ceil_mode + ["causal"] * self.causal)
 
@@ -140,7 +142,7 @@ def _parse(row: Mapping[str, str]) -> Workload:
     return Workload(
         name=row["name"],
         shape=sizes("shape"),
-        kernel=sizes("kernel"),
+        kernel_size=sizes("kernel_size"),
         stride=sizes("stride"),
         padding=sizes("padding"),
         dilation=sizes("dilation"),

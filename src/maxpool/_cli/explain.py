@@ -84,7 +84,7 @@ def _explanation(
     # A plane too large to draw is refused here, before any of it is read.
     _, chosen = take_plane(excerpt.blank, window, channel_axis, plane, words)
     cells = excerpt.repeating(chosen.subscript)
-    sizes = window.kernel, window.stride, window.padding, window.dilation
+    sizes = window.kernel_size, window.stride, window.padding, window.dilation
     return explain(cells, *sizes, window.ceil_mode, channel_axis=channel_axis, lang=words.lang, plane=plane)
 
 

@@ -68,11 +68,11 @@ def rank_of(arguments: argparse.Namespace, input_rank: int) -> int:
 
 def window_of(arguments: argparse.Namespace, rank: int = 2, plane: Shape = ()) -> Window:
     """`plane` has the lengths of the pooled axes, if a size may be `all`."""
-    kernel, stride = (_with_whole_axes(size, plane) for size in (arguments.kernel_size, arguments.stride))
+    kernel_size, stride = (_with_whole_axes(size, plane) for size in (arguments.kernel_size, arguments.stride))
     padding = arguments.padding
     if rank == 1 and isinstance(padding, tuple) and isinstance(padding[0], int) and len(padding) == 2:
         padding = (padding,)  # Before and after the one axis.
-    return parse_window(rank, kernel, stride, padding, arguments.dilation, arguments.ceil_mode)
+    return parse_window(rank, kernel_size, stride, padding, arguments.dilation, arguments.ceil_mode)
 
 
 def _with_whole_axes(size: Any, plane: Shape) -> Any:
@@ -82,7 +82,7 @@ def _with_whole_axes(size: Any, plane: Shape) -> Any:
 
 
 def dialect_of(arguments: argparse.Namespace, gap_value: float | None = None) -> Dialect:
-    axes, kernel = getattr(arguments, "axes", None), arguments.kernel_size
+    axes, kernel_size = getattr(arguments, "axes", None), arguments.kernel_size
     return Dialect(
         arguments.delimiter,
         arguments.decimal,
@@ -92,7 +92,8 @@ def dialect_of(arguments: argparse.Namespace, gap_value: float | None = None) ->
         arguments.columns,
         gap_value,
         skips_empty_rows=getattr(arguments, "nodata", NO_NODATA) == NO_NODATA,
-        mixes_columns=axes not in ((0,), (-2,)) and (kernel[-1] if isinstance(kernel, tuple) else kernel) != 1,
+        mixes_columns=axes not in ((0,), (-2,))
+        and (kernel_size[-1] if isinstance(kernel_size, tuple) else kernel_size) != 1,
     )
 
 

@@ -1,4 +1,4 @@
-"""`maxpool shape`: the output's shape, with the working."""
+"""`maxpool shape`: the output's shape, and how it is calculated."""
 
 import argparse
 

@@ -61,18 +61,18 @@ def is_plain(argument: object) -> bool:
 def parse_window(
     rank: int, kernel_size: Size, stride: Size | None, padding: Padding, dilation: Size, ceil_mode: bool
 ) -> Window:
-    kernel = _sizes("kernel_size", kernel_size, rank)
-    strides, dilations, sides = _strides(stride, kernel), _sizes("dilation", dilation, rank), _padding(padding, rank)
+    sizes = _sizes("kernel_size", kernel_size, rank)
+    strides, dilations, sides = _strides(stride, sizes), _sizes("dilation", dilation, rank), _padding(padding, rank)
     if not isinstance(sides, str):
-        for (before, after), taps, step in zip(sides, kernel, dilations, strict=True):
+        for (before, after), taps, step in zip(sides, sizes, dilations, strict=True):
             if max(before, after) >= (span := span_of(taps, step)):
                 text = (
                     "padding={padding} is too much for kernel_size={kernel} with dilation={dilation}: a window would "
                     "lie wholly in the padding; use at most {most} on that axis, or a larger kernel_size"
                 )
-                sizes = {"padding": brief(padding), "kernel": kernel, "dilation": dilations}
-                raise PoolingError(Message("too_much_padding", text, **sizes, most=span - 1))
-    return Window(kernel, strides, sides, dilations, parse_flag("ceil_mode", ceil_mode))
+                values = {"padding": brief(padding), "kernel": sizes, "dilation": dilations}
+                raise PoolingError(Message("too_much_padding", text, **values, most=span - 1))
+    return Window(sizes, strides, sides, dilations, parse_flag("ceil_mode", ceil_mode))
 
 
 def parse_bins(rank: int, output_size: OutputSize) -> Bins:
@@ -155,8 +155,8 @@ def gradient_spreading(rank: int, pooled_shape: Shape, input_shape: Shape, where
 def unpool_spreading(rank: int, sizes: UnpoolSizes, pooled_shape: Shape, where: Where) -> Spreading:
     kernel_size, stride, padding, output_size = sizes
     # The padding has no limit here, as the dilation that allowed it is not among the arguments.
-    kernel = _sizes("kernel_size", kernel_size, rank)
-    strides, sides = _strides(stride, kernel), _padding(padding, rank)
+    kernel_size = _sizes("kernel_size", kernel_size, rank)
+    strides, sides = _strides(stride, kernel_size), _padding(padding, rank)
     dims = pooled_dims(pooled_shape, rank, *where)
     if output_size is not None:
         return Spreading(pooled_shape, dims, _given_plane(output_size, pooled_shape, dims, where), adds=False)
@@ -164,7 +164,7 @@ def unpool_spreading(rank: int, sizes: UnpoolSizes, pooled_shape: Shape, where: 
         raise PoolingError(f"padding={brief(padding)} does not tell the unpooled size; give output_size")
     plane = tuple(
         (pooled_shape[dim] - 1) * step + taps - before - after
-        for dim, taps, step, (before, after) in zip(dims, kernel, strides, sides, strict=True)
+        for dim, taps, step, (before, after) in zip(dims, kernel_size, strides, sides, strict=True)
     )
     if min(plane) < 1:
         raise PoolingError(f"input {pooled_shape} would unpool to the sizes {plane}; use less padding, or output_size")
@@ -189,8 +189,8 @@ def _given_plane(output_size: Size, pooled_shape: Shape, dims: tuple[int, ...], 
     )
 
 
-def _strides(stride: Size | None, kernel: Shape) -> Shape:
-    return kernel if stride is None or _entries("stride", stride) == () else _sizes("stride", stride, len(kernel))
+def _strides(stride: Size | None, default: Shape) -> Shape:
+    return default if stride is None or _entries("stride", stride) == () else _sizes("stride", stride, len(default))
 
 
 def _padding(padding: Padding, rank: int) -> tuple[Sides, ...] | SamePadding:

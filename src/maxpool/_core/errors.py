@@ -7,7 +7,14 @@ from collections.abc import Iterable
 
 
 class PoolingError(ValueError, RuntimeError):
-    """A call that maxpool refuses. Handlers written for NumPy (`ValueError`) or torch (`RuntimeError`) catch it."""
+    """A call that maxpool refuses. Handlers written for NumPy (`ValueError`) or torch (`RuntimeError`) catch it.
+
+    >>> try:
+    ...     maxpool.max_pool1d([1, 2], 3)
+    ... except ValueError as error:
+    ...     print(type(error).__name__)
+    PoolingError
+    """
 
     __module__ = "maxpool"
 

@@ -25,9 +25,9 @@ def ceil_div(numerator: int, denominator: int) -> int:
     return (numerator + denominator - 1) // denominator
 
 
-def span_of(kernel: int, dilation: int) -> int:
+def span_of(kernel_size: int, dilation: int) -> int:
     """The distance that a window covers, holes included."""
-    return dilation * (kernel - 1) + 1
+    return dilation * (kernel_size - 1) + 1
 
 
 class Axis(NamedTuple):
@@ -35,14 +35,14 @@ class Axis(NamedTuple):
 
     length: int
     size: int
-    kernel: int = 1
+    kernel_size: int = 1
     stride: int = 1
     dilation: int = 1
     before: int = 0
 
     @property
     def span(self) -> int:
-        return span_of(self.kernel, self.dilation)
+        return span_of(self.kernel_size, self.dilation)
 
     @property
     def overhang(self) -> int:
@@ -57,7 +57,7 @@ class Axis(NamedTuple):
         """The taps of a window that land inside the input."""
         start = self.start(window)
         first, stop = ceil_div(-start, self.dilation), ceil_div(self.length - start, self.dilation)
-        return range(max(first, 0), min(stop, self.kernel))
+        return range(max(first, 0), min(stop, self.kernel_size))
 
     def cells(self, window: int) -> range:
         """The cells that a window reads."""
@@ -76,7 +76,7 @@ class Axis(NamedTuple):
     def has_empty_window(self) -> bool:
         """Whether some window has no tap inside the input."""
         if self.dilation == 1:
-            return self.before >= self.kernel or self.start(self.size - 1) >= self.length or self.length < 1
+            return self.before >= self.kernel_size or self.start(self.size - 1) >= self.length or self.length < 1
         if not (self.taps(0) and self.taps(self.size - 1)):
             return True
         if self.dilation <= self.length:
@@ -89,13 +89,13 @@ class Axis(NamedTuple):
         first, stop = self.taps(self.size - 1).start, self.taps(0).stop
         if first >= stop:
             return self
-        kernel = stop - first
+        kernel_size = stop - first
         return Axis(
             self.length,
             self.size,
-            kernel,
+            kernel_size,
             stride=self.stride if self.size > 1 else 1,
-            dilation=self.dilation if kernel > 1 else 1,
+            dilation=self.dilation if kernel_size > 1 else 1,
             before=self.before - first * self.dilation,
         )
 
@@ -107,7 +107,7 @@ class AdaptiveAxis(NamedTuple):
     size: int
 
     @property
-    def kernel(self) -> int:
+    def kernel_size(self) -> int:
         """The widest bin."""
         return ceil_div(self.length + self.size - math.gcd(self.length, self.size), self.size)
 
@@ -158,7 +158,7 @@ class Pooling(NamedTuple):
     @property
     def taps(self) -> int:
         """The taps of a whole window. They are numbered in row-major order, those outside the input included."""
-        return math.prod(axis.kernel for axis in self.axes)
+        return math.prod(axis.kernel_size for axis in self.axes)
 
     @property
     def has_empty_window(self) -> bool:
@@ -168,7 +168,7 @@ class Pooling(NamedTuple):
 class Window(NamedTuple):
     """The checked arguments of `max_pool1d`, `2d` or `3d`, with one entry per pooled axis."""
 
-    kernel: Shape
+    kernel_size: Shape
     stride: Shape
     padding: tuple[Sides, ...] | SamePadding
     dilation: Shape
@@ -176,13 +176,13 @@ class Window(NamedTuple):
 
     @property
     def rank(self) -> int:
-        return len(self.kernel)
+        return len(self.kernel_size)
 
     def sides(self, axis: int, length: int) -> Sides:
         """The padding before and after an axis of this length."""
         if not isinstance(self.padding, str):
             return self.padding[axis]
-        stride, span = self.stride[axis], span_of(self.kernel[axis], self.dilation[axis])
+        stride, span = self.stride[axis], span_of(self.kernel_size[axis], self.dilation[axis])
         total = max((ceil_div(length, stride) - 1) * stride + span - length, 0)
         less, more = total // 2, total - total // 2
         return (less, more) if self.padding == "same" else (more, less)
@@ -193,7 +193,7 @@ class Window(NamedTuple):
         if isinstance(self.padding, str):
             return ceil_div(length, stride)
         before, after = self.padding[axis]
-        room = length + before + after - span_of(self.kernel[axis], self.dilation[axis])
+        room = length + before + after - span_of(self.kernel_size[axis], self.dilation[axis])
         if not self.ceil_mode:
             return room // stride + 1
         size = ceil_div(room, stride) + 1
@@ -201,7 +201,9 @@ class Window(NamedTuple):
 
     def axis(self, axis: int, length: int) -> Axis:
         before, _ = self.sides(axis, length)
-        return Axis(length, self.size(axis, length), self.kernel[axis], self.stride[axis], self.dilation[axis], before)
+        return Axis(
+            length, self.size(axis, length), self.kernel_size[axis], self.stride[axis], self.dilation[axis], before
+        )
 
     def place(self, shape: Shape, dims: tuple[int, ...]) -> tuple[Axis, ...]:
         axes = tuple([self.axis(axis, shape[dim]) for axis, dim in enumerate(dims)])
@@ -218,7 +220,7 @@ class Window(NamedTuple):
         text += " of input {shape}; use padding={padding} or a smaller kernel_size"
         needed = tuple(max(ceil_div(axis.span - axis.length, 2), 0) for axis in axes)
         padding = max(needed) if all(max(needed) < axis.span for axis in axes) else needed
-        window = {"kernel": by(self.kernel), "dilation": by(self.dilation), "span": by(axis.span for axis in axes)}
+        window = {"kernel": by(self.kernel_size), "dilation": by(self.dilation), "span": by(axis.span for axis in axes)}
         plane = by(axis.length for axis in axes)
         return PoolingError(Message(key, text, **window, plane=plane, shape=shape, padding=padding))
 
@@ -258,7 +260,7 @@ def _bins(length: int, size: int | None) -> AnyAxis:
     if size == 0:
         return Axis(length, 0)
     if length % size == 0:
-        return Axis(length, size, kernel=length // size, stride=length // size)
+        return Axis(length, size, kernel_size=length // size, stride=length // size)
     return AdaptiveAxis(length, size)
 
 

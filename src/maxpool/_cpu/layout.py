@@ -79,7 +79,7 @@ class Layout:
     @property
     def window_taps(self) -> int:
         """At most so many of a window's taps are real."""
-        return math.prod([min(axis.kernel, -(-axis.length // axis.dilation)) for axis in self.axes])
+        return math.prod([min(axis.kernel_size, -(-axis.length // axis.dilation)) for axis in self.axes])
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -171,16 +171,16 @@ def _joined(outer: Pooled, inner: Pooled) -> Pooled | None:
     Taps and indices keep their numbers.
     """
     rows, columns = outer.axis, inner.axis
-    if not (isinstance(rows, Axis) and isinstance(columns, Axis)) or (columns.size > 1 and columns.kernel > 1):
+    if not (isinstance(rows, Axis) and isinstance(columns, Axis)) or (columns.size > 1 and columns.kernel_size > 1):
         return None
     width = columns.length
     if all(axis == Axis(axis.length, axis.length) for axis in (rows, columns)):
         is_one_run = outer[1:] == (width * inner.input_step, width * inner.pooled_step)
         return inner._replace(axis=Axis(rows.length * width, rows.length * width)) if is_one_run else None
-    takes_whole_row = columns.size == 1 and columns.kernel == columns.span == width and columns.before == 0
+    takes_whole_row = columns.size == 1 and columns.kernel_size == columns.span == width and columns.before == 0
     if not (takes_whole_row and rows.dilation == 1 and outer.input_step == width * inner.input_step):
         return None
-    if max(rows.kernel, rows.stride, rows.before) > rows.length:  # Its products could overflow.
+    if max(rows.kernel_size, rows.stride, rows.before) > rows.length:  # Its products could overflow.
         return None
-    axis = Axis(rows.length * width, rows.size, rows.kernel * width, rows.stride * width, 1, rows.before * width)
+    axis = Axis(rows.length * width, rows.size, rows.kernel_size * width, rows.stride * width, 1, rows.before * width)
     return Pooled(axis, inner.input_step, outer.pooled_step)

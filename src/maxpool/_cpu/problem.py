@@ -66,7 +66,7 @@ class Problem:
 def _spacing(axis: AnyAxis) -> Spacing:
     if not isinstance(axis, Axis):
         return Spacing.ADAPTIVE
-    if axis.kernel == 1 and axis.size and not axis.has_empty_window:
+    if axis.kernel_size == 1 and axis.size and not axis.has_empty_window:
         return Spacing.ONE_TAP
     return Spacing.ADJACENT if axis.dilation == 1 else Spacing.DILATED
 

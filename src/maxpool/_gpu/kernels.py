@@ -39,7 +39,7 @@ def forward(
 
     # Taps and flat indices both grow evenly from a window's first real cell.
     if winners is not None and winners.dtype.element_ty == tl.uint8:
-        first, per_row, per_column = top_tap * columns.kernel + left_tap, columns.kernel, 1
+        first, per_row, per_column = top_tap * columns.kernel_size + left_tap, columns.kernel_size, 1
     else:
         first, per_row, per_column = top * columns.length + left, rows.dilation * columns.length, columns.dilation
 
@@ -97,7 +97,7 @@ def backward(
             share = tl.load(shares + (share_down * down + share_right * right), covers, other=0.0)
             winner = tl.load(names + (name_down * down + name_right * right), covers, other=0)
             if winners.dtype.element_ty == tl.uint8:
-                own = (top_tap - row_cycle.taps * i) * columns.kernel + left_tap - column_cycle.taps * j
+                own = (top_tap - row_cycle.taps * i) * columns.kernel_size + left_tap - column_cycle.taps * j
             else:
                 own = row * columns.length + column
             # A sum that starts at +0.0 is never -0.0, so adding +0.0 leaves its bits alone.
@@ -148,7 +148,7 @@ def _real_taps(window: tl.tensor, axis: tl.tuple) -> tl.tuple:
     """The cell and tap at which a window enters the input, and how many of its taps lie inside."""
     start = window * axis.stride - axis.before
     tap = _ceil_div(-start, axis.dilation)
-    stop = tl.minimum(_ceil_div(axis.length - start, axis.dilation), axis.kernel)
+    stop = tl.minimum(_ceil_div(axis.length - start, axis.dilation), axis.kernel_size)
     return start + tap * axis.dilation, tap, stop - tap
 
 
@@ -159,7 +159,7 @@ def _covering_windows(cell: tl.tensor, axis: tl.tuple, cycle: tl.tuple) -> tl.tu
     # The last such window, if the row of windows had no end, reads the cell by the lowest tap.
     lowest_tap = position // cycle.spacing % cycle.taps * cycle.inverse % cycle.taps
     last = (position - lowest_tap * axis.dilation) // axis.stride
-    earlier = tl.minimum(_ceil_div(axis.kernel - lowest_tap, cycle.taps), _ceil_div(last + 1, cycle.windows)) - 1
+    earlier = tl.minimum(_ceil_div(axis.kernel_size - lowest_tap, cycle.taps), _ceil_div(last + 1, cycle.windows)) - 1
     first = last - earlier * cycle.windows
     count = tl.minimum(earlier + 1, _ceil_div(axis.size - first, cycle.windows))
     return first, lowest_tap + earlier * cycle.taps, tl.where(position % cycle.spacing == 0, count, 0)

@@ -7,7 +7,7 @@ neighbouring threads touch neighbouring addresses in either layout.
 | fixed at compile time                                                | given at run time                 |
 |----------------------------------------------------------------------|-----------------------------------|
 | element type, layout, bundle, kind of winners, width of the offsets  | sizes, memory strides and padding |
-| a window's kernel, stride and dilation, each if at most MOST_FIXED   | the larger ones                   |
+| a window's size, stride and dilation, each if at most MOST_FIXED     | the larger ones                   |
 """
 
 from __future__ import annotations
@@ -179,14 +179,14 @@ def _cycle(axis: Axis) -> Cycle:
 def _reach(axis: Axis, backward: bool) -> Reach:
     """Forward steps through a window's real taps, and backward through the windows that read a cell."""
     if not backward:
-        return Reach(axis.kernel, min(axis.kernel, ceil_div(axis.length, axis.dilation)))
+        return Reach(axis.kernel_size, min(axis.kernel_size, ceil_div(axis.length, axis.dilation)))
     cycle = _cycle(axis)
-    windows = ceil_div(axis.kernel, cycle.taps)
+    windows = ceil_div(axis.kernel_size, cycle.taps)
     return Reach(windows, min(windows, ceil_div(axis.size, cycle.windows)))
 
 
 def _axis_numbers(axis: Axis) -> tuple[Number, ...]:
-    window = map(_fixed_if_small, (axis.kernel, axis.stride, axis.dilation))
+    window = map(_fixed_if_small, (axis.kernel_size, axis.stride, axis.dilation))
     return _variable(axis.length), _variable(axis.size), *window, _variable(axis.before)
 
 

@@ -13,7 +13,7 @@ from .._arrays import masked, numpy
 from .._arrays.intake import check_element, is_masked
 from .._arrays.numpy import Array
 from .._arrays.overlap import overlaps_itself
-from .._core import twin
+from .._core import numpy_impl
 from .._core.arguments import is_plain, spelling
 from .._core.call import Backend
 from .._core.errors import PoolingError, brief
@@ -68,7 +68,7 @@ def planned(operation: Operation, given: Arguments, *problem: Any) -> Job:
 
 def run(cells: Any, job: Job, mask: Any, backend: Backend, out: Array | None = None) -> Any:
     kind, mask = Arrays(backend), None if mask is None else np.ma.filled(mask, 0) != 0
-    if job.is_binary and job.nodata and (gaps := twin.is_missing(cells, job.nodata)).any():
+    if job.is_binary and job.nodata and (gaps := numpy_impl.is_missing(cells, job.nodata)).any():
         # Only xarray's objects come here. Their result is bool, which has no marker.
         return evaluate(kind, np.ma.MaskedArray(cells, gaps), job, mask).filled(0)
     return evaluate(kind, cells, job, mask, out)
@@ -113,11 +113,11 @@ class Arrays:
     def filtered(self, cells: Any, filter: Filter, out: Any = None) -> Any:
         if not is_masked(cells):
             return filter_array(cells, filter, self.backend, out)
-        gaps, filler = np.ma.getmaskarray(cells), twin.worst(cells.dtype, filter.is_minimum)
+        gaps, filler = np.ma.getmaskarray(cells), numpy_impl.worst(cells.dtype, filter.is_minimum)
         filler = np.array(filter.nodata.value, cells.dtype) if filter.nodata else filler
         values = filter_array(np.where(gaps, filler, np.asarray(cells)), filter, self.backend)
         if filter.nodata:
-            return masked.like(cells, values, twin.is_missing(values, filter.nodata))
+            return masked.like(cells, values, numpy_impl.is_missing(values, filter.nodata))
         if filter.has_centre:
             return masked.like(cells, values, gaps.copy())
         only_gaps = filter._replace(cval=None if filter.cval is None else 0, is_minimum=True)
@@ -132,7 +132,7 @@ class Arrays:
             for one, other, band in bands:
                 band[...] = subtract(one, other, job.result_type)
                 if job.nodata:
-                    band[twin.is_missing(one, job.nodata) | twin.is_missing(other, job.nodata)] = math.nan
+                    band[numpy_impl.is_missing(one, job.nodata) | numpy_impl.is_missing(other, job.nodata)] = math.nan
         if not is_masked(minuend):
             return result
         return _masked_like(minuend, result, np.ma.getmaskarray(minuend) | np.ma.getmaskarray(subtrahend))

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._arrays.numpy import Array, axis_order
-from .._core import twin
+from .._core import numpy_impl
 from .._core.call import ArraySpec, Backend, BoundPooling
 from .._core.filters import Filter
 from .._core.geometry import Shape, dense_strides
@@ -41,7 +41,7 @@ def filter_array(cells: Array, filter: Filter, backend: Backend, out: Array | No
 def _bind(backend: Backend, footprint: bytes | None, fields: tuple[Any, ...], _: str, *layout: Any) -> Bound:
     dtype, shape, strides, out_strides, has_winners = layout
     filter = Filter(footprint and np.frombuffer(footprint, bool).reshape([sum(s) + 1 for s in fields[0]]), *fields)
-    worst = twin.worst(dtype, filter.is_minimum)
+    worst = numpy_impl.worst(dtype, filter.is_minimum)
     # Among gaps, a border that never wins is one more of them.
     cval = filter.cval if filter.cval is not None else filter.nodata.value if filter.nodata else worst
     with np.errstate(over="ignore"):

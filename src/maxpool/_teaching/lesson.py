@@ -33,10 +33,10 @@ class Lesson:
 
     def _torch_note(self) -> list[str]:
         """Say so if torch would refuse this padding."""
-        kernel, padding = self.walk.window.kernel, self.walk.window.padding
+        kernel_size, padding = self.walk.window.kernel_size, self.walk.window.padding
         if isinstance(padding, str) or any(before != after for before, after in padding):
             return [self.words("torch_pads_evenly")]
-        most = tuple(size // 2 for size in kernel)
+        most = tuple(size // 2 for size in kernel_size)
         is_too_much = any(before > limit for (before, _), limit in zip(padding, most, strict=True))
         return [self.words("torch_pads_less", most=_once_if_equal(most))] if is_too_much else []
 
@@ -113,7 +113,7 @@ class Lesson:
 def format_arguments(window: Window, words: Words) -> str:
     """Write the window as keyword arguments. In Chinese, each keyword follows its Chinese name."""
     arguments = {
-        "kernel_size": _once_if_equal(window.kernel),
+        "kernel_size": _once_if_equal(window.kernel_size),
         "stride": _once_if_equal(window.stride),
         "padding": _padding_argument(window),
         "dilation": _once_if_equal(window.dilation),

@@ -83,7 +83,7 @@ def preview_of(shape: Shape, read: Reader, window: Window, channel_axis: int | N
 
     def pair(subscript: tuple[int | slice, ...]) -> ImagePair:
         before = _colours_last(copied(read(subscript)), colours, pooling.dims)
-        sizes = window.kernel, window.stride, window.padding, window.dilation
+        sizes = window.kernel_size, window.stride, window.padding, window.dilation
         return coloured(before, max_pool2d(before, *sizes, window.ceil_mode, channel_axis=-1))
 
     shown = list(islice(product(*(along[:MOST_IMAGES] for along in positions)), MOST_IMAGES))

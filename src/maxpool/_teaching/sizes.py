@@ -43,7 +43,7 @@ class SizeCalculation:
             lines, formula = [words("same_formula")], self._same_formula
         else:
             lines, formula = [words("formula", rounding=self._rounding)], self._formula
-            if any(axis.span != axis.kernel for axis in self._axes):
+            if any(axis.span != axis.kernel_size for axis in self._axes):
                 lines.append(words("span_formula", spans=by(axis.span for axis in self._axes)))
         return lines + [
             words("of_axis", axis=words(name), calculation=formula(n)) for n, name in enumerate(self._names)
@@ -116,7 +116,7 @@ class SizeCalculation:
 
 
 def _has_gaps(axis: Axis) -> bool:
-    return axis.span > axis.kernel or axis.stride > axis.kernel
+    return axis.span > axis.kernel_size or axis.stride > axis.kernel_size
 
 
 def _is_searched(axis: Axis) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import NDArray
 
 from .._core.geometry import Axis, Shape, Window
-from .._core.twin import worst
+from .._core.numpy_impl import worst
 
 Cell: TypeAlias = tuple[int, int]
 

@@ -172,7 +172,7 @@ def _encode(request: Request) -> tuple[str, list[int], int | None, Axes, Marker,
     if isinstance(window, Bins):
         return "adaptive", [-1 if size is None else size for size in window.sizes], *options
     assert isinstance(window, Window)
-    sizes = [*window.kernel, *window.stride, *window.dilation]
+    sizes = [*window.kernel_size, *window.stride, *window.dilation]
     if isinstance(window.padding, str):
         return window.padding, sizes, *options
     sizes += [before for before, _ in window.padding] + [after for _, after in window.padding]
@@ -184,7 +184,7 @@ def _decode(kind: Any, sizes: Sequence[int], channel_axis: int | None, axes: Axe
     window = _decode_window(kind, sizes)
     winners = Winners.INDICES if len(options) == 3 else Winners.NONE
     # The taps of bins vary with the input's size, and a graph's types must not.
-    if winners and options[2] and isinstance(window, Window) and math.prod(window.kernel) <= MOST_TAPS_IN_A_BYTE:
+    if winners and options[2] and isinstance(window, Window) and math.prod(window.kernel_size) <= MOST_TAPS_IN_A_BYTE:
         winners = Winners.TAPS
     return Request(window, winners, channel_axis, tuple(axes) if axes else None)
 
@@ -194,8 +194,10 @@ def _decode_window(kind: Any, sizes: Sequence[int]) -> Window | Bins:
         return Bins(tuple(None if size == -1 else size for size in sizes))
     padded = kind in ("floor", "ceil")
     rank = len(sizes) // (5 if padded else 3)
-    kernel, stride, dilation, before, after = (tuple(sizes[i * rank : (i + 1) * rank]) for i in range(5))
-    return Window(kernel, stride, tuple(zip(before, after, strict=True)) if padded else kind, dilation, kind == "ceil")
+    kernel_size, stride, dilation, before, after = (tuple(sizes[i * rank : (i + 1) * rank]) for i in range(5))
+    return Window(
+        kernel_size, stride, tuple(zip(before, after, strict=True)) if padded else kind, dilation, kind == "ceil"
+    )
 
 
 def _checked(tensor: Tensor, *arguments: Any) -> Request:

@@ -73,7 +73,7 @@ def _pool(workload: Workload, input: str, output: str) -> NodeProto:
     if len(axes) < workload.rank:
         raise Unsupported("ONNX has no pooling with uneven bins")
     window: dict[str, Any] = {
-        "kernel_shape": [axis.kernel for axis in axes],
+        "kernel_shape": [axis.kernel_size for axis in axes],
         "strides": [axis.stride for axis in axes],
         "pads": [axis.before for axis in axes] * 2,
     }

@@ -59,14 +59,14 @@ def _share(array: Array, workload: Workload) -> Any:
 
 
 def _pool(input: Any, workload: Workload) -> Any:
-    sizes = (workload.kernel, workload.stride, workload.padding, workload.dilation)
-    kernel, stride, padding, dilation = (list(workload.per_axis(size)) for size in sizes)
+    sizes = (workload.kernel_size, workload.stride, workload.padding, workload.dilation)
+    kernel_size, stride, padding, dilation = (list(workload.per_axis(size)) for size in sizes)
     if workload.operation is Operation.ADAPTIVE:
-        if max(kernel) == 1:
+        if max(kernel_size) == 1:
             return opset8.reduce_max(input, np.array(workload.pooling.dims), keep_dims=True).output(0)
-        return opset8.adaptive_max_pool(input, np.array(kernel, np.int32), "i32").output(0)
+        return opset8.adaptive_max_pool(input, np.array(kernel_size, np.int32), "i32").output(0)
     rounding = "ceil" if workload.ceil_mode else "floor"
     if max(dilation) == 1:
         # The first version of the operation computes no indices.
-        return opset1.max_pool(input, stride, padding, padding, kernel, rounding).output(0)
-    return opset8.max_pool(input, stride, dilation, padding, padding, kernel, rounding).output(0)
+        return opset1.max_pool(input, stride, padding, padding, kernel_size, rounding).output(0)
+    return opset8.max_pool(input, stride, dilation, padding, padding, kernel_size, rounding).output(0)

@@ -28,7 +28,7 @@ def set_up(problem: Problem) -> list[Setup]:
     mirror = (slice(None), slice(None), *(_direction(axis) if is_padded else slice(None) for axis in (rows, columns)))
     options = schema.Pool2DOptionsT()
     options.padding = schema.Padding.SAME if is_padded else schema.Padding.VALID
-    options.filterHeight, options.filterWidth = rows.kernel, columns.kernel
+    options.filterHeight, options.filterWidth = rows.kernel_size, columns.kernel_size
     options.strideH, options.strideW = rows.stride, columns.stride
     input = problem.in_memory_order(problem.inputs[0][mirror])
     output_shape = tuple(problem.result_shape[axis] for axis in problem.memory_order)

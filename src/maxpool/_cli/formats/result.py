@@ -46,7 +46,7 @@ class Result(NamedTuple):
 def result_of(source: Source, pooling: Pooling, channel_axis: int | None) -> Result:
     shape, axes, metadata = pooling.output_shape, source.axes or _array_axes(pooling, channel_axis), source.metadata
     pooled = {axes[dim]: axis for dim, axis in zip(pooling.dims, pooling.axes, strict=True) if isinstance(axis, Axis)}
-    merges_bands = any(pooled[letter].kernel > 1 for letter in pooled.keys() & {BANDS, COLOURS})
+    merges_bands = any(pooled[letter].kernel_size > 1 for letter in pooled.keys() & {BANDS, COLOURS})
     if merges_bands and len({(band.scale, band.offset, band.unit) for band in metadata.bands}) > 1:
         raise PoolingError("the bands differ in scale, offset or unit; give two sizes, and --axes Y,X")
     resampled = {letter: axis for letter, axis in pooled.items() if not axis.keeps_cells}

@@ -71,9 +71,9 @@ class Value:
         return self.renamed(fetch(f'call {self.type} asm sideeffect "", "=r,0"({self}) nounwind'))
 
     def renamed(self, name: str) -> Self:
-        twin = copy.copy(self)
-        twin.name = name
-        return twin
+        renamed = copy.copy(self)
+        renamed.name = name
+        return renamed
 
 
 def do(instruction: str) -> None:

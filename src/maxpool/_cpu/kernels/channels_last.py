@@ -51,10 +51,10 @@ class ChannelsLast(Kernel):
     @property
     def shared_columns(self) -> int:
         """The taps that the pixel before has read too, and so watched for NaN."""
-        return 0 if self.across.is_dilated else max(self.across.kernel - self.across.stride, 0)
+        return 0 if self.across.is_dilated else max(self.across.kernel_size - self.across.stride, 0)
 
     def specialise(self, params: KernelParams) -> KernelParams:
-        depth = params.depth._replace(kernel=self.depth)
+        depth = params.depth._replace(kernel_size=self.depth)
         return params._replace(
             depth=depth, rows=self.down.fixed(params.rows), columns=self.across.fixed(params.columns)
         )
@@ -85,10 +85,10 @@ class _Group:
         (depth, rows, _), (input_plane, pooled_plane) = params.axes, task.first_plane
         self.corner, self.weights = (depth.start(task.slice), rows.start(top)), tap_weights(params, kernel.winners)
         slices = [depth.nearest(task.slice, tap) for tap in range(kernel.depth)]
-        whole = rows._replace(kernel=rows.covered(kernel.together))
+        whole = rows._replace(kernel_size=rows.covered(kernel.together))
         self.rows: list[list[_Tap]] = []
         """Each input row, in each slice."""
-        for y, dy in (whole.nearest(top, tap) for tap in range(constant(whole.kernel))):
+        for y, dy in (whole.nearest(top, tap) for tap in range(constant(whole.kernel_size))):
             offset, position = input_plane + y * rows.input_step, dy * self.weights[1]
             self.rows.append([_Tap(offset + z * depth.input_step, position + dz * self.weights[0]) for z, dz in slices])
         self.result = pooled_plane + task.slice * depth.pooled_step + top * rows.pooled_step
@@ -108,14 +108,14 @@ class _Group:
     def pool(self, pixel: Index) -> None:
         kernel, compare, columns, lanes = self.kernel, self.compare, self.params.columns, self.kernel.lanes
         origin = first_position(self.params, kernel.winners, (*self.corner, columns.start(pixel)))
-        nearest = [columns.nearest(pixel, tap) for tap in range(kernel.across.kernel)]
+        nearest = [columns.nearest(pixel, tap) for tap in range(kernel.across.kernel_size)]
         sources = [self.arrays.source + x * columns.input_step for x, _ in nearest]
         positions = [
             kernel.position and Vector.filled(kernel.position, lanes, origin + dx * self.weights[2])
             for _, dx in nearest
         ]
         # A tap's number counts from its own window's first row.
-        taps_above = kernel.down.stride * kernel.across.kernel * (kernel.winners is Winners.TAPS)
+        taps_above = kernel.down.stride * kernel.across.kernel_size * (kernel.winners is Winners.TAPS)
 
         def read(channel: Index, number: Index) -> Row:
             bests = []

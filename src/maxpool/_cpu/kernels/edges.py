@@ -27,7 +27,7 @@ class EdgeBuffer(NamedTuple):
         """Where each run of a tile's loads starts, if they lie far apart. Each is as long as the last."""
         tile, step = self.tile, self.tile.tap_step
         near = tile.pixels * tile.stride * tile.channels + 2 * tile.lanes
-        return range(-tile.lanes, tile.kernel * step - tile.lanes, step) if step > 2 * near else range(1)
+        return range(-tile.lanes, tile.kernel_size * step - tile.lanes, step) if step > 2 * near else range(1)
 
     @staticmethod
     def size(params: KernelParams, slices: int, cells: int, element: Element) -> Index:

@@ -26,7 +26,7 @@ NO_TAP = 255
 class TileAxis:
     """A tile's `cells` along one axis, which are whole strides."""
 
-    kernel: int
+    kernel_size: int
     stride: int
     is_dilated: bool
     """Only with a stride of 1, and tiles of one cell."""
@@ -36,21 +36,27 @@ class TileAxis:
 
     @staticmethod
     def of(axis: Axis, strides: int, phase: int) -> TileAxis:
-        _, _, kernel, stride, dilation, _ = axis
-        return TileAxis(kernel=kernel, stride=stride, is_dilated=dilation > 1, phase=phase, cells=strides * stride)
+        _, _, kernel_size, stride, dilation, _ = axis
+        return TileAxis(
+            kernel_size=kernel_size, stride=stride, is_dilated=dilation > 1, phase=phase, cells=strides * stride
+        )
 
     @property
     def windows(self) -> range:
         """Those that can hold a cell of the tile, counted from the one that starts `phase` cells before it."""
-        return range(-((self.kernel - 1 - self.phase) // self.stride), (self.cells - 1 + self.phase) // self.stride + 1)
+        return range(
+            -((self.kernel_size - 1 - self.phase) // self.stride), (self.cells - 1 + self.phase) // self.stride + 1
+        )
 
     def taps(self, window: int) -> dict[int, int]:
         """For each cell that this window holds, which of its taps that is."""
         taps = {cell: cell + self.phase - window * self.stride for cell in range(self.cells)}
-        return {cell: tap for cell, tap in taps.items() if 0 <= tap < self.kernel}
+        return {cell: tap for cell, tap in taps.items() if 0 <= tap < self.kernel_size}
 
     def fixed(self, axis: AxisParams) -> AxisParams:
-        return axis._replace(kernel=self.kernel, stride=self.stride, dilation=axis.dilation if self.is_dilated else 1)
+        return axis._replace(
+            kernel_size=self.kernel_size, stride=self.stride, dilation=axis.dilation if self.is_dilated else 1
+        )
 
     def first_cell(self, axis: AxisParams, tile: Index) -> Index:
         return tile * self.cells + (self.phase - axis.before % self.stride)
@@ -95,5 +101,7 @@ class Gathering(Kernel):
             if held:
                 gradients, winners = load(row, column)
             for (y, down), (x, across) in held:
-                sums[y][x].add(winners.equals(down * self.columns.kernel + across - self.tap_base(column)), gradients)
+                sums[y][x].add(
+                    winners.equals(down * self.columns.kernel_size + across - self.tap_base(column)), gradients
+                )
         return [[each.result() for each in row] for row in sums]

@@ -31,7 +31,7 @@ class HorizontalTile:
         window  best of a, b, c
     """
 
-    kernel: int
+    kernel_size: int
     stride: int
     dilation: int
     channels: int
@@ -43,20 +43,20 @@ class HorizontalTile:
     stages: tuple[Stage, ...] = ()
 
     def specialise(self, params: KernelParams) -> KernelParams:
-        columns = params.columns._replace(kernel=self.kernel, stride=self.stride, dilation=self.dilation)
+        columns = params.columns._replace(kernel_size=self.kernel_size, stride=self.stride, dilation=self.dilation)
         return params._replace(columns=columns, channels=self.channels)
 
     @property
     def reach(self) -> int:
         """The cells that the windows span."""
-        return ((self.pixels - 1) * self.stride + (self.kernel - 1) * self.dilation + 1) * self.channels
+        return ((self.pixels - 1) * self.stride + (self.kernel_size - 1) * self.dilation + 1) * self.channels
 
     @functools.cached_property
     def loads(self) -> list[int]:
         """Where each vector is loaded. The last may reach beyond the windows."""
         if not self.width:
-            return [tap * self.tap_step for tap in range(self.kernel)]
-        chunks = self.needed(self.kernel)
+            return [tap * self.tap_step for tap in range(self.kernel_size)]
+        chunks = self.needed(self.kernel_size)
         if self.loads_chunks:
             return list(chunks)
         starts = {chunk + first for chunk in chunks for first in self._segment_starts}
@@ -79,26 +79,26 @@ class HorizontalTile:
         self, compare: Comparator, keys: Sequence[Vector], positions: Sequence[Sequence[Vector | None]] = ()
     ) -> list[Best]:
         """From the loaded keys to the windows' results. `positions` has one for each tap of each result."""
-        positions = positions or [[None] * self.kernel] * len(self.lane_pixels)
+        positions = positions or [[None] * self.kernel_size] * len(self.lane_pixels)
         if not self.width:
             return [compare.best_of(map(Best, keys, positions[0]))]
-        cells, kernel = self._chunks(keys), self.kernel
+        cells, kernel_size = self._chunks(keys), self.kernel_size
         for taps, gap in self.stages:
-            kernel -= (taps - 1) * gap
-            shifts, needed = [tap * gap * self.tap_step for tap in range(taps)], self.needed(kernel)
+            kernel_size -= (taps - 1) * gap
+            shifts, needed = [tap * gap * self.tap_step for tap in range(taps)], self.needed(kernel_size)
             vectors = [
                 compare.best_of(Best(self._pick(cells, chunk, shift)) for shift in shifts).key
                 for chunk in needed.values()
             ]
             cells = LoadedCells(vectors, list(needed), self.segments)
         return [
-            compare.best_of(map(Best, self._taps(cells, firsts, kernel), own))
+            compare.best_of(map(Best, self._taps(cells, firsts, kernel_size), own))
             for firsts, own in zip(self.firsts, positions, strict=True)
         ]
 
-    def _taps(self, cells: LoadedCells, firsts: list[int], kernel: int) -> Iterator[Vector]:
+    def _taps(self, cells: LoadedCells, firsts: list[int], kernel_size: int) -> Iterator[Vector]:
         taps: list[Vector] = []
-        for tap in range(kernel):
+        for tap in range(kernel_size):
             if tap >= self.stride and self.shifts_taps(firsts):
                 # It is an earlier tap of the next window.
                 last = self._pick(cells, firsts[-1:], tap)
@@ -143,11 +143,11 @@ class HorizontalTile:
             firsts += [cells[at : at + self.width] for at in range(0, len(cells), self.width)]
         return firsts
 
-    def needed(self, kernel: int) -> dict[int, list[int | None]]:
-        """The cells that windows of this kernel read in their first segments, by the chunk that they lie in."""
+    def needed(self, kernel_size: int) -> dict[int, list[int | None]]:
+        """The cells that windows of this size read in their first segments, by the chunk that they lie in."""
         chunks: dict[int, list[int | None]] = {}
         for cell in sorted(
-            {first + tap * self.tap_step for firsts in self.firsts for first in firsts for tap in range(kernel)}
+            {first + tap * self.tap_step for firsts in self.firsts for first in firsts for tap in range(kernel_size)}
         ):
             chunks.setdefault(cell - cell % self.width, [None] * self.width)[cell % self.width] = cell
         return chunks
@@ -161,7 +161,7 @@ class HorizontalTile:
         """The loaded cells, so arranged that each segment of a vector has those of its own windows."""
         if self.loads_chunks:
             return LoadedCells(keys, self.loads, self.segments)
-        loaded, starts, chunks = LoadedCells(keys, self.loads), list(self.needed(self.kernel)), []
+        loaded, starts, chunks = LoadedCells(keys, self.loads), list(self.needed(self.kernel_size)), []
         for start in starts:
             firsts = [start + first for first in self._segment_starts]
             lanes = [first + lane if first < self.reach else None for first in firsts for lane in range(self.width)]

@@ -91,7 +91,7 @@ class OrderedSeparable(Kernel):
         In this order stores do not run just ahead of loads, modulo 4096, which stalls x86 at round widths.
         """
         _, padded, line = Sizes.of(params, self.side_by_side(params), self.lanes)
-        return minimum(params.rows.kernel, params.rows.length) * line, line, padded, padded, padded
+        return minimum(params.rows.kernel_size, params.rows.length) * line, line, padded, padded, padded
 
     def scratch_bytes(self, params: KernelParams) -> Index:
         return ScratchRows.size(self.element, self.position, sum(self.parts(params)))
@@ -120,7 +120,7 @@ class _Work:
             (self.padded.keys + at).store(self.compare.worst_key(self.lanes))
         self._number_columns()
         run = Variable(1)
-        for _ in repeat(lambda: run.value * RADIX < params.columns.kernel):
+        for _ in repeat(lambda: run.value * RADIX < params.columns.kernel_size):
             run.value *= RADIX
         self.longest_run = run.value
 
@@ -130,10 +130,10 @@ class _Work:
         for window in loop(first_window, planes.stop_row, rows.dilation):
             top, bottom = self._rows_of(window)
             for y in loop(next_row.value, bottom + 1, rows.dilation):
-                slot.value = select(slot.value + 1 < rows.kernel, slot.value + 1, 0)
+                slot.value = select(slot.value + 1 < rows.kernel_size, slot.value + 1, 0)
                 self._read(planes, y)
                 self._add_to_block(self._longest_runs(), y, slot.value)
-                with when((slot.value + 1 >= rows.kernel) | (y + rows.dilation >= rows.length)):
+                with when((slot.value + 1 >= rows.kernel_size) | (y + rows.dilation >= rows.length)):
                     self._close_block(slot.value)
             next_row.value = bottom + rows.dilation
             self._store(planes, window, slot.value - (bottom - top) // rows.dilation)
@@ -172,7 +172,7 @@ class _Work:
 
     def _add_to_block(self, runs: ScratchRows, y: Index, slot: Index) -> None:
         """Finish a row across, keep it in the block, and extend the best of the block's start."""
-        last_run = self.params.columns.kernel - self.longest_run
+        last_run = self.params.columns.kernel_size - self.longest_run
         starts = [0, *(minimum(part * self.longest_run, last_run) for part in range(1, RADIX))]
         kept = self.block.moved(slot * self.sizes.line)
         earlier = _either(slot > 0, self.prefix, kept)
@@ -192,7 +192,7 @@ class _Work:
     def _store(self, planes: Task, window: Index, top_slot: Index) -> None:
         """`top_slot` is where the window's first row is in this block: negative in the block before."""
         (depth, rows, _), arrays, lanes = self.params.axes, self.arrays, self.kernel.output_lanes
-        suffix = self.block.moved(select(top_slot < 0, top_slot + rows.kernel, top_slot) * self.sizes.line)
+        suffix = self.block.moved(select(top_slot < 0, top_slot + rows.kernel_size, top_slot) * self.sizes.line)
         earlier = _either((top_slot < 0) | (top_slot > 0), suffix, self.prefix)
         later = _either(top_slot > 0, suffix, self.prefix)
         for at, out in self._outputs(planes, planes.slice * depth.pooled_step + window * rows.pooled_step):
@@ -220,7 +220,7 @@ class _Work:
     def _row_position(self, y: Index) -> Index:
         params = self.params
         if self.kernel.winners is Winners.TAPS:
-            return y // params.rows.dilation * params.columns.kernel
+            return y // params.rows.dilation * params.columns.kernel_size
         return first_position(params, Winners.INDICES, (params.depth.start(self.task.slice), y, 0))
 
     def _number_columns(self) -> None:

@@ -75,7 +75,7 @@ class Packed(Kernel):
         pooled = Span.of(span.cells // axis.length * axis.size, self.lanes)
         keys, positions = [best.key for best in bests], [best.position for best in bests if best.position is not None]
         counts_taps = self.winners is Winners.TAPS
-        weight = math.prod(each.kernel if counts_taps else each.length for each in later)
+        weight = math.prod(each.kernel_size if counts_taps else each.length for each in later)
 
         def candidate(start: int, tap: int) -> Best:
             cells, numbers = [], []
@@ -89,7 +89,9 @@ class Packed(Kernel):
             position = Vector.of(self.position, numbers)
             return Best(span.pick(keys, cells), position + span.pick(positions, cells) if positions else position)
 
-        return pooled, [compare.best_of(candidate(start, tap) for tap in range(axis.kernel)) for start in pooled.starts]
+        return pooled, [
+            compare.best_of(candidate(start, tap) for tap in range(axis.kernel_size)) for start in pooled.starts
+        ]
 
 
 def _nearest(axis: AnyAxis, window: int, tap: int) -> tuple[int, int]:

@@ -49,7 +49,7 @@ class AxisParams(NamedTuple):
 
     length: Index
     size: Index
-    kernel: Index
+    kernel_size: Index
     stride: Index
     """0 for adaptive bins."""
     dilation: Index
@@ -62,35 +62,35 @@ class AxisParams(NamedTuple):
         axis, input_step, pooled_step = pooled
         if type(axis) is Axis:
             return AxisParams(*axis, input_step, pooled_step)
-        return AxisParams(axis.length, axis.size, axis.kernel, 0, 1, 0, input_step, pooled_step)
+        return AxisParams(axis.length, axis.size, axis.kernel_size, 0, 1, 0, input_step, pooled_step)
 
     def spaced(self, spacing: Spacing) -> AxisParams:
         if spacing is Spacing.ADAPTIVE:
             return self._replace(stride=0, dilation=1)
         if spacing is Spacing.ONE_TAP:
-            return self._replace(kernel=1, dilation=1)
+            return self._replace(kernel_size=1, dilation=1)
         return self._replace(dilation=1) if spacing is Spacing.ADJACENT else self
 
     @property
     def span(self) -> Index:
-        return (self.kernel - 1) * self.dilation + 1
+        return (self.kernel_size - 1) * self.dilation + 1
 
     def covered(self, windows: Index) -> Index:
         """The cells from the first tap of so many windows to the last, if they were not dilated."""
-        return (windows - 1) * self.stride + self.kernel
+        return (windows - 1) * self.stride + self.kernel_size
 
     def start(self, window: Index) -> Index:
         return window * self.length // self.size if self.stride == 0 else window * self.stride - self.before
 
     def taps(self, window: Index) -> tuple[Index, Index]:
         """The range of a window's taps that land inside the input."""
-        if self.kernel == 1:
+        if self.kernel_size == 1:
             return 0, 1
         start = self.start(window)
         if self.stride == 0:
             return 0, ceil_div((window + 1) * self.length, self.size) - start
         first, stop = ceil_div(-start, self.dilation), ceil_div(self.length - start, self.dilation)
-        return maximum(first, 0), minimum(stop, self.kernel)
+        return maximum(first, 0), minimum(stop, self.kernel_size)
 
     def nearest(self, window: Index, tap: int) -> tuple[Index, Index]:
         """The cell and number of the real tap nearest to this one. It stands in for padding: a repeat never wins."""

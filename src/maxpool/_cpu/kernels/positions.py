@@ -16,7 +16,7 @@ def tap_weights(params: KernelParams, winners: Winners) -> tuple[Index, Index, I
     """What one tap further adds to a position: in depth, down and across."""
     depth, rows, columns = params.axes
     if winners is Winners.TAPS:
-        return rows.kernel * columns.kernel, columns.kernel, 1
+        return rows.kernel_size * columns.kernel_size, columns.kernel_size, 1
     return depth.dilation * rows.length * columns.length, rows.dilation * columns.length, columns.dilation
 
 

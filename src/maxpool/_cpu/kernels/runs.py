@@ -38,13 +38,13 @@ class RunMaxima:
     """0 without passes."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
-        columns = params.columns if self.pass_lanes else params.columns._replace(kernel=self.runs)
+        columns = params.columns if self.pass_lanes else params.columns._replace(kernel_size=self.runs)
         return params._replace(columns=columns if self.is_strided else columns._replace(stride=1))
 
     def pool(self, compare: Comparator, params: KernelParams, rows: Rows) -> None:
         columns, channels = params.columns, params.channels
         run = self._make_passes(compare, params, rows) if self.pass_lanes else 1
-        starts = [0, *(minimum(part * run, columns.kernel - run) for part in range(1, self.runs))]
+        starts = [0, *(minimum(part * run, columns.kernel_size - run) for part in range(1, self.runs))]
         for row in loop(0, rows.height):
             keys, target = rows.keys + row * rows.pitch, rows.target + row * rows.target_step
             for pixel in loop(0, rows.windows) if self.is_strided else [0]:
@@ -59,7 +59,7 @@ class RunMaxima:
         columns, run = params.columns, Variable(1)
         tap_step = columns.dilation * params.channels
         cells = (rows.height - 1) * rows.pitch + ((rows.windows - 1) * columns.stride + columns.span) * params.channels
-        for _ in repeat(lambda: run.value * RADIX < columns.kernel):
+        for _ in repeat(lambda: run.value * RADIX < columns.kernel_size):
             firsts = [rows.keys + part * run.value * tap_step for part in range(RADIX)]
             for at in loop(0, cells - (run.value * RADIX - 1) * tap_step, self.pass_lanes):
                 parts = [(first + at).load(self.pass_lanes, to_rewrite=first is firsts[0]) for first in firsts]

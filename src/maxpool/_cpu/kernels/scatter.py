@@ -146,9 +146,9 @@ def _cells(params: KernelParams) -> Index:
 def _list_taps(params: KernelParams, table: Pointer) -> None:
     """Fill the table that tells how far each tap's index lies from its window's first."""
     entry, weights = Variable(0), tap_weights(params, Winners.INDICES)
-    for z in loop(0, params.depth.kernel):
-        for y in loop(0, params.rows.kernel):
-            for x in loop(0, params.columns.kernel):
+    for z in loop(0, params.depth.kernel_size):
+        for y in loop(0, params.rows.kernel_size):
+            for x in loop(0, params.columns.kernel_size):
                 (table + entry.value).store(
                     Vector.filled(INT64, 1, (z * weights[0] + y * weights[1] + x * weights[2]) * params.channels)
                 )

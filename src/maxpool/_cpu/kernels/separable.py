@@ -50,7 +50,7 @@ class Separable(BlockKernel):
     """Of a strip. A row has room for all but a part of the last."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
-        params = params._replace(depth=params.depth._replace(kernel=self.depth), rows=self.down.fixed(params.rows))
+        params = params._replace(depth=params.depth._replace(kernel_size=self.depth), rows=self.down.fixed(params.rows))
         return params if self.across is None else self.across.specialise(params)
 
     def scratch_bytes(self, params: KernelParams) -> Index:

@@ -46,7 +46,7 @@ class Sliding(BlockKernel):
     """The hardware prefetcher follows one stream in a page, and so misses short rows that are written together."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
-        params = params._replace(depth=params.depth._replace(kernel=self.depth), rows=self.down.fixed(params.rows))
+        params = params._replace(depth=params.depth._replace(kernel_size=self.depth), rows=self.down.fixed(params.rows))
         return self.tiler.across.specialise(params)
 
     def scratch_bytes(self, params: KernelParams) -> Index:
@@ -156,7 +156,10 @@ class _Work:
         positions = [self._row_position(entry) for entry in entries]
 
         def read(tile: Tile, entry: Index) -> Row:
-            sources, is_new = [row + tile.start for row in rows[constant(entry)]], entry >= down.kernel - down.stride
+            sources, is_new = (
+                [row + tile.start for row in rows[constant(entry)]],
+                entry >= down.kernel_size - down.stride,
+            )
             return self._read(tile, sources, positions[constant(entry)], is_new is True)
 
         def write(tile: Tile, window: Index, row: Row) -> None:

@@ -71,7 +71,7 @@ class Tile:
         self._positions: list[list[Vector]] = []
         for pixels in across.lane_pixels if position else ():
             assert position is not None
-            taps = [Vector.filled(position, len(pixels), tap * weight) for tap in range(across.kernel)]
+            taps = [Vector.filled(position, len(pixels), tap * weight) for tap in range(across.kernel_size)]
             if tiler.masked_first:
                 taps[0] = self._first_real_taps(params, pixels, position) * weight
             self._positions.append(taps)
@@ -79,7 +79,7 @@ class Tile:
     def _first_real_taps(self, params: KernelParams, pixels: list[int], position: LaneType) -> Vector:
         """Padding wins only a window that holds nothing better, so it bears the position of the first real tap."""
         across, taps = self._across, Vector.filled(position, len(pixels), 0)
-        for tap in range(across.kernel - 1):
+        for tap in range(across.kernel_size - 1):
             # So many of the tile's windows have this tap in the padding.
             padded = ceil_div(-params.columns.start(self._first) - tap * across.dilation, across.stride)
             taps -= (Vector.of(position, pixels) < clamp(padded, 0, len(pixels) * 2)).to(position)

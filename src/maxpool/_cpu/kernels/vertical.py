@@ -37,7 +37,7 @@ class Spill(NamedTuple):
 class Unrolled:
     """Each row is read once, and joins every window that holds it. The later of those wait in registers.
 
-    With a kernel of 3 and a stride of 1, as row 2 is read:
+    With a kernel size of 3 and a stride of 1, as row 2 is read:
 
         row     0  1  2
         window  a  a  a   is written
@@ -45,38 +45,40 @@ class Unrolled:
                       c   waits
     """
 
-    kernel: int
+    kernel_size: int
     stride: int
     is_dilated: bool
 
     @staticmethod
     def of(axis: Axis) -> Unrolled:
-        return Unrolled(kernel=axis.kernel, stride=axis.stride, is_dilated=axis.dilation > 1)
+        return Unrolled(kernel_size=axis.kernel_size, stride=axis.stride, is_dilated=axis.dilation > 1)
 
     @property
     def waiting(self) -> int:
-        return (self.kernel - 1) // self.stride
+        return (self.kernel_size - 1) // self.stride
 
     def pool_together(self, strip: Strip, windows: int) -> None:
         """A few windows in straight code, by the scheme of `VanHerk`."""
-        kernel, stride, read = self.kernel, self.stride, functools.cache(strip.read)
+        kernel_size, stride, read = self.kernel_size, self.stride, functools.cache(strip.read)
         for first in range(0, windows, self.waiting + 1):
             last = min(first + self.waiting + 1, windows) - 1
-            starts = [strip.merged(map(read, range(last * stride, first * stride + kernel)))]
+            starts = [strip.merged(map(read, range(last * stride, first * stride + kernel_size)))]
             for window in range(last, first, -1):
                 starts.append(strip.merged([*map(read, range((window - 1) * stride, window * stride)), starts[-1]]))
             strip.write(first, starts.pop())
             rest: list[Row] = []
             for window in range(first + 1, last + 1):
-                new = range((window - 1) * stride + kernel, window * stride + kernel)
+                new = range((window - 1) * stride + kernel_size, window * stride + kernel_size)
                 rest = [strip.merged([*rest, *map(read, new)])]
                 strip.write(window, strip.merged([starts.pop(), *rest]))
 
     def fixed(self, rows: AxisParams) -> AxisParams:
-        return rows._replace(kernel=self.kernel, stride=self.stride, dilation=rows.dilation if self.is_dilated else 1)
+        return rows._replace(
+            kernel_size=self.kernel_size, stride=self.stride, dilation=rows.dilation if self.is_dilated else 1
+        )
 
     def pool(self, strip: Strip, rows: AxisParams, windows: Index, spill: Spill | None = None) -> None:
-        shared = max(self.kernel - self.stride, 0)
+        shared = max(self.kernel_size - self.stride, 0)
         first = [strip.read(row) for row in range(shared)]
         waiting = [_Running(strip.merged(first[ahead * self.stride :])) for ahead in range(self.waiting)]
         # Only the last window to wait can start among the new rows.
@@ -87,7 +89,7 @@ class Unrolled:
                 if shared < last_start
                 else []
             )
-            late = strip.merged(strip.read(window * self.stride + row) for row in range(last_start, self.kernel))
+            late = strip.merged(strip.read(window * self.stride + row) for row in range(last_start, self.kernel_size))
             new = strip.merged([*early, late])
             result, *later = [*(strip.merged([running.row, new]) for running in waiting), late]
             strip.write(window, result)
@@ -117,12 +119,12 @@ class VanHerk:
         return rows if self.is_strided else rows._replace(stride=1)
 
     def pool(self, strip: Strip, rows: AxisParams, windows: Index, spill: Spill) -> None:
-        kernel, stride = rows.kernel, rows.stride
-        together = ceil_div(kernel, stride) if self.overlaps else 1
+        kernel_size, stride = rows.kernel_size, rows.stride
+        together = ceil_div(kernel_size, stride) if self.overlaps else 1
         for first in loop(0, windows, together):
             last = minimum(first + together, windows) - 1 if self.overlaps else first
             start = _Running(strip.read(last * stride))
-            for row in loop(last * stride + 1, first * stride + kernel):
+            for row in loop(last * stride + 1, first * stride + kernel_size):
                 start.row = strip.merged([start.row, strip.read(row)])
             if self.overlaps:
                 for back in loop(0, last - first):
@@ -135,10 +137,10 @@ class VanHerk:
                     self._scan_down(strip, rows, first, last, spill)
 
     def _scan_down(self, strip: Strip, rows: AxisParams, first: Index, last: Index, spill: Spill) -> None:
-        rest = _Running(strip.read(first * rows.stride + rows.kernel))
+        rest = _Running(strip.read(first * rows.stride + rows.kernel_size))
         for window in loop(first + 1, last + 1):
             for row in loop(0, rows.stride):
-                rest.row = strip.merged([rest.row, strip.read((window - 1) * rows.stride + rows.kernel + row)])
+                rest.row = strip.merged([rest.row, strip.read((window - 1) * rows.stride + rows.kernel_size + row)])
             strip.write(window, strip.merged([spill.get(window), rest.row]))
 
 

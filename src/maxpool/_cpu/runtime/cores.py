@@ -17,7 +17,14 @@ _cap: int | None = None
 
 
 def set_num_threads(n: SupportsIndex) -> None:
-    """Let maxpool's kernels use at most `n` threads, for every kind of array."""
+    """Let maxpool's kernels use at most `n` threads, for every kind of array. Results do not depend on it.
+
+    >>> before = maxpool.get_num_threads()
+    >>> maxpool.set_num_threads(1)
+    >>> maxpool.get_num_threads()
+    1
+    >>> maxpool.set_num_threads(before)
+    """
     global _cap
     if isinstance(n, bool) or not hasattr(n, "__index__"):
         raise TypeError(f"the number of threads must be an integer, not {brief(n)}")
@@ -27,7 +34,11 @@ def set_num_threads(n: SupportsIndex) -> None:
 
 
 def get_num_threads() -> int:
-    """The most threads that a call on a NumPy array uses. A tensor uses torch's setting, up to `set_num_threads`."""
+    """The most threads that a call on a NumPy array uses. A tensor uses torch's setting, up to `set_num_threads`.
+
+    >>> maxpool.get_num_threads() >= 1
+    True
+    """
     return _cap or default_threads()
 
 

@@ -63,7 +63,7 @@ def _general(
         along=along,
         lanes=lanes,
         vectors=vectors,
-        has_long_rows=min(columns.kernel, columns.length) > tuning.long_window_row,
+        has_long_rows=min(columns.kernel_size, columns.length) > tuning.long_window_row,
     )
     if along is Along.PLANES:
         count, load = layout.batch[-1].size, 2.0 * lanes
@@ -97,7 +97,7 @@ def streaming(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         lanes=lanes,
         taps=taps,
     )
-    columns = min(layout.columns.axis.kernel, layout.columns.axis.length)
+    columns = min(layout.columns.axis.kernel_size, layout.columns.axis.length)
     rounds = layout.window_taps / columns * ceil_div(columns, taps)
     vector = rounds * (taps * (1 + read_cost(problem) + pick_cost(problem)) + 6 + 2 * bool(problem.position)) + 12
     block = BlockShape(parts=ceil_div(layout.channels, width))
@@ -109,7 +109,7 @@ def reducing(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         layout, columns = problem.layout, problem.layout.columns.axis
         lane = _index_type(problem) if problem.is_ordered else problem.element.kind
         most = problem.vector_bits // lane.bits
-        lanes, width = lanes_within(narrowest, most), min(columns.kernel, columns.length)
+        lanes, width = lanes_within(narrowest, most), min(columns.kernel_size, columns.length)
         loads = ceil_div(width, lanes)
         is_short = layout.channels == 1 and loads * (layout.window_taps // width) <= tuning.short_window_loads
         planes = lanes_within(layout.batch[-1].size, tuning.parallel_vectors if is_short else 1)
@@ -124,7 +124,7 @@ def _narrowest_row(problem: Problem) -> int:
     if not isinstance(columns, Axis):
         return max(columns.length // columns.size, 1)
     last = columns.start(columns.size - 1)
-    return min(columns.kernel, columns.length, columns.kernel - columns.before, columns.length - last)
+    return min(columns.kernel_size, columns.length, columns.kernel_size - columns.before, columns.length - last)
 
 
 def _index_type(problem: Problem) -> LaneType:
@@ -137,7 +137,7 @@ def _reducing(
     problem: Problem, tuning: Tuning, spacings: tuple[Spacing, ...], lanes: int, planes: int, loads_per_row: int
 ) -> Schedule:
     layout, columns = problem.layout, problem.layout.columns.axis
-    width = min(columns.kernel, columns.length)
+    width = min(columns.kernel_size, columns.length)
     kernel = Reducing(
         element=problem.element,
         winners=problem.winners,

@@ -25,7 +25,7 @@ def _has_small_windows(problem: Problem, tuning: Tuning) -> bool:
     if not problem.is_evenly_spaced or depth != Axis(depth.length, depth.length):
         return False
     is_near = all(axis.stride <= (tuning.backward_stride if axis.dilation == 1 else 1) for axis in (rows, columns))
-    return is_near and rows.kernel * columns.kernel <= tuning.backward_taps
+    return is_near and rows.kernel_size * columns.kernel_size <= tuning.backward_taps
 
 
 def _tiles(problem: Problem, tuning: Tuning, starts_at_zero: bool) -> Iterator[tuple[TileAxis, TileAxis, float]]:
@@ -38,7 +38,7 @@ def _tiles(problem: Problem, tuning: Tuning, starts_at_zero: bool) -> Iterator[t
         rows = TileAxis.of(down, strides, down.before % down.stride * starts_at_zero)
         if strides > 1 and (rows.is_dilated or rows.cells > min(down.length, tuning.rows_together)):
             return
-        terms, cells = strides * down.kernel * across.kernel, rows.cells * columns.cells
+        terms, cells = strides * down.kernel_size * across.kernel_size, rows.cells * columns.cells
         cost = 2.0 * len(rows.windows) * len(columns.windows) + 3 * terms + cells
         cost += 1.5 * max(terms - tuning.unspilled_terms, 0)
         if problem.element.is_half:
@@ -51,7 +51,7 @@ def channels_last_backward(problem: Problem, tuning: Tuning) -> Iterator[Schedul
     layout, (depth, down, across) = problem.layout, problem.axes
     lanes, is_cached = lanes_within(layout.channels, problem.lanes), problem.bytes_moved <= tuning.l3_bytes
     for rows, columns, vector in _tiles(problem, tuning, starts_at_zero=False) if layout.channels > 1 else ():
-        if not is_cached and rows.cells > max(down.stride, down.kernel):
+        if not is_cached and rows.cells > max(down.stride, down.kernel_size):
             return
         kernel = ChannelsLastBackward(
             element=problem.element,

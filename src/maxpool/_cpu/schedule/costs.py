@@ -57,10 +57,10 @@ def pick_cost(problem: Problem) -> float:
 def vertical_cost(down: Down, rows: Axis, windows: int, read: float, pick: float) -> float:
     """To take one vector down a strip of so many windows, given the costs of reading a row and of a comparison."""
     if isinstance(down, Unrolled):
-        reads = windows * min(down.kernel, down.stride) + max(down.kernel - down.stride, 0)
+        reads = windows * min(down.kernel_size, down.stride) + max(down.kernel_size - down.stride, 0)
         return reads * (read + pick) + windows * (down.waiting * (pick + 0.5) + 2 - pick)
-    scans = ceil_div(windows, ceil_div(rows.kernel, rows.stride))
-    reads = scans * rows.kernel + (windows - scans) * rows.stride
+    scans = ceil_div(windows, ceil_div(rows.kernel_size, rows.stride))
+    reads = scans * rows.kernel_size + (windows - scans) * rows.stride
     return reads * (read + pick + 1) + windows * 2 + (windows - scans) * (pick + 2) + scans * 4
 
 

@@ -32,7 +32,7 @@ def horizontal_tiles(problem: Problem, tuning: Tuning, is_ordered: bool) -> list
     size, segment = min(size, 2 * lanes), SEGMENT_BITS // problem.element.kind.bits
     # Only AVX-512 shuffles a whole vector as quickly as a part of it.
     width = lanes if problem.vector_bits == 512 else min(segment, lanes)
-    tile = partial(HorizontalTile, kernel=taps, stride=stride, dilation=dilation, channels=channels)
+    tile = partial(HorizontalTile, kernel_size=taps, stride=stride, dilation=dilation, channels=channels)
     tiles = []
     if channels * dilation > 1 or taps * stride == 1:
         pixels = min(lanes // channels, size) if stride == 1 else 1
@@ -52,9 +52,9 @@ def _costed(tile: HorizontalTile, is_ordered: bool, most_loads: int) -> CostedTi
     stores = len(tile.lane_pixels) * (1 if tile.channels == 1 else tile.segments)
     stores += 3 * bool(tile.pixels * tile.channels % (tile.width * tile.segments or tile.lanes))
     if not tile.width:
-        return CostedTile(tile, 0, tile.kernel - 1, stores)
-    shuffles, picks, stages = _cheapest_stages(tile, tile.kernel, is_ordered)
-    swaps = 0 if tile.loads_chunks or tile.lanes == tile.width else len(tile.needed(tile.kernel))
+        return CostedTile(tile, 0, tile.kernel_size - 1, stores)
+    shuffles, picks, stages = _cheapest_stages(tile, tile.kernel_size, is_ordered)
+    swaps = 0 if tile.loads_chunks or tile.lanes == tile.width else len(tile.needed(tile.kernel_size))
     return CostedTile(replace(tile, stages=stages), shuffles + swaps * tile.segments / 2, picks, stores)
 
 

@@ -26,11 +26,11 @@ def separable(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     if (
         problem.is_ordered
         or not (problem.is_evenly_spaced and layout.has_dense_rows)
-        or depth.kernel > tuning.separable_depth
+        or depth.kernel_size > tuning.separable_depth
     ):
         return
-    down: Down = VanHerk(overlaps=rows.kernel > rows.stride, is_strided=rows.stride > 1)
-    if max(rows.kernel, rows.stride) <= tuning.unrolled_rows:
+    down: Down = VanHerk(overlaps=rows.kernel_size > rows.stride, is_strided=rows.stride > 1)
+    if max(rows.kernel_size, rows.stride) <= tuning.unrolled_rows:
         down = Unrolled.of(rows)
     block = _separable_block(problem, tuning, down)
     height, parts = constant(block.rows), constant(block.parts)
@@ -40,14 +40,14 @@ def separable(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     lanes = lanes_within(cells, problem.lanes)
     vectors = strip_width(ceil_div(cells, lanes), problem.registers * 2 // 3 // (down.waiting + 1), tuning)
 
-    read = depth.kernel * (unaligned_cost(problem, tuning) + read_cost(problem) + pick) - pick + 1 / vectors
+    read = depth.kernel_size * (unaligned_cost(problem, tuning) + read_cost(problem) + pick) - pick + 1 / vectors
     strip = vectors * vertical_cost(down, rows, height, read, pick) + 2 * height + 20
     padded = ((width - 1) * columns.stride + columns.span) * layout.channels
     row = parts * ceil_div(padded, lanes * vectors) * strip / height
     across = None
     if columns == Axis(columns.length, columns.length):
         row *= streams_factor(
-            problem, tuning, rows.kernel // ceil_div(rows.kernel, rows.stride), layout.rows.input_step
+            problem, tuning, rows.kernel_size // ceil_div(rows.kernel_size, rows.stride), layout.rows.input_step
         )
     else:
         across, cost = min(_horizontal_passes(problem, tuning, width, lanes), key=lambda way: way[1])
@@ -57,7 +57,7 @@ def separable(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         element=problem.element,
         winners=problem.winners,
         exact=False,
-        depth=depth.kernel,
+        depth=depth.kernel_size,
         down=down,
         across=across,
         lanes=lanes,
@@ -71,9 +71,9 @@ def _horizontal_passes(
 ) -> Iterator[tuple[HorizontalTile | RunMaxima, float]]:
     """The ways to pool across rows of at least `width` windows, each with its cost for one row."""
     columns, channels, read, pick = problem.axes[2], problem.layout.channels, read_cost(problem), pick_cost(problem)
-    is_strided, has_passes = columns.stride > 1, columns.kernel > tuning.plain_taps
+    is_strided, has_passes = columns.stride > 1, columns.kernel_size > tuning.plain_taps
     maxima = RunMaxima(
-        runs=runs.RADIX if has_passes else columns.kernel,
+        runs=runs.RADIX if has_passes else columns.kernel_size,
         is_strided=is_strided,
         lanes=lanes_within(channels if is_strided else width * channels, problem.lanes),
         pass_lanes=lanes * has_passes,
@@ -81,7 +81,7 @@ def _horizontal_passes(
     tap = pick + (1 if channels % maxima.lanes == 0 else unaligned_cost(problem, tuning))
     pixels, cells = (columns.size, channels) if is_strided else (1, columns.size * channels)
     last_pass = pixels * (ceil_div(cells, maxima.lanes) * (maxima.runs * tap + read + 4) + 3)
-    passes = math.ceil(math.log(columns.kernel, runs.RADIX)) - 1 if has_passes else 0
+    passes = math.ceil(math.log(columns.kernel_size, runs.RADIX)) - 1 if has_passes else 0
     vectors = ((columns.size - 1) * columns.stride + columns.span) * channels / lanes + 2
     yield maxima, last_pass + passes * vectors * (runs.RADIX * tap + 2)
     for tile, shuffles, picks, stores in horizontal_tiles(problem, tuning, is_ordered=False):
@@ -102,7 +102,7 @@ def _separable_block(problem: Problem, tuning: Tuning, down: Down) -> BlockShape
     input_rows = min(fitting, tuning.streams) if row_bytes > tuning.stream_bytes else fitting
     height, most = max(input_rows // rows.stride, 3 * down.waiting, 1), ceil_div(rows.size, rows.dilation)
     if isinstance(down, VanHerk) and down.overlaps:
-        together = ceil_div(rows.kernel, rows.stride)
+        together = ceil_div(rows.kernel_size, rows.stride)
         height = min(max(height // together, 1) * together, most)
     else:
         height = evenly(most, height)
@@ -112,7 +112,7 @@ def _separable_block(problem: Problem, tuning: Tuning, down: Down) -> BlockShape
 
 def ordered(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, (depth, rows, columns), pick = problem.layout, problem.axes, pick_cost(problem)
-    if not (problem.is_ordered and problem.is_evenly_spaced and layout.has_dense_rows) or depth.kernel > 1:
+    if not (problem.is_ordered and problem.is_evenly_spaced and layout.has_dense_rows) or depth.kernel_size > 1:
         return
     output_run = columns.size if columns.stride == 1 else 1
     kernel = OrderedSeparable(
@@ -128,7 +128,7 @@ def ordered(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         row_bytes=tuning.side_by_side_bytes,
     )
     radix, arrays = ordered_separable.RADIX, 1 + (problem.position is not None)
-    passes = max(math.ceil(math.log(columns.kernel, radix)), 1)
+    passes = max(math.ceil(math.log(columns.kernel_size, radix)), 1)
     vector = passes * radix * (unaligned_cost(problem, tuning) * arrays + pick) + 3 * (pick + 4 * arrays)
     padded = (columns.before + columns.length + max(columns.overhang, 0)) * layout.channels / problem.lanes
     outputs = columns.size // output_run * ceil_div(output_run * layout.channels, kernel.output_lanes)

@@ -32,8 +32,8 @@ def _axis_class(axis: AnyAxis) -> Hashable:
     # The first two kinds of window change with the input's size.
     if type(axis) is not Axis:
         return axis.size.bit_length(), (axis.length // axis.size).bit_length()
-    if axis.size == 1 < axis.kernel:
-        return axis.kernel.bit_length(), axis.dilation, None
+    if axis.size == 1 < axis.kernel_size:
+        return axis.kernel_size.bit_length(), axis.dilation, None
     return axis.size.bit_length(), axis[2:], max(axis.overhang, 0)
 
 
@@ -49,7 +49,11 @@ def resized(known: Schedule, new: Problem, families: Mapping[type[Kernel], Famil
         return None
     depth, rows, columns = problem.axes
     # Two families are slow to ask, and need little of a size whose windows are those of its class.
-    if not (depth.size == 1 < depth.kernel or rows.size == 1 < rows.kernel or columns.size == 1 < columns.kernel):
+    if not (
+        depth.size == 1 < depth.kernel_size
+        or rows.size == 1 < rows.kernel_size
+        or columns.size == 1 < columns.kernel_size
+    ):
         if type(kernel) is ChannelsLast and rows.size >= kernel.together:
             return scaled(known, problem, known.block)
         if type(kernel) is Sliding and columns.size >= kernel.tiler.across.pixels:

@@ -62,7 +62,7 @@ def fitted(request: Request, shape: Shape) -> Pooling:
 
 
 def _is_mostly_outside(axis: AnyAxis) -> bool:
-    return type(axis) is Axis and axis.dilation * (axis.kernel - 1) >= 2 * axis.length
+    return type(axis) is Axis and axis.dilation * (axis.kernel_size - 1) >= 2 * axis.length
 
 
 class Search(NamedTuple):
@@ -118,7 +118,7 @@ class Search(NamedTuple):
         request = request._replace(axes=pooling.dims)
         depth, *inner = pooling.axes
         has_bins = any(type(axis) is AdaptiveAxis for axis in inner)
-        if (len(inner) < 2 and not has_bins) or depth.kernel == 1 or all(axis.kernel == 1 for axis in inner):
+        if (len(inner) < 2 and not has_bins) or depth.kernel_size == 1 or all(axis.kernel_size == 1 for axis in inner):
             return
         if request.winners is Winners.TAPS or (request.winners and pooling.has_empty_window):
             return

@@ -25,10 +25,10 @@ def sliding(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     if not (problem.is_evenly_spaced and problem.layout.has_dense_rows):
         return
     (depth, rows, columns), channels = problem.axes, problem.layout.channels
-    down = Unrolled.of(rows if rows.size > 1 else rows._replace(stride=rows.kernel))
-    if max(down.kernel, down.stride, depth.kernel) > tuning.unrolled_taps:
+    down = Unrolled.of(rows if rows.size > 1 else rows._replace(stride=rows.kernel_size))
+    if max(down.kernel_size, down.stride, depth.kernel_size) > tuning.unrolled_taps:
         return
-    down_first = not problem.is_ordered and columns.stride > 1 and rows.kernel * depth.kernel > 1
+    down_first = not problem.is_ordered and columns.stride > 1 and rows.kernel_size * depth.kernel_size > 1
     # Rows that share much of their input are worth taking together.
     most_together = min(rows.size // rows.dilation, 2 * down.waiting, tuning.rows_together) if down.stride == 1 else 1
     is_cached = problem.bytes_moved <= tuning.l3_bytes
@@ -48,7 +48,7 @@ def sliding(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
                 winners=problem.winners,
                 exact=problem.is_exact,
                 position=problem.position,
-                depth=depth.kernel,
+                depth=depth.kernel_size,
                 down=down,
                 tiler=tiler,
                 down_first=down_first,
@@ -88,9 +88,9 @@ def _sliding_cost(problem: Problem, tuning: Tuning, kernel: Sliding, costed: Cos
     write += 5 * max(spilled, 0)
     strip = 20 + 5 * masks + kernel.depth * vectors * vertical_cost(down, rows, height, read / vectors, pick)
     strip += height * write
-    reads = (max(together, 1) - 1) * min(down.stride, down.kernel) + down.kernel
+    reads = (max(together, 1) - 1) * min(down.stride, down.kernel_size) + down.kernel_size
     group = kernel.depth * (reads * (read - 1) + (reads + together - 2) * vectors * pick) + together * write
-    if group + (down.kernel * read * kernel.depth + write) * bool(together) > tuning.unrolled_code:
+    if group + (down.kernel_size * read * kernel.depth + write) * bool(together) > tuning.unrolled_code:
         return math.inf
     # The tiles of a wide row count as a fraction, so that new widths keep their kernel.
     tiles = columns.size / costed.tile.pixels
@@ -107,19 +107,21 @@ def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     if (
         layout.channels == 1
         or not problem.is_evenly_spaced
-        or max(axis.kernel for axis in problem.axes) > tuning.unrolled_taps
+        or max(axis.kernel_size for axis in problem.axes) > tuning.unrolled_taps
     ):
         return
     down, lanes = Unrolled.of(rows), lanes_within(layout.channels, problem.lanes)
     load = read_cost(problem) + (unaligned_cost(problem, tuning) if layout.channels % lanes else 1)
     positions, pick = int(problem.position is not None), pick_cost(problem)
     is_cached = problem.bytes_moved <= tuning.l3_bytes
-    most_rows = tuning.streams + 1 if is_cached else 2 * down.kernel
+    most_rows = tuning.streams + 1 if is_cached else 2 * down.kernel_size
     for together in (1, 2, 4, 6):
-        reads = (together - 1) * min(down.stride, down.kernel) + down.kernel
+        reads = (together - 1) * min(down.stride, down.kernel_size) + down.kernel_size
         merges = reads + together - 2 if down.waiting else reads - together
-        row = columns.kernel * (load + pick) - pick + 1 + positions
-        vector = depth.kernel * (reads * row + merges * pick) + together * (2 + read_cost(problem) + 3 * positions) + 4
+        row = columns.kernel_size * (load + pick) - pick + 1 + positions
+        vector = (
+            depth.kernel_size * (reads * row + merges * pick) + together * (2 + read_cost(problem) + 3 * positions) + 4
+        )
         is_too_much = (together > 1 and reads > most_rows) or vector > tuning.unrolled_code * (1 + (together <= 2))
         if is_too_much or (together > 1 and (down.is_dilated or together > rows.size)):
             return
@@ -128,15 +130,15 @@ def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
             winners=problem.winners,
             exact=problem.is_exact,
             position=problem.position,
-            depth=depth.kernel,
+            depth=depth.kernel_size,
             down=down,
             across=Unrolled.of(columns),
             together=together,
             lanes=lanes,
             prefetches=not is_cached
-            and not (down.is_dilated or rows.stride > rows.kernel or columns.stride > columns.kernel),
+            and not (down.is_dilated or rows.stride > rows.kernel_size or columns.stride > columns.kernel_size),
         )
-        pixel = ceil_div(layout.channels, lanes) * vector + columns.kernel * (4 + 2 * positions) + 10
+        pixel = ceil_div(layout.channels, lanes) * vector + columns.kernel_size * (4 + 2 * positions) + 10
         groups = ceil_div(rows.size, together) * depth.size * layout.planes
         if not down.waiting and problem.bytes_moved > tuning.l2_bytes:
             pixel *= 1 + tuning.further_row * (together - 1)
@@ -149,7 +151,7 @@ def packed(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     if not axes or layout.columns.axis.length > tuning.packed_width or problem.has_empty_window:
         return
     is_one_run = layout.channels < lanes and layout.batch[-1].size >= tuning.packed_planes and layout.has_dense_batch
-    if not is_one_run or any(axis.kernel > tuning.packed_taps for axis in axes):
+    if not is_one_run or any(axis.kernel_size > tuning.packed_taps for axis in axes):
         return
     cells = max(layout.plane_cells, layout.plane_windows) * layout.channels
     for planes in range(1, max(min(8 * lanes // cells, tuning.packed_planes), 1) + 1):
@@ -178,6 +180,6 @@ def _packed_cost(problem: Problem, tuning: Tuning, kernel: Packed) -> float:
     for number, axis in enumerate(reversed(kernel.axes)):
         cells = cells // axis.length * axis.size
         pairs = (axis.length / axis.size + 1) / 2 * (2 if number and kernel.position else 1)
-        total += ceil_div(cells, kernel.lanes) * axis.kernel * (pairs * (shuffle + 1) - 1 + pick_cost(problem))
+        total += ceil_div(cells, kernel.lanes) * axis.kernel_size * (pairs * (shuffle + 1) - 1 + pick_cost(problem))
     total += ceil_div(cells, kernel.lanes) * (1 + read_cost(problem) + 3 * (kernel.position is not None))
     return total * (tuning.spilled_plane if spilled else 1)

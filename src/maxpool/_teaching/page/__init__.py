@@ -93,8 +93,8 @@ def _first_state(lesson: Lesson) -> dict[str, object]:
         # Narrower floats are read back from their text as float64, and keep their order and their ties.
         "type": "float64" if dtype.kind == "f" else dtype.name,
         "fields": {
-            "kernel_size": list(map(str, window.kernel)),
-            "stride": ["", ""] if window.stride == window.kernel else list(map(str, window.stride)),
+            "kernel_size": list(map(str, window.kernel_size)),
+            "stride": ["", ""] if window.stride == window.kernel_size else list(map(str, window.stride)),
             "padding": padding,
             "dilation": list(map(str, window.dilation)),
         },

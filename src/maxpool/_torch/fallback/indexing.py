@@ -58,9 +58,9 @@ def indices_of(winners: Tensor, pooling: Pooling) -> Tensor:
     taps, inner = winners.long(), pooling.taps
     indices, outside = torch.zeros_like(taps), torch.zeros_like(taps, dtype=torch.bool)
     for dim, axis in zip(pooling.dims, pooling.axes, strict=True):
-        inner //= axis.kernel
+        inner //= axis.kernel_size
         starts: Any = axis.start(torch.arange(axis.size, device=taps.device))  # type: ignore[arg-type]
-        cells = along(starts, dim, taps.dim()) + taps // inner % axis.kernel * axis.dilation
+        cells = along(starts, dim, taps.dim()) + taps // inner % axis.kernel_size * axis.dilation
         indices, outside = indices * axis.length + cells, outside | (cells < 0) | (cells >= axis.length)
     return indices.masked_fill(outside, -1)
 

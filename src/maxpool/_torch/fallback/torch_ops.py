@@ -58,7 +58,7 @@ def check_padding(window: AnyWindow, what: str) -> None:
     if isinstance(window, Window) and not _has_padding(window):
         raise PoolingError(
             f"{what} goes to torch, which has no padding={window.padding!r}: it pads both sides alike, by at most half "
-            f"of kernel_size={window.kernel}; pad the input with -inf first, or use torch.export or torch.compile"
+            f"of kernel_size={window.kernel_size}; pad the input with -inf first, or use torch.export or torch.compile"
         )
 
 
@@ -105,8 +105,8 @@ def _runs_channels_last(input: Tensor, shape: Shape, rank: int) -> bool:
 
 def _has_padding(window: Window) -> bool:
     return not isinstance(window.padding, str) and all(
-        before == after and before <= kernel // 2
-        for (before, after), kernel in zip(window.padding, window.kernel, strict=True)
+        before == after and before <= kernel_size // 2
+        for (before, after), kernel_size in zip(window.padding, window.kernel_size, strict=True)
     )
 
 
@@ -126,7 +126,7 @@ def _call(input: Tensor, window: AnyWindow, return_indices: bool) -> Any:
     padding = tuple([sides[0] for sides in window.padding])
     return getattr(functional, f"max_pool{window.rank}d")(
         input,
-        window.kernel,
+        window.kernel_size,
         window.stride,
         padding,
         window.dilation,
@@ -147,7 +147,7 @@ def _values_alone(input: Tensor, request: Request, dims: tuple[int, ...]) -> Ten
     if isinstance(window, Window) and not (_has_padding(window) and max(window.dilation) == 1):
         keys, window = _padded(keys, window, lowest)
     if isinstance(window, Window) and window.rank == 1:  # An export would fix the length of a row.
-        sizes = (1, *window.kernel), (1, *window.stride), (0, window.sides(0, 1)[0]), (1, *window.dilation)
+        sizes = (1, *window.kernel_size), (1, *window.stride), (0, window.sides(0, 1)[0]), (1, *window.dilation)
         best = functional.max_pool2d(keys.unsqueeze(2), *sizes, window.ceil_mode).squeeze(2)
     else:
         best = _call(keys, window, False)
@@ -159,13 +159,13 @@ def _values_alone(input: Tensor, request: Request, dims: tuple[int, ...]) -> Ten
 def _padded(keys: Tensor, window: Window, lowest: float) -> tuple[Tensor, Window]:
     """The planes with their padding, and the window that is left to pool them."""
     sides = [side for axis in reversed(range(window.rank)) for side in _sides(window, axis, keys.shape[2 + axis])]
-    unpadded = Window(window.kernel, window.stride, ((0, 0),) * window.rank, window.dilation, False)
+    unpadded = Window(window.kernel_size, window.stride, ((0, 0),) * window.rank, window.dilation, False)
     return functional.pad(keys, sides, value=lowest), unpadded
 
 
 def _sides(window: Window, axis: int, length: Any) -> Sides:
     """Padding that gives the same windows without `ceil_mode`. A graph is smaller if it is the same at any length."""
-    stride, reach = window.stride[axis], span_of(window.kernel[axis], window.dilation[axis]) - 1
+    stride, reach = window.stride[axis], span_of(window.kernel_size[axis], window.dilation[axis]) - 1
     before, after = window.sides(axis, 1)
     if not isinstance(window.padding, str):
         return before, min(after + stride - 1, reach) if window.ceil_mode else after

@@ -37,7 +37,7 @@ def register(operator: Any, decode: Callable[..., Request]) -> None:
     def lower(input: Any, *arguments: Any) -> Any:
         *windows, nodata, is_minimum = arguments
         axes = _axes(input, decode(*windows)) if nodata is None else []
-        taps = math.prod(axis.kernel for axis in axes)
+        taps = math.prod(axis.kernel_size for axis in axes)
         if axes and taps <= MOST_TAPS:
             input.realize_hint()  # What costs more than a ReLU is not computed anew for each tap.
             if _CAN_ORDER_ZEROS and _follows_a_convolution(input) and _saves_time(input, axes):
@@ -56,7 +56,7 @@ def _axes(input: Any, request: Request) -> list[Axis]:
         return []
     dims = request.dims(shape)
     # The code depends on these, so they must be numbers and not symbols.
-    sizes = (*window.kernel, *window.dilation) if isinstance(window, Window) else [shape[dim] for dim in dims]
+    sizes = (*window.kernel_size, *window.dilation) if isinstance(window, Window) else [shape[dim] for dim in dims]
     if dims != tuple(range(len(shape)))[-len(dims) :] or not all(type(size) is int for size in sizes):
         return []
     axes = [axis for axis in window.place(shape, dims) if isinstance(axis, Axis) and type(axis.stride) is int]
@@ -75,7 +75,7 @@ def _saves_time(input: Any, axes: list[Axis]) -> bool:
     """Our kernels share work between windows that overlap, but they need their input written out first."""
     is_unwritten = isinstance(input.data, ir.StorageBox) and isinstance(input.data.data, ir.Pointwise)
     fills_vectors = V.graph.sizevars.statically_known_multiple_of(input.get_size()[1], LANES)
-    return len(axes) == 2 and fills_vectors and all(axis.kernel <= axis.stride + is_unwritten for axis in axes)
+    return len(axes) == 2 and fills_vectors and all(axis.kernel_size <= axis.stride + is_unwritten for axis in axes)
 
 
 def _winner(is_minimum: bool, best: Any, cell: Any) -> Any:
@@ -95,7 +95,7 @@ def _loop(input: Any, axes: list[Axis], is_minimum: bool, winner: Callable[[bool
 
     def scan(index: Any) -> Any:
         places = [
-            [_expression(axis.start(0)) + window * axis.stride + tap * axis.dilation for tap in range(axis.kernel)]
+            [_expression(axis.start(0)) + window * axis.stride + tap * axis.dilation for tap in range(axis.kernel_size)]
             for axis, window in zip(axes, index[-rank:], strict=True)
         ]
         return reduce(partial(winner, is_minimum), (load([*index[:-rank], *place]) for place in product(*places)))
