@@ -95,7 +95,7 @@ def test_every_overload_has_the_parameters_of_the_function(name):
 
 def test_the_stub_exports_the_public_names():
     imported = {alias.asname for node in STUB.body if isinstance(node, ast.ImportFrom) for alias in node.names}
-    assert (imported - {None}) | set(FUNCTIONS) == {*maxpool.__all__, "nn"}
+    assert (imported - {None}) | set(FUNCTIONS) == {*maxpool.__all__, "ndimage", "nn"}
 
 
 @pytest.mark.parametrize("with_extras", [False, True], ids=["without extras", "with torch and Dask"])

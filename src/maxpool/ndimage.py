@@ -1,4 +1,4 @@
-"""SciPy's maximum and minimum filters and its morphology, with the same arguments and the same numbers, far sooner.
+"""SciPy's maximum and minimum filters and its morphology, with the same arguments and the same numbers, much faster.
 
 >>> from maxpool import ndimage
 >>> ndimage.maximum_filter([0, 0, 7, 0, 0], size=3)
@@ -65,12 +65,20 @@ _WHITE_TOPHAT, _BLACK_TOPHAT = Operation((), less=_OPENING.steps), Operation(_CL
 
 
 def disk(radius: float) -> NDArray[np.bool_]:
-    """The footprint of the cells that lie no farther than `radius` from the middle, in two axes."""
+    """The footprint of the cells that lie no farther than `radius` from the middle, in two axes.
+
+    >>> disk(1).astype(int).tolist()
+    [[0, 1, 0], [1, 1, 1], [0, 1, 0]]
+    """
     return _round(radius, 2)
 
 
 def ball(radius: float) -> NDArray[np.bool_]:
-    """The footprint of the cells that lie no farther than `radius` from the middle, in three axes."""
+    """The footprint of the cells that lie no farther than `radius` from the middle, in three axes.
+
+    >>> ball(1).sum(axis=(1, 2))
+    array([1, 5, 1])
+    """
     return _round(radius, 3)
 
 
@@ -80,7 +88,11 @@ def maximum_filter(
     input: Any, size: Size = None, footprint: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """The largest cell under the window, laid over each cell in turn."""
+    """The largest cell under the window, laid over each cell in turn.
+
+    >>> maximum_filter([1, 5, 2, 0, 3], size=3)
+    array([5, 5, 5, 3, 3])
+    """
     return _apply(input, _MAXIMUM, Arguments(size, footprint, None, output, mode, cval, origin, axes, nodata))
 
 
@@ -88,7 +100,11 @@ def minimum_filter(
     input: Any, size: Size = None, footprint: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """The smallest cell under the window, laid over each cell in turn."""
+    """The smallest cell under the window, laid over each cell in turn.
+
+    >>> minimum_filter([4, 5, 2, 6, 7], size=3)
+    array([4, 2, 2, 2, 6])
+    """
     return _apply(input, _EROSION, Arguments(size, footprint, None, output, mode, cval, origin, axes, nodata))
 
 
@@ -96,7 +112,11 @@ def maximum_filter1d(
     input: Any, size: int, axis: int | str = -1, output: Any = None,
     mode: str = "reflect", cval: float = 0.0, origin: int = 0, *, nodata: Marker = None,
 ) -> Any:
-    """The largest of the `size` cells around each cell, along one axis."""
+    """The largest of the `size` cells around each cell, along one axis.
+
+    >>> maximum_filter1d([[1, 5, 2, 0]], 3, axis=1)
+    array([[5, 5, 5, 2]])
+    """
     return _apply(input, _MAXIMUM, Arguments([size], None, None, output, [mode], cval, [origin], [axis], nodata))
 
 
@@ -104,7 +124,11 @@ def minimum_filter1d(
     input: Any, size: int, axis: int | str = -1, output: Any = None,
     mode: str = "reflect", cval: float = 0.0, origin: int = 0, *, nodata: Marker = None,
 ) -> Any:
-    """The smallest of the `size` cells around each cell, along one axis."""
+    """The smallest of the `size` cells around each cell, along one axis.
+
+    >>> minimum_filter1d([[4, 5, 6, 2]], 3, axis=1)
+    array([[4, 4, 2, 2]])
+    """
     return _apply(input, _EROSION, Arguments([size], None, None, output, [mode], cval, [origin], [axis], nodata))
 
 
@@ -112,7 +136,11 @@ def grey_dilation(
     input: Any, size: Size = None, footprint: Cells = None, structure: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """Grow what is bright: the maximum under the mirrored window, so that a lone peak takes the footprint's shape."""
+    """Grow what is bright: the maximum under the mirrored window, so that a lone peak takes the footprint's shape.
+
+    >>> grey_dilation([0, 0, 7, 0, 0], footprint=[1, 1, 0])
+    array([0, 7, 7, 0, 0])
+    """
     return _apply(input, _DILATION, Arguments(size, footprint, structure, output, mode, cval, origin, axes, nodata))
 
 
@@ -120,7 +148,11 @@ def grey_erosion(
     input: Any, size: Size = None, footprint: Cells = None, structure: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """Shrink what is bright: the minimum under the window."""
+    """Shrink what is bright: the minimum under the window.
+
+    >>> grey_erosion([0, 7, 7, 7, 0], size=3)
+    array([0, 0, 7, 0, 0])
+    """
     return _apply(input, _EROSION, Arguments(size, footprint, structure, output, mode, cval, origin, axes, nodata))
 
 
@@ -128,7 +160,11 @@ def grey_opening(
     input: Any, size: Size = None, footprint: Cells = None, structure: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """Remove bright details that the footprint does not fit into: `dilation(erosion(input))`."""
+    """Remove bright details that the footprint does not fit into: `dilation(erosion(input))`.
+
+    >>> grey_opening([1, 9, 1, 5, 5, 5], size=3)
+    array([1, 1, 1, 5, 5, 5])
+    """
     return _apply(input, _OPENING, Arguments(size, footprint, structure, output, mode, cval, origin, axes, nodata))
 
 
@@ -136,7 +172,11 @@ def grey_closing(
     input: Any, size: Size = None, footprint: Cells = None, structure: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """Fill dark details that the footprint does not fit into: `erosion(dilation(input))`."""
+    """Fill dark details that the footprint does not fit into: `erosion(dilation(input))`.
+
+    >>> grey_closing([9, 1, 9, 5, 5, 5], size=3)
+    array([9, 9, 9, 5, 5, 5])
+    """
     return _apply(input, _CLOSING, Arguments(size, footprint, structure, output, mode, cval, origin, axes, nodata))
 
 
@@ -144,7 +184,11 @@ def morphological_gradient(
     input: Any, size: Size = None, footprint: Cells = None, structure: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """The outlines: `dilation(input) - erosion(input)`. Integers saturate."""
+    """The outlines: `dilation(input) - erosion(input)`. Integers saturate.
+
+    >>> morphological_gradient([1, 1, 1, 5, 5, 5], size=3)
+    array([0, 0, 4, 4, 0, 0])
+    """
     return _apply(input, _GRADIENT, Arguments(size, footprint, structure, output, mode, cval, origin, axes, nodata))
 
 
@@ -152,7 +196,11 @@ def white_tophat(
     input: Any, size: Size = None, footprint: Cells = None, structure: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """The small bright details, without their background: `input - opening(input)`. Integers saturate."""
+    """The small bright details, without their background: `input - opening(input)`. Integers saturate.
+
+    >>> white_tophat([1, 9, 1, 5, 5, 5], size=3)
+    array([0, 8, 0, 0, 0, 0])
+    """
     return _apply(input, _WHITE_TOPHAT, Arguments(size, footprint, structure, output, mode, cval, origin, axes, nodata))
 
 
@@ -160,7 +208,11 @@ def black_tophat(
     input: Any, size: Size = None, footprint: Cells = None, structure: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """The small dark details, without their background: `closing(input) - input`. Integers saturate."""
+    """The small dark details, without their background: `closing(input) - input`. Integers saturate.
+
+    >>> black_tophat([9, 1, 9, 5, 5, 5], size=3)
+    array([0, 8, 0, 0, 0, 0])
+    """
     return _apply(input, _BLACK_TOPHAT, Arguments(size, footprint, structure, output, mode, cval, origin, axes, nodata))
 
 
@@ -168,7 +220,11 @@ def binary_dilation(
     input: Any, structure: Cells = None, iterations: int = 1, mask: Cells = None, output: Any = None,
     border_value: int = 0, origin: Size = 0, brute_force: bool = False, *, axes: Axes = None,
 ) -> Any:
-    """Grow the cells that are not zero by `structure`, a cross by default. Only cells under `mask` may change."""
+    """Grow the cells that are not zero by `structure`, a cross by default. Only cells under `mask` may change.
+
+    >>> binary_dilation([0, 0, 1, 0, 0]).astype(int)
+    array([0, 1, 1, 1, 0])
+    """
     return _apply(input, _DILATION, _binary(structure, iterations, mask, output, border_value, origin, axes))
 
 
@@ -176,7 +232,11 @@ def binary_erosion(
     input: Any, structure: Cells = None, iterations: int = 1, mask: Cells = None, output: Any = None,
     border_value: int = 0, origin: Size = 0, brute_force: bool = False, *, axes: Axes = None,
 ) -> Any:
-    """Keep the cells around which all of `structure`, a cross by default, lies on cells that are not zero."""
+    """Keep the cells around which all of `structure`, a cross by default, lies on cells that are not zero.
+
+    >>> binary_erosion([0, 1, 1, 1, 0]).astype(int)
+    array([0, 0, 1, 0, 0])
+    """
     return _apply(input, _EROSION, _binary(structure, iterations, mask, output, border_value, origin, axes))
 
 
@@ -184,7 +244,11 @@ def binary_opening(
     input: Any, structure: Cells = None, iterations: int = 1, output: Any = None, origin: Size = 0,
     mask: Cells = None, border_value: int = 0, brute_force: bool = False, *, axes: Axes = None,
 ) -> Any:
-    """Remove specks: so many erosions, and then as many dilations."""
+    """Remove specks: `iterations` erosions, and then as many dilations.
+
+    >>> binary_opening([1, 0, 1, 1, 1, 0]).astype(int)
+    array([0, 0, 1, 1, 1, 0])
+    """
     return _apply(input, _OPENING, _binary(structure, iterations, mask, output, border_value, origin, axes))
 
 
@@ -192,7 +256,11 @@ def binary_closing(
     input: Any, structure: Cells = None, iterations: int = 1, output: Any = None, origin: Size = 0,
     mask: Cells = None, border_value: int = 0, brute_force: bool = False, *, axes: Axes = None,
 ) -> Any:
-    """Fill holes: so many dilations, and then as many erosions. Those clear the edge; `grey_closing` keeps it."""
+    """Fill holes: `iterations` dilations, and then as many erosions, which clear the edge. `grey_closing` keeps it.
+
+    >>> binary_closing([0, 1, 0, 1, 0]).astype(int)
+    array([0, 1, 1, 1, 0])
+    """
     return _apply(input, _CLOSING, _binary(structure, iterations, mask, output, border_value, origin, axes))
 # fmt: on
 
