@@ -5,11 +5,13 @@ DEMO := .venv-demo/bin
 BROWSERS := .venv-browsers/bin
 FLOORS := .venv-floors/bin
 TEST_TOOLS := bottleneck distributed ipykernel ml_dtypes nbclient netCDF4 playwright pytest pytest-xdist rioxarray scipy zarr
+RELEASED := 633445c
+AVX2_SECTIONS := classes footprints new-sizes cliffs unusual table rolling gaps warm-call
 
 # onnxruntime would otherwise report home when the tests or the benchmark import it.
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-arm test-browsers test-floors bench
+.PHONY: demo test test-arm test-browsers test-floors bench bench-docs
 
 demo: .venv-demo/installed
 	$(DEMO)/python examples/demo.py
@@ -37,6 +39,11 @@ test-arm:
 
 bench: .venv/installed
 	$(DEV)/python -m benchmarks $(SECTIONS)
+
+# Replaces the published tables and chart. It needs a quiet machine with AVX-512.
+bench-docs: .venv/installed
+	$(DEV)/python -m benchmarks --against $(RELEASED) --tables docs/generated/benchmark-512.md --chart docs/images/speed.svg
+	$(DEV)/python -m benchmarks $(AVX2_SECTIONS) --vector-bits 256 --against $(RELEASED) --tables docs/generated/benchmark-256.md
 
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo

@@ -1,4 +1,4 @@
-"""Measures every figure in docs/performance.md, prints them as Markdown, and draws the chart."""
+"""Measures every figure in docs/performance.md, and prints them as Markdown."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from time import perf_counter
 from maxpool import PoolingError
 from maxpool._atomic import replacing
 from maxpool._bench import machine, peers, report
-from maxpool._cpu import vector_bits
 
 from . import (
     classes,
@@ -42,7 +41,6 @@ from . import (
 from .draws import CLASSES
 from .section import Finding, Options, in_fresh_process, paragraphs
 
-DOCS = Path(__file__).parents[1] / "docs"
 COMMAND = "python -m benchmarks"
 PUBLISHED_SEED = 7
 """Nothing is tuned on this one."""
@@ -93,7 +91,7 @@ def main(words: Sequence[str]) -> None:
             source = earlier.unpack(arguments.against, Path(folder)) if arguments.against else None
         except ValueError as error:
             _parser().error(str(error))
-        options = Options(arguments.effort, arguments.peers, arguments.seed, arguments.draws, arguments.images, source)
+        options = Options(arguments.effort, arguments.peers, arguments.seed, arguments.draws, arguments.chart, source)
         _run(arguments, options, words)
 
 
@@ -117,7 +115,7 @@ def _run(arguments: argparse.Namespace, options: Options, words: Sequence[str]) 
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
-    """The arguments, checked, with the sections, the peers and the tables' path worked out."""
+    """The arguments, checked, with the sections and the peers worked out."""
     parser = _parser()
     arguments = parser.parse_args(words)
     named = [name for word in arguments.sections or SECTIONS for name in GROUPS.get(word, [word])]
@@ -129,8 +127,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         parser.error(f"--effort is {arguments.effort}; use a number above 0")
     if arguments.draws < 1:
         parser.error(f"--draws is {arguments.draws}; use 1 or more")
-    if arguments.tables is None and len(arguments.sections) == len(SECTIONS):
-        arguments.tables = DOCS / "generated" / f"benchmark-{min(arguments.vector_bits or 512, vector_bits())}.md"
+    if arguments.chart and not arguments.chart.parent.is_dir():
+        parser.error(f"--chart is {arguments.chart}; name a file in a folder that exists")
     if arguments.tables and (arguments.tables.is_dir() or not arguments.tables.parent.is_dir()):
         parser.error(f"--tables is {arguments.tables}; name a file in a folder that exists")
     keys = [] if arguments.peers == "none" else arguments.peers.split(",")
@@ -162,13 +160,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--against", metavar="COMMIT", help="also time this commit of maxpool, in the same races")
     add("--effort", type=float, default=1.0, help="scales the time spent on each timing (default: 1)")
     add("--compile", action="store_true", help="add torch.compile to the peers; it takes many minutes")
-    add("--images", type=Path, default=DOCS / "images", metavar="FOLDER", help="where the chart goes")
-    add(
-        "--tables",
-        type=Path,
-        metavar="PATH",
-        help="a Markdown file for every row (default: in docs/generated if all sections run, or else print them)",
-    )
+    add("--chart", type=Path, metavar="PATH", help="an SVG file for the chart of the section 'table'")
+    add("--tables", type=Path, metavar="PATH", help="a Markdown file for every row (default: print them)")
     return parser
 
 

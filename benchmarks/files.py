@@ -19,19 +19,23 @@ from numpy.typing import NDArray
 
 from maxpool._bench.report import markdown
 
+from .earlier import PACKAGE
 from .section import Finding, Options, paragraphs
 
 RASTER_WIDTH, RASTER_HEIGHT, TILE = 24_576, 24_576, 512
+SMALL_RASTER = 1 / 48
+"""As a share of the large one: about 50 MB."""
 STACK = (1024, 1024, 1024)
 TABLE_ROWS = 1_000_000
 NODATA = -9999
+TURNS = 2
 
 # The peak that the system reports would include that of the process which started this one.
 _TELL_PEAK = (
     "import atexit; atexit.register(lambda: print(next(line.split()[1] for line in open('/proc/self/status') "
     "if line.startswith('VmHWM'))))\n"
 )
-_MAXPOOL = "import sys; from maxpool._cli import main; sys.exit(main())"
+_MAXPOOL = "import sys; from {}._cli import main; sys.exit(main())"
 # What `gdalwarp -r max -multi -wo NUM_THREADS=ALL_CPUS` does, and with a cache that holds its rows of tiles.
 _GDAL = """
 import os, sys, rasterio
@@ -60,14 +64,20 @@ def files(options: Options) -> list[Finding]:
     if sys.platform != "linux":
         return [Finding("Files", "Only Linux tells a process's own peak memory.")]
     share = min(options.effort, 1)
+    programs = {"": _MAXPOOL.format("maxpool")}
+    if options.earlier:
+        programs[", earlier commit"] = (
+            f"import sys; sys.path.append({str(options.earlier)!r})\n{_MAXPOOL.format(PACKAGE)}"
+        )
+    kinds = (_raster, share), (_raster, share * SMALL_RASTER), (_stack, share), (_tables, share)
     with tempfile.TemporaryDirectory() as scratch:
-        rows = [row for kind in (_raster, _stack, _tables) for row in kind(Path(scratch), share)]
+        rows = [row for kind, size in kinds for row in kind(Path(scratch), size, programs)]
     table = markdown(["file", "command", "seconds", "CPU seconds", "peak MB"], rows, text_columns=2)
-    raster = "The GeoTIFF's rows are the better of two turns, and their results have the same bits."
-    return [Finding("Files", paragraphs(table, f"Whole processes, on all cores. {raster}"))]
+    method = f"Whole processes on all cores, the best of {TURNS} turns. GDAL's results have the same bits as ours."
+    return [Finding("Files", paragraphs(table, method))]
 
 
-def _raster(folder: Path, share: float) -> Iterator[Sequence[str]]:
+def _raster(folder: Path, share: float, programs: dict[str, str]) -> Iterator[Sequence[str]]:
     import rasterio
     import tifffile
 
@@ -81,11 +91,9 @@ def _raster(folder: Path, share: float) -> Iterator[Sequence[str]]:
         for top in range(0, height, TILE):
             raster.write(np.roll(land, top, 1), 1, window=((top, top + TILE), (0, RASTER_WIDTH)))
     told = f"GeoTIFF, {height * RASTER_WIDTH * 4 / 1e9:.2f} GB of float32 in deflated tiles"
-    turns = [
-        (cost_of(_MAXPOOL, "apply", source, "-k", 2, "-o", ours), cost_of(_GDAL, source, theirs)) for _ in range(2)
-    ]
-    yield told, "`-k 2 -o out.tif`", *min(turn[0] for turn in turns).cells()
-    yield "", f"GDAL {rasterio.__gdal_version__}, `max` resampling", *min(turn[1] for turn in turns).cells()
+    yield from _rows(told, programs, source, ["-k", "2"], ours)
+    cost = min(cost_of(_GDAL, source, theirs) for _ in range(TURNS))
+    yield "", f"GDAL {rasterio.__gdal_version__}, `max` resampling", *cost.cells()
     if not np.array_equal(tifffile.imread(ours).view(np.uint32), tifffile.imread(theirs).view(np.uint32)):
         raise RuntimeError("GDAL and maxpool disagree")
     for path in (source, ours, theirs):
@@ -100,7 +108,7 @@ def _terrain(height: int, width: int) -> NDArray[np.float32]:
     return land
 
 
-def _stack(folder: Path, share: float) -> Iterator[Sequence[str]]:
+def _stack(folder: Path, share: float, programs: dict[str, str]) -> Iterator[Sequence[str]]:
     import tifffile
 
     source, result = folder / "stack.tif", folder / "result.tif"
@@ -110,13 +118,12 @@ def _stack(folder: Path, share: float) -> Iterator[Sequence[str]]:
     tifffile.imwrite(source, pages, shape=shape, dtype=page.dtype, imagej=True, truncate=True, metadata={"axes": "ZYX"})
     told = f"ImageJ stack, {math.prod(shape) * 2 / 1e9:.2f} GB of uint16"
     for size in ("2", "2x2x2"):
-        yield told, f"`-k {size} -o out.tif`", *cost_of(_MAXPOOL, "apply", source, "-k", size, "-o", result).cells()
-        told = ""
+        yield from _rows(told, programs, source, ["-k", size], result)
     for path in (source, result):
         path.unlink()
 
 
-def _tables(folder: Path, share: float) -> Iterator[Sequence[str]]:
+def _tables(folder: Path, share: float, programs: dict[str, str]) -> Iterator[Sequence[str]]:
     source, result = folder / "table.csv", folder / "result.csv"
     cells = np.random.default_rng(0).integers(0, 100_000, (max(int(TABLE_ROWS * share), 2), 2)).tolist()
     lines: dict[str, tuple[Any, list[str]]] = {
@@ -126,8 +133,16 @@ def _tables(folder: Path, share: float) -> Iterator[Sequence[str]]:
     for form, (line, flags) in lines.items():
         source.write_text("".join(line(*row) for row in cells))
         told = f"CSV, {len(cells):,} rows like {form}, {source.stat().st_size / 1e6:.0f} MB"
-        cost = cost_of(_MAXPOOL, "apply", source, "-k", 2, *flags, "-o", result)
-        yield told, f"`{' '.join(['-k 2', *flags])} -o out.csv`", *cost.cells()
+        yield from _rows(told, programs, source, ["-k", "2", *flags], result)
+
+
+def _rows(told: str, programs: dict[str, str], source: Path, flags: list[str], result: Path) -> Iterator[Sequence[str]]:
+    """A row for each program. This commit's comes last in each turn, so its result is the one that stays."""
+    arguments = "apply", source, *flags, "-o", result
+    turns = [{name: cost_of(programs[name], *arguments) for name in reversed(programs)} for _ in range(TURNS)]
+    for name in programs:
+        command = f"`{' '.join(flags)} -o out{result.suffix}`{name}"
+        yield "" if name else told, command, *min(turn[name] for turn in turns).cells()
 
 
 def cost_of(program: str, *arguments: object) -> Cost:

@@ -45,7 +45,7 @@ TASKS = {"inference": inference, "training": training_step}
 
 
 def models(options: Options) -> list[Finding]:
-    """whole networks under patch(), planar and channels-last: the README's first table, and peak memory"""
+    """whole networks under patch(), planar and channels-last: the gain, and peak memory"""
     keep_the_heap()
     gains, timings, memory = [], [], []
     with using_threads(THREADS):

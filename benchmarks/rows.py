@@ -18,12 +18,12 @@ SECONDS_PER_ROW = 1.0
 
 
 def table(options: Options) -> list[Finding]:
-    """the main table on one thread, and the README's chart"""
+    """the main table on one thread, and its chart"""
     settings = _settings(options)
     by_group = {group: measure_all(workloads.select([group]), settings) for group in TABLE_GROUPS}
     results = [result for members in by_group.values() for result in members]
-    if leads(results):
-        charts.draw_speed(results, options.images / "speed.svg")
+    if options.chart and leads(results):
+        charts.draw_speed(results, options.chart)
     findings = [_finding(charts.GROUP_TITLES[group], members, settings) for group, members in by_group.items()]
     return [*findings, _finding("The whole table", results, settings)._replace(rows="")]
 

@@ -29,7 +29,7 @@ class Options(NamedTuple):
     peers: Sequence[Peer]
     seed: int
     draws: int
-    images: Path
+    chart: Path | None
     earlier: Path | None = None
     """Where another commit's source lies, if one is to be timed too."""
 

@@ -25,9 +25,9 @@ def test_a_group_stands_for_its_sections_and_each_runs_once():
     assert sections == ["blocks", "planar", "channels-last", "filters", "backward", "backward-bf16"]
 
 
-def test_only_a_whole_run_replaces_the_docs_tables():
-    assert command.parse(["--vector-bits", "128"]).tables == command.DOCS / "generated" / "benchmark-128.md"
-    assert command.parse(["classes"]).tables is None
+def test_a_run_replaces_no_file_unless_it_is_named():
+    arguments = command.parse([])
+    assert (arguments.tables, arguments.chart) == (None, None)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +36,7 @@ def test_only_a_whole_run_replaces_the_docs_tables():
         (["sweep"], "no section is called 'sweep'; use some of classes,"),
         (["--draws", "0"], "--draws is 0; use 1 or more"),
         (["--peers", "tf"], "no peer is called 'tf'"),
+        (["--chart", "missing/speed.svg"], "name a file in a folder that exists"),
         (["--tables", "missing/rows.md"], "name a file in a folder that exists"),
     ],
 )
