@@ -1,4 +1,4 @@
-"""Times every plan on offer beside its predicted cost, and reports what the planner's choice lost against the best."""
+"""Times each candidate plan beside its predicted cost, and compares the planner's choice with the fastest."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from functools import partial
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
+import llvmlite.binding as llvm
+
 from maxpool._bench import workloads
 from maxpool._bench.problem import Array, Problem
 from maxpool._bench.report import figure, markdown, times
@@ -19,6 +21,7 @@ from maxpool._core.call import ArraySpec
 from maxpool._core.geometry import MOST_TAPS_IN_A_BYTE, Placed
 from maxpool._core.request import Request, Winners
 from maxpool._cpu import THIS_THREAD, CpuPlanner, limit_vector_bits
+from maxpool._cpu.ir import host
 from maxpool._cpu.schedule.plans import CostedPlan
 from maxpool._cpu.schedule.tuning import Tuning
 
@@ -35,7 +38,7 @@ class Timed(NamedTuple):
 
 
 class Contest(NamedTuple):
-    """The plans for one direction of one problem, cheapest first."""
+    """The plans for one problem, forward or backward, in order of predicted cost. The first is the choice."""
 
     title: str
     entries: list[Timed]
@@ -46,11 +49,17 @@ class Contest(NamedTuple):
 
     def table(self) -> str:
         rows = [
-            (describe(plan), figure(plan.cost / 1e3), figure(seconds * 1e6), f"{plan.cost / seconds / 1e9:.1f}")
-            for plan, seconds in self.entries
+            (f"{at}. {names(plan)}", figure(plan.cost / 1e3), figure(seconds * 1e6), f"{plan.cost / seconds / 1e9:.1f}")
+            for at, (plan, seconds) in enumerate(self.entries, 1)
         ]
         header = ["plan", "predicted, 1000 instructions", "measured, µs", "instructions / ns"]
-        return f"### {self.title}: the choice takes {times(self.loss)} the best\n\n{markdown(header, rows)}\n"
+        heading = f"### {self.title}: the choice (plan 1) takes {times(self.loss)} the best"
+        records = "".join(f"{at}. {describe(plan)}\n" for at, (plan, _) in enumerate(self.entries, 1))
+        return f"{heading}\n\n{markdown(header, rows)}\n\n{records}"
+
+
+def names(plan: CostedPlan) -> str:
+    return " then ".join(type(kernel).__name__ for kernel in plan.kernels)
 
 
 def describe(plan: CostedPlan) -> str:
@@ -99,6 +108,8 @@ def main(words: Sequence[str]) -> None:
     found.sort(key=lambda each: -each.loss)
     for contest in found[: arguments.worst]:
         print(contest.table())
+        for kernel in contest.entries[0].plan.kernels if arguments.assembly else ():
+            print(host().machine().emit_assembly(llvm.parse_assembly(kernel.source(host()))))
     losses, chosen = [each.loss for each in found], [each.entries[0].seconds for each in found]
     print(
         f"Of {len(found)}, the choice takes {times(geometric_mean(losses))} the best plan's time by geometric mean, "
@@ -129,22 +140,24 @@ def _rows(arguments: argparse.Namespace) -> tuple[list[Workload], Mode]:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.tune", description=__doc__)
+    parser.epilog = "The options from --kernel-size to --channels-last apply only to a shape."
     add = parser.add_argument
     add(
         "problem", help=f"a shape such as 8x64x56x56, a row or group of `maxpool bench --list`, or {', '.join(CLASSES)}"
     )
-    add("-k", "--kernel-size", type=_sizes, default=(2,), help="for a shape, as are the next six (default: 2)")
-    add("-s", "--stride", type=_sizes)
+    add("-k", "--kernel-size", type=_sizes, default=(2,), help="such as 3 or 3x5 (default: 2)")
+    add("-s", "--stride", type=_sizes, help="default: the kernel size")
     add("-p", "--padding", type=_sizes, default=(0,))
     add("-d", "--dilation", type=_sizes, default=(1,))
     add("--adaptive", type=_sizes, metavar="OUTPUT_SIZE")
     add("--dtype", default="float32")
     add("--channels-last", action="store_true")
-    add("--mode", type=Mode, choices=list(Mode), help="default: values, or the class's own")
-    add("--seed", type=int, default=0, help="of a class (default: 0)")
-    add("--draws", type=int, default=30, help="problems of a class (default: 30)")
+    add("--mode", type=Mode, choices=list(Mode), help="default: values, but training for backward*")
+    add("--seed", type=int, default=0, help="of the random problems (default: 0)")
+    add("--draws", type=int, default=30, help="the number of random problems (default: 30)")
     add("--vector-bits", type=int, choices=(128, 256, 512), default=512, help="the widest vectors to use")
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help="change a field of Tuning for this run")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="override a constant of schedule/tuning.py")
+    add("--assembly", action="store_true", help="print the assembly of the chosen plan after each table")
     add("--worst", type=int, default=5, metavar="N", help="show the tables of the N largest losses (default: 5)")
     add("--effort", type=float, default=1.0, help="scales the time spent on each timing (default: 1)")
     return parser

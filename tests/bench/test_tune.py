@@ -15,11 +15,16 @@ def test_a_problem_shows_each_plan_beside_its_cost(capsys):
     for words in (
         "2x16x40x40 k3 s2: the choice",
         "k3 s2, backward: the choice",
-        "| Sliding(",
-        "| PlanarBackward(",
+        ". Sliding(",
+        ". PlanarBackward(",
         "Of 2,",
     ):
         assert words in text
+
+
+def test_the_choice_s_assembly_is_printed(capsys):
+    tune.main(["2x3x8x8", "--effort", "0.01", "--assembly"])
+    assert "FUNCTION:" in capsys.readouterr().out
 
 
 def test_the_loss_is_the_cheapest_plan_s_time_over_the_quickest():

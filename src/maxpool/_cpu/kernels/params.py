@@ -11,16 +11,7 @@ import struct
 from typing import NamedTuple
 
 from ..._core.geometry import Axis
-from ..ir import (
-    INT64,
-    Index,
-    Int,
-    Pointer,
-    ceil_div,
-    clamp,
-    maximum,
-    minimum,
-)
+from ..ir import INT64, Index, Int, Pointer, ceil_div, clamp, maximum, minimum
 from ..layout import Layout, Pooled, Spacing
 
 

@@ -5,20 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..ir import (
-    INT64,
-    Flag,
-    Index,
-    Pointer,
-    Variable,
-    ceil_div,
-    leave,
-    loop,
-    minimum,
-    repeat,
-    vector_starts,
-    when,
-)
+from ..ir import INT64, Flag, Index, Pointer, Variable, ceil_div, leave, loop, minimum, repeat, vector_starts, when
 from ..layout import Layout
 from .compare import Comparator
 from .params import Box, KernelArgs, Partition
