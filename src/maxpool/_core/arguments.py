@@ -44,7 +44,7 @@ def parse_request(
 
 
 def spelling(arguments: tuple[Any, ...]) -> bytes | None:
-    """A key under which plain arguments can be remembered. They themselves are none: `True == 1 == 1.0`."""
+    """A cache key for plain arguments. They cannot be their own key, because `True == 1 == 1.0`."""
     try:
         return marshal.dumps(arguments, 2)  # Later versions spell one value in several ways.
     except ValueError:
@@ -52,7 +52,7 @@ def spelling(arguments: tuple[Any, ...]) -> bytes | None:
 
 
 def is_plain(argument: object) -> bool:
-    """Whether it is built of Python's own types alone. Nothing else is told apart by its spelling."""
+    """Whether it is built of Python's own types alone. Only for those is `spelling` a safe key."""
     if type(argument) is tuple or type(argument) is list:
         return all(map(is_plain, argument))
     return type(argument) in (int, bool, float, str, type(None))
@@ -253,7 +253,7 @@ def _entries(name: str, argument: Any) -> tuple[Any, ...] | None:
             f"for the box around it, use kernel_size={tuple(argument.shape)}, and for the footprint itself, "
             "maxpool.ndimage.maximum_filter with footprint="
         )
-    # Counted before it is read. A slice, because a range can be too long to tell its length.
+    # The entries are counted before they are read. The slice is needed because `len` overflows on a huge range.
     if (len(argument[: MOST_AXES + 1]) if is_sequence else math.prod(argument.shape)) > MOST_AXES:
         raise PoolingError(f"{name}={brief(argument)} has more than {MOST_AXES} entries; give one for each axis")
     return tuple(argument if is_sequence else argument.tolist())
@@ -278,7 +278,7 @@ def _integer(name: str, entry: Any, argument: object) -> int:
         return entry
     if is_symbolic(entry):
         return cast(int, entry)
-    # A bool would pass for an index, be it Python's, NumPy's or torch's.
+    # `operator.index` can accept a bool, so those of Python, NumPy and torch are refused first.
     if isinstance(entry, bool) or str(getattr(entry, "dtype", "")).endswith("bool"):
         raise _not_integer(name, argument, "bool")
     try:

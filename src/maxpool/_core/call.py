@@ -13,7 +13,7 @@ from .request import Request, Winners
 KEPT_CALLS = 1024
 
 fit = lru_cache(4)(Request.fit)
-"""A bound call and its planner ask in turn."""
+"""It is cached because a bound call and then its planner fit the same request."""
 
 
 class ArraySpec(NamedTuple):
@@ -30,7 +30,7 @@ class Plan(Protocol):
 
 
 class Planner(Protocol):
-    """A device's kernels. `cells` is the input, or its gradient; winners lie like the pooled values."""
+    """A device's kernels. `cells` is the input, or its gradient; winners have the pooled values' strides."""
 
     def forward(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Plan: ...
 
@@ -80,7 +80,7 @@ class BoundPooling:
         return values, winners
 
     def backward(self) -> BoundSpreading:
-        """From the values' gradient and their winners to the input's gradient."""
+        """The call that computes the input's gradient from the values' gradient and their winners."""
         if self._backward is None:
             result = self.input._replace(strides=dense_strides(self.input.shape, self.gradient_order))
             plan = self.backend.planner.backward(self.request, result, self.pooled_strides)

@@ -15,12 +15,12 @@ MOST_POOLED_AXES = 3
 
 
 class Filter(NamedTuple):
-    """It has an entry for every axis of the input, and lies as the window does on that."""
+    """A filter's window and border. `footprint`, `reach` and `modes` have an axis or entry for each input axis."""
 
     footprint: Any
     """An array of bools, or None for a box."""
     reach: tuple[Sides, ...]
-    """The window's cells before and after the one that it gives."""
+    """How many cells the window reaches before and after the cell whose result it gives."""
     modes: tuple[str, ...]
     cval: float | None
     """None for a constant border that never wins."""
@@ -29,7 +29,7 @@ class Filter(NamedTuple):
 
     @property
     def axes(self) -> tuple[int, ...]:
-        """Those along which the window has more than one cell."""
+        """The axes along which the window has more than one cell."""
         return tuple([axis for axis, sides in enumerate(self.reach) if sides != (0, 0)])
 
     @property
@@ -39,7 +39,7 @@ class Filter(NamedTuple):
 
     @property
     def has_pooling(self) -> bool:
-        """Whether a pooling gives its results, but for those that the border changes."""
+        """Whether a pooling gives its results, except those that the border changes."""
         return self.footprint is None and self.nodata is None and 0 < len(self.axes) <= MOST_POOLED_AXES
 
     def pooling(self, padding: tuple[Sides, ...]) -> Request:

@@ -50,7 +50,7 @@ class Axis(NamedTuple):
         return self.start(self.size - 1) + self.span - self.length
 
     def start(self, window: int) -> int:
-        """Where a window's first tap lies, be it outside the input."""
+        """Where a window's first tap lies, which may be outside the input."""
         return window * self.stride - self.before
 
     def taps(self, window: int) -> range:
@@ -69,7 +69,7 @@ class Axis(NamedTuple):
 
     @property
     def keeps_cells(self) -> bool:
-        """Whether each cell gets a window, as in a filter. Its results then keep the cells' places and labels."""
+        """Whether each cell gets a window, as in a filter. Its results then keep the cells' coordinates."""
         return self.size == self.length and self.stride == 1
 
     @property
@@ -85,7 +85,7 @@ class Axis(NamedTuple):
         return not all(self.taps(window) for window in range(min(self.size, self.length + 1)))
 
     def trimmed(self) -> Axis:
-        """The same cells for every window, without the outer taps that no window lands inside the input."""
+        """The same cells for every window, without the outer taps that miss the input in all of them."""
         first, stop = self.taps(self.size - 1).start, self.taps(0).stop
         if first >= stop:
             return self
@@ -265,13 +265,13 @@ def _bins(length: int, size: int | None) -> AnyAxis:
 
 
 class Spreading(NamedTuple):
-    """Values on their way back to the cells that their indices name: a gradient, or unpooling."""
+    """A scatter of pooled values back to the cells that their indices name: a gradient, or unpooling."""
 
     pooled_shape: Shape
     dims: tuple[int, ...]
     plane: Shape
     adds: bool
-    """Whether values that meet are summed, as in a gradient. If not, the last stays."""
+    """Whether values sent to one cell are summed, as in a gradient. If not, the last stays."""
 
     @property
     def result_shape(self) -> Shape:

@@ -20,6 +20,6 @@ def _edge_and_step(axis: AnyAxis | None) -> tuple[float, float]:
     """Where the first pooled cell begins, and how wide each is, in cells of the input."""
     if axis is None or axis.keeps_cells:
         return 0, 1
-    # Uneven bins are no grid. They get the one through their first and last centres, as a reader of those would.
+    # Uneven bins form no regular grid, so they get the grid that passes through their first and last centres.
     step = axis.stride if isinstance(axis, Axis) else (axis.centre(axis.size - 1) - axis.centre(0)) / (axis.size - 1)
     return axis.centre(0) + (1 - step) / 2, step

@@ -8,12 +8,12 @@ import numpy as np
 
 from .errors import PoolingError, brief
 
-# Each float's binary digits, and the power of two at which it ends.
+# Each float type's bits of precision, and the exponent of the power of two at which it overflows.
 _FLOATS = {"float16": (11, 16), "bfloat16": (8, 128), "float32": (24, 128), "float64": (53, 1024)}
 
 
 class NoData:
-    """Unlike a bare float it can key a cache: a NaN equals itself, and the two zeros differ."""
+    """A nodata value that, unlike a bare float, can key a cache: a NaN equals itself, and the two zeros differ."""
 
     def __init__(self, value: float) -> None:
         self.value = value
@@ -28,13 +28,13 @@ class NoData:
         return hash(repr(self))
 
     def held_by(self, element: str) -> NoData | None:
-        """As a cell of this type holds it. None for NaN among integers, which have no such cells."""
+        """The value as a cell of this type holds it, or None for NaN in an integer type, where no cell is missing."""
         if self.value != self.value:
             return NoData(math.nan) if element in _FLOATS else None
         return NoData(_as_float(self.value, element) if element in _FLOATS else _as_integer(self.value, element))
 
     def bits(self, element: str) -> int:
-        """Of a value that the type holds."""
+        """The value's bit pattern in this type, which must be able to hold it."""
         if element == "bfloat16":
             return self.bits("float32") >> 16
         cell = np.array(self.value, element)
@@ -42,7 +42,7 @@ class NoData:
 
 
 def _as_float(value: float, element: str) -> float:
-    """Rounded once, to even. NumPy has no bfloat16, and other libraries round to that twice."""
+    """Round once, ties to even. NumPy has no bfloat16, and other libraries round to that twice."""
     if abs(value) == math.inf:
         return value
     digits, end = _FLOATS[element]

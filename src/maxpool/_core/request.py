@@ -32,7 +32,7 @@ class Request(NamedTuple):
     is_minimum: bool = False
 
     def for_element(self, element: str) -> Request:
-        """With `nodata` as cells of this type hold it."""
+        """The same request, with `nodata` as cells of this type hold it."""
         if self.nodata is None:
             return self
         nodata = self.nodata.held_by(element)

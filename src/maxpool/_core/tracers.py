@@ -6,7 +6,7 @@ import sys
 
 
 def is_compiling() -> bool:
-    """Whether `torch.compile` is reading this code, in which case a seeming `int` may be symbolic."""
+    """Whether `torch.compile` is reading this code, in which case an apparent `int` may be symbolic."""
     torch = sys.modules.get("torch")
     return torch is not None and torch.compiler.is_dynamo_compiling()
 

@@ -44,7 +44,7 @@ class Pooled(NamedTuple):
 
 
 class WindowRange(NamedTuple):
-    """Some windows along one dimension: the first of them, their first cell, and their places from that cell on."""
+    """Some windows along one dimension: the first of them, their first cell, and their axis counted from that cell."""
 
     window: int
     cell: int
@@ -52,7 +52,7 @@ class WindowRange(NamedTuple):
 
     @staticmethod
     def of(axis: AnyAxis, first: int, windows: int) -> WindowRange:
-        """Uneven bins cannot be cut, and come whole."""
+        """Uneven bins cannot be split, so their range is always the whole axis."""
         if not isinstance(axis, Axis):
             return WindowRange(0, 0, axis)
         size = min(windows, axis.size - first)
@@ -61,7 +61,7 @@ class WindowRange(NamedTuple):
 
 
 class Layout:
-    """Every new size comes through here, so the sums are written out."""
+    """A problem's axes with their strides. Every new size builds one, so its products are written out for speed."""
 
     def __init__(self, batch: Sequence[Batch], depth: Pooled, rows: Pooled, columns: Pooled, channels: int) -> None:
         self.batch = batch or [Batch(1, 0, 0)]
@@ -78,12 +78,12 @@ class Layout:
 
     @property
     def window_taps(self) -> int:
-        """At most so many of a window's taps are real."""
+        """An upper bound on the taps of a window that are real, which means inside the input."""
         return math.prod([min(axis.kernel_size, -(-axis.length // axis.dilation)) for axis in self.axes])
 
     @property
     def extent(self) -> tuple[int, int]:
-        """The input's lowest offset, and that after its highest."""
+        """The input's lowest offset, and one past its highest."""
         ends = [0, self.channels]
         for size, step, _ in self.batch:
             ends[step > 0] += (size - 1) * step
@@ -156,7 +156,7 @@ def memory_order(strides: Shape) -> list[int]:
 
 
 def merged(batch: list[Batch]) -> list[Batch]:
-    """With each dimension that follows the one inside it without a gap, in both arrays, made one with it."""
+    """Coalesce neighbouring dimensions that are contiguous with each other in both arrays."""
     kept: list[Batch] = []
     for inner in batch:
         if kept and kept[-1][1:] == (inner.size * inner.input_step, inner.size * inner.pooled_step):
@@ -166,7 +166,7 @@ def merged(batch: list[Batch]) -> list[Batch]:
 
 
 def _joined(outer: Pooled, inner: Pooled) -> Pooled | None:
-    """Two axes as one, if each window takes whole rows that follow each other, or neither axis is pooled at all.
+    """Coalesce two axes if each window takes whole contiguous rows, or if neither axis is pooled at all.
 
     Taps and indices keep their numbers.
     """

@@ -25,7 +25,7 @@ class Problem:
         self.is_exact = is_exact
         """Whether the input holds a NaN or -0.0, so that floats need the exact comparison."""
         self.adds = adds
-        """In the backward direction: whether values that meet are summed. If not, the last one stays."""
+        """In the backward direction: whether values sent to one cell are summed. If not, the last one stays."""
         self.nodata = nodata
         """The bits of the value that marks missing cells, if the element has those."""
         self.is_ordered = is_exact or winners is not Winners.NONE
@@ -41,7 +41,7 @@ class Problem:
         self.row_bytes = layout.columns.axis.length * layout.channels * size
 
         self.has_empty_window, self.is_evenly_spaced = False, True
-        """It also means that the first window starts no later than the input, and that each has a cell in it."""
+        """Evenly spaced also means that the first window starts no later than the input, and that none is empty."""
         for axis in layout.axes:
             if axis is not SINGLE_CELL:
                 self.has_empty_window |= axis.has_empty_window
@@ -54,7 +54,7 @@ class Problem:
         return tuple(map(_spacing, self.layout.axes))
 
     def with_rows(self, source: RowSource) -> Problem | None:
-        """The same problem in another form. Indices would count in that form, so they rule it out."""
+        """The problem after `Layout.with_rows`. That would renumber indices, so with those it returns None."""
         layout = None if self.winners is Winners.INDICES else self.layout.with_rows(source)
         facts = self.element, self.winners, self.vector_bits, self.is_exact, self.adds, self.nodata
         return Problem(layout, *facts, source) if layout else None

@@ -28,7 +28,7 @@ _most_bits = 512
 
 
 def limit_vector_bits(bits: int) -> None:
-    """Make the code of a processor whose vectors are no wider than this, to measure it. Call it before any pooling."""
+    """Generate code as if vectors were no wider than this, for benchmarks. Call it before any pooling."""
     global _most_bits
     _most_bits = bits
     host.cache_clear()

@@ -18,7 +18,7 @@ _ATTRIBUTES = 'nounwind "no-builtins" "probe-stack"="inline-asm"'
 
 
 class Variable(Generic[Held]):
-    """A value that loops and branches may replace. It lasts until the end of the one in which it was made."""
+    """A value that loops and branches may replace. It lasts until the end of the loop or branch that made it."""
 
     @overload
     def __init__(self: Variable[Index], value: Index) -> None: ...
@@ -44,7 +44,7 @@ def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | P
 
 
 def current_isa() -> InstructionSet:
-    """Of the function that is being written."""
+    """The instruction set of the function that is being written."""
     return current.get().isa
 
 
@@ -75,7 +75,7 @@ def when(flag: Flag | bool) -> Iterator[None]:
 def repeat(condition: Callable[[], Flag | bool]) -> Iterator[None]:
     """Write the body once, as a native loop that runs while the condition holds."""
     listing, detour = current.get(), _Detour(condition())
-    # The loop's own way in, so that nothing is worked out for a loop that is skipped.
+    # Invariants are hoisted into a preheader, so that nothing is computed for a loop that is skipped.
     listing.ahead_of_loops.append((listing.reserve(), listing.scopes[-1]))
     way_in, head = listing.block, listing.new_name()
     do(f"br label %{head}")
@@ -114,7 +114,7 @@ def vector_starts(count: Index, lanes: int) -> Iterator[Index]:
 
 
 def strips(count: Index, lanes: int, vectors: int) -> Iterator[list[Index]]:
-    """The same, several vectors at a time. There must be room for all but a part of the last."""
+    """Like `vector_starts`, but `vectors` at a time. `count` must reach into the last of them, and fill one vector."""
     width = lanes * vectors
     last_strip, last_vector = maximum(count - width, 0), minimum(count, width) - lanes if vectors > 1 else 0
     for start in loop(0, count, width):
@@ -123,7 +123,7 @@ def strips(count: Index, lanes: int, vectors: int) -> Iterator[list[Index]]:
 
 
 class _Detour:
-    """Code that runs only if a flag is set. Afterwards each variable has the value of the way that was taken."""
+    """Code that runs only if a flag is set. Afterwards each variable has the value from the path that was taken."""
 
     def __init__(self, flag: Flag | bool) -> None:
         listing = current.get()

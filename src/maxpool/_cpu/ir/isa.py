@@ -1,6 +1,6 @@
 """The few instruction sets that kernels are compiled for, and which of them a processor gets.
 
-LLVM never hears the processor's own name. A name brings features that the system may have switched off (SVE), that are
+LLVM is never told the processor's name. A name brings features that the system may have switched off (SVE), that are
 slow amid AVX code (SSE4a), or a model on which LLVM aborts (Snapdragon X).
 """
 
@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 _V2 = frozenset({"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"})
 _V3 = _V2 | {"avx", "avx2"}
 _V4 = _V3 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
-# Each level's name, the features that it needs, and its vector width. The first that fits is the one.
+# Each level's name, the features that it needs, and its vector width. The first that fits is used.
 # The first processors with AVX-512 lack VBMI, and slow their clock for the widest vectors.
 _X86_LEVELS = (
     ("x86-64-v4", _V4 | {"avx512vbmi"}, 512),
@@ -36,8 +36,8 @@ class InstructionSet(NamedTuple):
     def of(triple: str, features: frozenset[str], most_bits: int = 512) -> InstructionSet:
         """The target for a system whose processor has these features.
 
-        Windows wants a large stack frame touched page by page, and LLVM would call `__chkstk` for that. The triples
-        chosen for it have its calling convention, and do the touching in line.
+        Windows needs stack probes for a large frame, and LLVM would call `__chkstk` for that. The triples
+        chosen for it have its calling convention, and probe inline.
         """
         is_windows = "windows" in triple
         if triple.startswith("x86_64"):

@@ -21,11 +21,11 @@ class Listing:
         self.declarations: set[str] = set()
         self.variables: list[Any] = []
         self.scopes: list[dict[str, str]] = [{}]
-        """For the function and each open branch or loop, what has been worked out in it."""
+        """For the function and each open branch or loop, the expressions already computed in it."""
         self.ahead_of_loops: list[tuple[list[str], dict[str, str]]] = []
         """For each open loop, outermost first, the lines that run just before it, and its scope."""
         self.depths: dict[str, int] = {}
-        """Inside how many loops each value is worked out."""
+        """The loop depth at which each value is computed."""
         self._names = 0
 
     def new_name(self) -> str:
@@ -67,7 +67,7 @@ class Value:
         raise TypeError("this value is known only when the kernel runs; use `when` or `select`")
 
     def pinned(self) -> Self:
-        """The same, as a new value from here on. LLVM keeps that in a register, where it may have spilled the old."""
+        """A copy with a live range of its own. LLVM keeps it in a register, even if it has spilled the original."""
         return self.renamed(fetch(f'call {self.type} asm sideeffect "", "=r,0"({self}) nounwind'))
 
     def renamed(self, name: str) -> Self:
@@ -89,7 +89,7 @@ def fetch(instruction: str) -> str:
 
 
 def compute(instruction: str) -> str:
-    """Write arithmetic: once, and ahead of every loop that does not change its operands. llvmlite has no such pass."""
+    """Write pure arithmetic, reusing common subexpressions and hoisting loop invariants. No LLVM pass does that."""
     listing = current.get()
     for scope in listing.scopes:
         if instruction in scope:

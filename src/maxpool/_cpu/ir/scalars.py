@@ -1,4 +1,4 @@
-"""Sizes, offsets and conditions. Whatever is known while the kernel is written is worked out on the spot."""
+"""Sizes, offsets and conditions. Constants are folded while the kernel is written."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class Int(Value):
         return self._is("uge", stop)
 
     def opaque(self) -> Int:
-        """The same, but hidden from LLVM, which would give each address that follows from it a counter of its own."""
+        """An optimisation barrier. LLVM would give each address derived from this value its own induction variable."""
         return Int(compute(f'call i64 asm "", "=r,0"({self}) readnone nounwind'))
 
     __radd__, __rmul__ = __add__, __mul__
@@ -113,7 +113,7 @@ def wrapped(number: int, bits: int) -> int:
 
 
 def constant(index: Index) -> int:
-    """A number that was worked out from plain integers alone."""
+    """Assert that this index is a compile-time constant, and return it."""
     assert isinstance(index, int)
     return index
 

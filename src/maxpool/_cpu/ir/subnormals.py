@@ -1,4 +1,4 @@
-"""A thread can be set to take tiny floats for zero, as by `torch.set_flush_denormal`. Our code never does."""
+"""A thread can be set to flush subnormals to zero, as by `torch.set_flush_denormal`. Our code never flushes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Vectors of any lane type and length, and the memory that they come from. LLVM splits what the processor lacks."""
+"""Vectors of any lane type and length, and the memory that they come from. LLVM splits those that are too wide."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ CACHE_LINE = 64
 
 
 class Vector(Value):
-    """Comparisons give masks, which are vectors of `BIT`. An integer operand stands in every lane."""
+    """Comparisons give masks, which are vectors of `BIT`. An integer operand is broadcast to every lane."""
 
     def __init__(self, kind: LaneType, lanes: int, name: str) -> None:
         super().__init__(f"<{lanes} x {kind.ir}>", name)
@@ -108,7 +108,7 @@ class Vector(Value):
         return (later < self).select(later, self)
 
     def select(self, yes: Vector, no: Vector | Index) -> Vector:
-        """Lane by lane, by this mask."""
+        """Blend two vectors, lane by lane, by this mask."""
         return yes.renamed(compute(f"select {self}, {yes}, {yes._operand(no)}"))
 
     def only(self, vector: Vector) -> Vector:
@@ -117,7 +117,7 @@ class Vector(Value):
         return (self.to(whole).opaque() & vector.view(whole)).view(vector.kind)
 
     def add_where(self, mask: Vector, other: Vector) -> Vector:
-        """Floats that hold no -0.0, plus the other's lanes under the mask. AVX-512 has one instruction for it."""
+        """A masked addition, which is one instruction in AVX-512. This vector must hold no -0.0."""
         return mask.select(self + other, self) if current.get().isa.vector_bits == 512 else self + mask.only(other)
 
     def any(self) -> Flag:
@@ -132,13 +132,13 @@ class Vector(Value):
         return Vector(self.kind, len(picks), compute(f"shufflevector {self}, {second}, <{len(picks)} x i32> <{order}>"))
 
     def opaque(self) -> Vector:
-        """The same, but hidden from LLVM, which would merge shuffles into slower ones, or take integers for floats."""
+        """An optimisation barrier. LLVM would merge shuffles into slower ones, or treat integers as floats."""
         if current.get().isa.processor != "x86-64-v3" or self.lanes * self.kind.bits not in (128, 256):
             return self
         return self.renamed(compute(f'call {self.type} asm "", "=x,0"({self}) readnone nounwind'))
 
     def pinned(self) -> Vector:
-        """The same, but worked out here. LLVM would put that off until its use, and spill the operands meanwhile."""
+        """Force the value to be computed here. LLVM would sink it to its use, and spill the operands meanwhile."""
         isa = current.get().isa
         if not isa.is_x86 or not 128 <= self.lanes * self.kind.bits <= isa.vector_bits:
             return self
@@ -196,7 +196,7 @@ class Pointer(Value):
         return Pointer(kind, self.name)
 
     def load(self, lanes: int, *, to_rewrite: bool = False) -> Vector:
-        """LLVM makes a masked store of cells that are compared and written back, unless told. That is slow on AMD."""
+        """`to_rewrite` stops LLVM from turning load, compare and store into a masked store, which is slow on AMD."""
         qualifier = "volatile " * to_rewrite
         return Vector(self.kind, lanes, fetch(f"load {qualifier}<{lanes} x {self.kind.ir}>, {self}, align 1"))
 
@@ -216,7 +216,7 @@ class Pointer(Value):
             (self + offset).store(vector.part(lane, 1))
 
     def prefetch(self, cells: int = 1, into_l1: bool = False) -> None:
-        """Ask for the cache lines of this many cells. Any address is safe.
+        """Prefetch the cache lines of this many cells. Any address is safe.
 
         L2 allows more outstanding misses than L1, and so reads memory up to twice as fast.
         """
@@ -232,11 +232,11 @@ class Pointer(Value):
         do(f"store {as_int(entry)}, {self + at}, align 1")
 
     def read_shared(self) -> Int:
-        """A 64-bit integer that other threads write."""
+        """Load a 64-bit integer that other threads write."""
         return Int(fetch(f"load atomic i64, {self} acquire, align 8"))
 
     def update_shared(self, operation: Literal["add", "xchg"], operand: Index) -> Int:
-        """Change a 64-bit integer in one step that other threads cannot split, and return what it was."""
+        """Change a 64-bit integer atomically, and return its old value."""
         return Int(fetch(f"atomicrmw {operation} {self}, {as_int(operand)} acq_rel"))
 
     def call(self, *arguments: Index | Pointer) -> Int:

@@ -27,9 +27,9 @@ class Block(NamedTuple):
         self.planes.redo_if_inexact(compare, rows, (self.first_column, self.columns))
 
     def entries(self, params: KernelParams) -> Iterator[tuple[Index, Index, Index]]:
-        """Each row from the first window's first tap on: its number, and the nearest real row's number and place.
+        """For each row from the first window's first tap on, yield its number, and the nearest real row's number and y.
 
-        That one stands in for padding, since a repeat never wins.
+        The nearest real row replaces padding, since a repeated cell never wins.
         """
         rows = params.rows
         top = rows.start(self.first_row)
@@ -42,7 +42,7 @@ class Block(NamedTuple):
 class Prefetcher:
     """Prefetches the next band of rows, in the order of memory and at the pace of the work on this one.
 
-    A block is worked in strips, down its rows, which the processor does not foresee.
+    A block is worked in strips, down its rows, which the hardware prefetcher does not predict.
     """
 
     def __init__(self, start: Pointer, into_l1: bool = False) -> None:
@@ -71,7 +71,7 @@ class BlockKernel(Kernel):
         return Partition(params.depth.size, bands * shape.parts, band=1, group=shape.planes)
 
     def blocks(self, params: KernelParams, task: Task) -> Iterator[Block]:
-        """In the order of memory. Planes that are one block each come together, to share what is prepared for it."""
+        """In the order of memory. Planes of one block each are yielded together, to share its setup."""
         (height, width), dilation, shape = self.divided(params), params.rows.dilation, params.block
         lattices, at_once = (
             1 if dilation == 1 else minimum(dilation, height),
@@ -94,5 +94,5 @@ class BlockKernel(Kernel):
 
 
 def table_bytes(params: KernelParams) -> Index:
-    """For an integer for each row that a block reads."""
+    """The size of a table with an integer for each row that a block reads."""
     return round_up(params.rows.covered(params.block.rows) * INT64.size, CACHE_LINE)

@@ -50,7 +50,7 @@ class ChannelsLast(Kernel):
 
     @property
     def shared_columns(self) -> int:
-        """The taps that the pixel before has read too, and so watched for NaN."""
+        """The number of columns that the previous pixel has read too, and so has checked for NaN."""
         return 0 if self.across.is_dilated else max(self.across.kernel_size - self.across.stride, 0)
 
     def specialise(self, params: KernelParams) -> KernelParams:

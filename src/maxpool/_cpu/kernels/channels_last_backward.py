@@ -23,7 +23,7 @@ class ChannelsLastBackward(Gathering):
     prefetches: bool
 
     def scratch_bytes(self, params: KernelParams) -> Index:
-        """The winners of a window that does not exist, and a place for a tile's pixels outside the input."""
+        """Scratch holds dummy winners for windows that do not exist, and takes the stores that miss the input."""
         return params.channels * (1 + self.element.kind.size)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:

@@ -67,17 +67,17 @@ class Comparator:
         return earlier.min(later) if self.lower_wins else earlier.max(later)
 
     def watch(self, cells: Sequence[Vector]) -> None:
-        """Every cell that is compared must pass through here."""
+        """Check cells for values that need the exact comparison. Every cell that is compared must pass through here."""
 
     def watch_ties(self, keys: Sequence[Vector]) -> None:
-        """And keys must pass through here before they meet out of row-major order."""
+        """Check keys for -0.0. They must pass through here before they are compared out of row-major order."""
 
     def needs_exact(self) -> Flag | bool:
         """Whether it has seen a cell that it may get wrong."""
         return False
 
     def forget(self) -> None:
-        """Start to watch afresh."""
+        """Forget the NaNs and zeros seen so far."""
         for each in self._accumulators:
             each.so_far.value = Vector.filled(each.kind, each.so_far.value.lanes, 0)
 
@@ -124,7 +124,7 @@ class QuickFloats(Comparator):
 
 
 class Halves(Comparator):
-    """16-bit floats as integers that rise with the value, turned so that NaNs of both signs lie above infinity.
+    """16-bit floats as integers that rise with the value, biased so that NaNs of both signs lie above infinity.
 
     For a minimum they rise as the value falls.
     """
@@ -132,7 +132,7 @@ class Halves(Comparator):
     def __init__(self, element: Element, lanes: int) -> None:
         super().__init__(element, lanes)
         self.lower_wins = False
-        # Where NaN is missing it needs no place, and the lowest key must stay free.
+        # Where NaN counts as missing it needs no key, and the lowest key must stay free.
         self._turn = 0 if element.has_missing else 0x7FFF - element.infinity
         self._infinity = element.infinity - self._turn
 
@@ -199,7 +199,7 @@ class Running:
 
 
 class _Accumulator:
-    """Merges integer vectors of any length into one that lives across native loops. Zeros are no evidence."""
+    """Merges integer vectors of any length into one that lives across native loops. A zero lane means nothing seen."""
 
     def __init__(self, element: Element, lanes: int, merge: Callable[[Vector, Vector], Vector]) -> None:
         self.kind, self._merge = LaneType("int", element.kind.bits), merge

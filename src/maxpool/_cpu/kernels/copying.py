@@ -1,4 +1,4 @@
-"""Copies a piece of a view into dense rows. It is chosen when the kernels for those then repay the copy.
+"""Copies a piece of a view into dense rows. It is chosen when the faster kernels for dense rows repay the copy.
 
 for each vector of the copy:
     if the view's cells lie close together:  load them all, and shuffle
@@ -25,11 +25,11 @@ class Copying(BlockKernel):
 
     channels: int
     pixels: int
-    """Of a vector."""
+    """The pixels in a vector."""
     steps: tuple[int, int] | None
-    """Between channels and between pixels, where these are so short that cells are loaded together and shuffled."""
+    """The strides of channels and of pixels, if they are so short that cells are loaded together and shuffled."""
     row_step: int
-    """1 or -1 if the source's rows lie side by side, so that squares of cells are loaded and turned; else 0."""
+    """1 or -1 if the source's rows lie side by side, so that squares of cells are loaded and transposed; else 0."""
 
     def partition(self, params: KernelParams) -> Partition:
         return super().partition(params)._replace(slices=1)
@@ -61,7 +61,7 @@ class Copying(BlockKernel):
                     yield y, block.first_column + x
 
     def _square(self, params: KernelParams, source: Pointer) -> list[Vector]:
-        """Interleaving the first half of the vectors with the second, again and again, turns them."""
+        """Transpose a square of cells, by interleaving the first half of its vectors with the second, repeatedly."""
         size, first = self.pixels, source + min(self.row_step, 0) * (self.pixels - 1)
         vectors = [(first + x * params.columns.input_step).load(size) for x in range(size)]
         halves = [[half + lane // 2 + lane % 2 * size for lane in range(size)] for half in (0, size // 2)]

@@ -57,7 +57,7 @@ class EdgeBuffer(NamedTuple):
         return [source.value for source in sources], table.value
 
     def _copy_row(self, row: Index, copy: Pointer, start: Index) -> None:
-        """In chunks. Where one would leave the array, the nearest real cell stands in for those that are not."""
+        """Copy in chunks. A chunk that would leave the array is copied cell by cell, clamped to the row."""
         (lowest, highest), lanes = self.params.extent, CHUNK_BYTES // self.source.kind.size
         last, run = self.params.columns.length * self.params.channels - 1, self.cells - self.runs[-1] - self.runs.start
         for first in loop(self.runs.start, self.runs.stop, self.runs.step):

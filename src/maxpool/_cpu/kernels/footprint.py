@@ -1,7 +1,7 @@
 """A filter with any footprint and any border. The footprint is a table, so a new one compiles nothing.
 
     for each tile, and each slice of the input in its reach:
-        copy the slice, with its border, into a ring of slices
+        copy the slice, with its border, into a ring (buffer) of slices
         for each stage:
             the newest slice of the stage's ring = best of its taps, each a slice of an earlier ring, shifted
 
@@ -50,9 +50,9 @@ class Header(NamedTuple):
     nodata: Index
     axes: Index
     first_slice: Index
-    """The first that a tile reads, counted from its own first."""
+    """The first slice that a tile reads, relative to the tile's start."""
     lag: Index
-    """A slice of the result is complete when the input's this much deeper has been read."""
+    """A slice of the result is complete once the input has been read this many slices further."""
     row_pitch: Index
     slice_pitch: Index
     layers: Index
@@ -77,15 +77,15 @@ class Span(NamedTuple):
     before: Index
     after: Index
     border: Index
-    """Where in the table the cells are listed that the positions before the axis, and then after it, stand for."""
+    """Where the table lists the cell that each border position reads: those before the axis, then those after."""
 
 
 class Stage(NamedTuple):
     first_cursor: Index
-    """That of the slice which it writes. Its taps follow."""
+    """The cursor of the slice that the stage writes. The cursors of its taps follow."""
     stop_cursor: Index
     first_slice: Index
-    """The input's slice from which on it is needed."""
+    """The first slice of the input for which the stage runs."""
     first_cell: Index
     stop_cell: Index
 
@@ -103,11 +103,11 @@ class _Place(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Footprint(Kernel):
-    """A winner is given as the offset that its cell has in the result, or -1 for `cval` and for gaps."""
+    """A winner is given as the offset that its cell has in the result, or -1 for `cval` and missing cells."""
 
     lanes: int
     vectors: int
-    """That are read or written side by side. A tile is no narrower than these."""
+    """The vectors that are read or written side by side. A tile is no narrower than these."""
     stage_vectors: int
     """The same between rings, which have room to spare."""
     is_strided: bool
@@ -262,7 +262,7 @@ class _Tile:
             at.store(vector)
 
     def _prefetch(self, at: Pointer) -> None:
-        """Reading and writing take turns, so each asks for the other's next slice."""
+        """Reading and writing alternate, so each prefetches the other's next slice."""
         if self.kernel.prefetches:
             at.prefetch(self.strip)
 

@@ -19,7 +19,7 @@ from .params import AxisParams, KernelParams, Partition
 from .sums import Sum
 
 NO_TAP = 255
-"""Stands for the winner of a window that does not exist."""
+"""The winner of a window that does not exist."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class TileAxis:
     kernel_size: int
     stride: int
     is_dilated: bool
-    """Only with a stride of 1, and tiles of one cell."""
+    """Dilation needs a stride of 1, and tiles of one cell."""
     phase: int
     """How far into a window the tile starts. The first tile may start before the input, by less than a stride."""
     cells: int
@@ -43,7 +43,7 @@ class TileAxis:
 
     @property
     def windows(self) -> range:
-        """Those that can hold a cell of the tile, counted from the one that starts `phase` cells before it."""
+        """The windows that can hold a cell of the tile, counted from the one that starts `phase` cells before it."""
         return range(
             -((self.kernel_size - 1 - self.phase) // self.stride), (self.cells - 1 + self.phase) // self.stride + 1
         )
@@ -66,7 +66,7 @@ class TileAxis:
         return ceil_div(axis.length - self.first_cell(axis, 0), self.cells)
 
     def number(self, axis: AxisParams, tile: Index, window: int) -> Index:
-        """Which window of the axis this one of a tile is. It may not exist."""
+        """The number along the axis of a tile's window. It may be out of range."""
         return tile * (self.cells // self.stride) + (axis.before // self.stride + window * axis.dilation)
 
 
@@ -80,7 +80,7 @@ class Gathering(Kernel):
 
     @property
     def tap_type(self) -> LaneType:
-        """As wide as a gradient, so that a comparison gives its mask."""
+        """The lane for a winner is as wide as a gradient, so that a comparison gives its mask."""
         return LaneType("int", self.element.kind.bits)
 
     def specialise(self, params: KernelParams) -> KernelParams:

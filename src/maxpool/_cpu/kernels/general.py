@@ -56,7 +56,7 @@ class General(Kernel):
     along: Along
     lanes: int
     vectors: int
-    """Side by side, since each must wait for its own last comparison."""
+    """Independent vectors that are pooled together, to hide the latency of a comparison."""
     has_long_rows: bool
 
     def specialise(self, params: KernelParams) -> KernelParams:

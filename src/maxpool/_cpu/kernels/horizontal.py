@@ -37,7 +37,7 @@ class HorizontalTile:
     channels: int
     pixels: int
     lanes: int
-    """Of a load."""
+    """The lanes of a load."""
     width: int
     """The lanes within which cells are shuffled. 0 if each tap is a load of its own."""
     stages: tuple[Stage, ...] = ()
@@ -78,7 +78,7 @@ class HorizontalTile:
     def pool(
         self, compare: Comparator, keys: Sequence[Vector], positions: Sequence[Sequence[Vector | None]] = ()
     ) -> list[Best]:
-        """From the loaded keys to the windows' results. `positions` has one for each tap of each result."""
+        """Pool the loaded keys into the windows' results. `positions` has one for each tap of each result."""
         positions = positions or [[None] * self.kernel_size] * len(self.lane_pixels)
         if not self.width:
             return [compare.best_of(map(Best, keys, positions[0]))]

@@ -28,7 +28,7 @@ class Kernel:
     exact: bool
     """Unless exact, a kernel compares floats the quick way, and reports where it saw a NaN or -0.0."""
     is_unrolled: ClassVar[bool] = False
-    """Whether the window is compiled in, so that there is no end to the variants."""
+    """Whether the window is compiled in, so that the number of variants is unbounded."""
 
     def __str__(self) -> str:
         """Its class and the fields that are set, for logs and tables."""

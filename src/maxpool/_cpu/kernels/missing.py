@@ -24,7 +24,7 @@ class Skipping(Comparator):
         return self._is_worst(key).select(Vector.filled(position.kind, position.lanes, -1), position)
 
     def keeping_gaps(self, best: Best, cells: Vector) -> Best:
-        """A filter's winners, but none where the result's own cell is missing."""
+        """Make a filter's result missing wherever the input's cell at the same place is missing."""
         return best._replace(key=self._is_worst(self.key(cells)).select(self.worst_key(cells.lanes), best.key))
 
     def _is_missing(self, cells: Vector) -> Vector:
@@ -83,7 +83,7 @@ class SkippingExactFloats(Skipping):
 class _SkippingHalves(Skipping):
     def _is_missing(self, cells: Vector) -> Vector:
         size, marker = cells & 0x7FFF, self._marker(cells)
-        # Against a zero, the sign does not count.
+        # If nodata is a zero, both zeros match it.
         counted = (marker & 0x7FFF).equals(0).select(Vector.filled(cells.kind, cells.lanes, 0x7FFF), -1)
         return (size > self.element.infinity) | (cells & counted).equals(marker & counted)
 

@@ -6,7 +6,7 @@
         when the block is full, replace each of its rows by the best from there to the block's end
     result = the better of the end of one block and the start of the next
 
-The vertical half is van Herk's and Gil and Werman's scheme. The cost barely grows with the window, whose size is not
+The vertical half is the van Herk/Gil-Werman algorithm. The cost barely grows with the window, whose size is not
 compiled in. Narrow planes lie side by side, with padding between them, and are pooled as one wide plane.
 """
 
@@ -48,7 +48,7 @@ class Sizes(NamedTuple):
     pitch: Index
     """From one plane to the next, in a row of planes that lie side by side."""
     padded: Index
-    """A row of input with its padding, and room for stores that spill."""
+    """A row of input with its padding, and room for stores that overrun."""
     line: Index
     """A row of windows, one at every column whatever the stride."""
 
@@ -88,7 +88,7 @@ class OrderedSeparable(Kernel):
     def parts(self, params: KernelParams) -> tuple[Index, ...]:
         """Scratch memory: the block, the best of its start, the runs, the padded input, and the windows' origins.
 
-        In this order stores do not run just ahead of loads, modulo 4096, which stalls x86 at round widths.
+        This order avoids 4K aliasing between stores and the loads behind them, which stalls x86 at round widths.
         """
         _, padded, line = Sizes.of(params, self.side_by_side(params), self.lanes)
         return minimum(params.rows.kernel_size, params.rows.length) * line, line, padded, padded, padded

@@ -23,10 +23,10 @@ class KernelArgs(NamedTuple):
     target: Int
     winners: Int
     redo: Int
-    """Of a table in which a quick kernel lists the boxes that need an exact one: its room, its count, and those."""
+    """The table in which a quick kernel lists what an exact one must redo: its capacity, its count, and each `Box`."""
     scratch: Int
     cancelled: Int
-    """Of an integer that is set on Ctrl-C, or when another thread has stopped early."""
+    """An integer that is set on Ctrl-C, or when another thread has stopped early."""
     first_task: Int
     stop_task: Int
 
@@ -84,7 +84,7 @@ class AxisParams(NamedTuple):
         return maximum(first, 0), minimum(stop, self.kernel_size)
 
     def nearest(self, window: Index, tap: int) -> tuple[Index, Index]:
-        """The cell and number of the real tap nearest to this one. It stands in for padding: a repeat never wins."""
+        """The cell and number of the real tap nearest to this one. It replaces padding, as a repeat never wins."""
         start = self.start(window)
         if self.dilation == 1:
             cell = clamp(start + tap, 0, self.length - 1)
@@ -123,7 +123,7 @@ class BlockShape(NamedTuple):
     rows: Index = 1
     parts: Index = 1
     strip: Index = 1
-    """The rows that are gone down before the next columns' turn, where that is not all of them."""
+    """The height of a strip: the rows that a kernel pools before it moves on to the next columns."""
 
 
 class KernelParams(NamedTuple):
@@ -133,7 +133,7 @@ class KernelParams(NamedTuple):
     channels: Index
     block: BlockShape
     extent: tuple[Index, Index]
-    """The input's lowest offset, and that after its highest."""
+    """The input's lowest offset, and one past its highest."""
     pooled_cells: Index
     ahead: Index
     """How many cells ahead of its reading a kernel prefetches."""

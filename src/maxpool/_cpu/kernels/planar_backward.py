@@ -42,7 +42,7 @@ class _Plane(NamedTuple):
     pooled: Index
     target: Index
     stop: Index
-    """Where the run of cells ends that this task writes from here on."""
+    """The end of the contiguous cells that this task writes from here on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +63,7 @@ class PlanarBackward(Gathering):
         return super().specialise(params)._replace(channels=self.channels)
 
     def tap_base(self, column: int) -> int:
-        """This comes free with the masks, and leaves few enough constants for the registers."""
+        """The subtraction is folded into `_biases`, and leaves few enough constants for the registers."""
         return min(self.columns.taps(column).values())
 
     def reach(self, params: KernelParams) -> Index:
@@ -110,7 +110,7 @@ class PlanarBackward(Gathering):
                         self._store(params, arrays, plane, row * self.rows.cells, vector * self.width, tile)
 
     def _biases(self, params: KernelParams, left: Index) -> list[Vector]:
-        """For each column of windows, what is added to its winners. It spoils those that lie outside the row."""
+        """For each column of windows, what is added to its winners. Those outside the row then match no tap."""
         lanes, cells = Vector.of(self.tap_type, range(self.lanes)), params.columns.size * self.channels
         biases = [Variable(Vector.filled(self.tap_type, self.lanes, -self.tap_base(x))) for x in self.columns.windows]
         with when(as_int(left).is_outside(maximum(cells - self.reach(params) + 1, 0))):

@@ -31,7 +31,7 @@ class Reducing(Kernel):
     """Also the pixels of one step along a row, which takes a vector for each channel."""
     channels: int
     planes: int
-    """They go side by side, so that comparisons need not wait for each other."""
+    """The planes that are pooled together, to hide the latency of a comparison."""
     loads_per_row: int
     """1 or 2 where so many steps cover every window, or 0 for a loop."""
     has_long_rows: bool
@@ -79,7 +79,7 @@ class Reducing(Kernel):
                 if not self._keeps_positions:
                     compare.watch_ties(loaded)
                 for running, cells, (plane, cell) in zip(runners, loaded, vectors, strict=True):
-                    # Short loads ask for a line many times, which costs nothing only if it is in L1.
+                    # Short loads prefetch a line many times, which costs nothing only if it is in L1.
                     (row + start * self.channels + (plane + cell + window.params.ahead)).prefetch(into_l1=True)
                     running.best = compare.pick(running.best, self._placed(compare.key(cells), position + start, cell))
         return [running.best for running in runners]

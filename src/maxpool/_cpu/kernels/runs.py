@@ -31,7 +31,7 @@ class RunMaxima:
     """
 
     runs: int
-    """How many cover a window. Without passes, each is one tap."""
+    """How many runs cover a window. Without passes, each is one tap."""
     is_strided: bool
     lanes: int
     pass_lanes: int
@@ -55,7 +55,7 @@ class RunMaxima:
                     (target + pixel * channels + at).store(compare.cells(best))
 
     def _make_passes(self, compare: Comparator, params: KernelParams, rows: Rows) -> Index:
-        """Over all rows as one. Returns the taps in the longest run."""
+        """Make the passes over all rows as if they were one. Return the taps in the longest run."""
         columns, run = params.columns, Variable(1)
         tap_step = columns.dilation * params.channels
         cells = (rows.height - 1) * rows.pitch + ((rows.windows - 1) * columns.stride + columns.span) * params.channels

@@ -4,7 +4,7 @@
         fill it with zeros
         for each pooled value, in row-major order:  plane[winner] += value, or for unpooling = value
 
-A task takes whole planes, so that the values meet in the same order for any number of threads.
+A task takes whole planes, so that values are summed in the same order for any number of threads.
 """
 
 from __future__ import annotations
@@ -33,11 +33,11 @@ class Scatter(Kernel):
     has_channels: bool
     has_dense_rows: bool
     skips_empty_windows: bool
-    """Their taps mean nothing. Their indices are -1, which needs no such care."""
+    """An empty window's tap is unspecified, so it must be skipped. Its index is -1, which needs no such check."""
     lanes: int
-    """For passes over a whole plane; 0 if a plane is not one run of cells."""
+    """The lanes for passes over a whole plane, or 0 if a plane is not one run of cells."""
     sums_never_meet: bool
-    """Whether no two 16-bit gradients can meet. Each is then its own sum, and needs no wider type."""
+    """Whether gradients are 16-bit and no cell can get two. They then need no wider type for their sum."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
         params = params.spaced(self.spacings)._replace(channels=params.channels if self.has_channels else 1)
@@ -101,7 +101,7 @@ class Scatter(Kernel):
                             self._deliver((values + at).load(1), sums + (winner * channels + channel))
 
     def _deliver_runs(self, params: KernelParams, values: Pointer, winners: Pointer, sums: Pointer) -> Index:
-        """Deliver a row's values several at a time, while their indices are in the plane. Returns how many."""
+        """Scatter a row's values several at a time, while their indices are in the plane. Returns how many."""
         done, stop = Variable(0), Variable(params.columns.size)
         for _ in repeat(lambda: done.value + RUN <= stop.value):
             (values + params.ahead + done.value).prefetch()

@@ -44,10 +44,10 @@ class Separable(BlockKernel):
     depth: int
     down: Down
     across: HorizontalTile | RunMaxima | None
-    """None if each column is a window of its own. The way down then writes the result."""
+    """None if each column is a window of its own. The vertical pass then writes the result."""
     lanes: int
     vectors: int
-    """Of a strip. A row has room for all but a part of the last."""
+    """The vectors across a strip. A row is long enough to reach into the last of them."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
         params = params._replace(depth=params.depth._replace(kernel_size=self.depth), rows=self.down.fixed(params.rows))
@@ -65,7 +65,7 @@ class Separable(BlockKernel):
         columns = params.columns
         reach = (ceil_div(columns.size, params.block.parts) - 1) * columns.stride + columns.span
         cells = maximum(reach * params.channels, self.lanes * self.vectors)
-        # An odd number of vectors, so that rows do not meet in the cache's sets.
+        # The pitch is an odd number of vectors, so that rows do not conflict in the cache's sets.
         return (ceil_div(self.margin(params) + cells, self.lanes) + 1) // 2 * 2 * self.lanes + self.lanes
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:

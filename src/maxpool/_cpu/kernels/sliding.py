@@ -41,7 +41,7 @@ class Sliding(BlockKernel):
     """The output rows that are taken at once along the middle. With 0, all tiles go down strips."""
     position: LaneType | None
     prefetches_into_l1: bool
-    """Where the work on a tile takes longer than its cells' way from memory, they are best prefetched all the way."""
+    """Prefetching into L1, not only L2, is best where the work on a tile takes longer than its loads from memory."""
     prefetches_results: bool
     """The hardware prefetcher follows one stream in a page, and so misses short rows that are written together."""
 
@@ -119,7 +119,7 @@ class _Work:
                     self._go_down(plane, tile, top, height, safe)
 
     def _look_ahead(self, plane: _Plane, top: Index, height: Index) -> None:
-        """To the next strip, or, after a small one, to what follows further on."""
+        """Point the prefetchers at the next strip, or further ahead if strips are small."""
         (_, rows, columns), block, ahead = self.params.axes, plane.block, self.params.ahead
         row, distance = top * rows.dilation, height
         if self.kernel.down.is_dilated:

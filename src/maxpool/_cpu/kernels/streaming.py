@@ -27,7 +27,7 @@ class Streaming(Kernel):
     position: LaneType | None
     lanes: int
     taps: int
-    """Those that are read together."""
+    """The taps that are read together."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
         return params.spaced(self.spacings)

@@ -11,7 +11,7 @@ from ..ir import LaneType, Vector, current_isa
 HALF, FLOAT, WORD = LaneType("float", 16), LaneType("float", 32), LaneType("uint", 32)
 INFINITY, MAGNITUDE = 0x7F80_0000, 0x7FFF_FFFF
 
-# float32 bits of float16's landmarks.
+# The bits of the float32 constants that convert to and from float16.
 REBIAS, SMALLEST_NORMAL, OVERFLOW, ONE_HALF = 112 << 23, 113 << 23, 143 << 23, 126 << 23
 
 
@@ -74,12 +74,12 @@ class Sum:
 
 
 def without_minus_zero(cells: Vector) -> Vector:
-    """16-bit floats, added to +0."""
+    """Replace -0 by +0 in 16-bit floats, as adding them to +0 would."""
     return cells.equals(0x8000).select(Vector.filled(cells.kind, cells.lanes, 0), cells)
 
 
 def rounded(element: Element, sums: Vector) -> Vector:
-    """To the nearest, and on a tie to the even."""
+    """Round sums to the element type: to nearest, ties to even."""
     if not element.is_half:
         return sums
     if _has_instruction(element):
@@ -100,5 +100,5 @@ def _has_instruction(element: Element) -> bool:
 
 
 def _plus_half(bits: Vector, count: int) -> Vector:
-    """So that dropping the lowest `count` bits rounds to the nearest, and on a tie to the even."""
+    """Add a bias, so that dropping the lowest `count` bits rounds to nearest, ties to even."""
     return bits + (bits >> count & 1) + ((1 << count - 1) - 1)

@@ -104,7 +104,7 @@ def tasks(partition: Partition, batch: Pointer, args: KernelArgs) -> Iterator[Ta
             position = _digit(rest, batch[entry])
             in_input.value += position * batch[entry + 1]
             in_pooled.value += position * batch[entry + 2]
-        # The bands of one plane are taken as one, which spares their overlap.
+        # The bands of one plane are taken as one, so that their overlap is read only once.
         at_once = minimum(bands - band, end - number.value)
         rows = band * partition.band, minimum((band + at_once) * partition.band, partition.rows)
         plane_count = minimum(partition.group, planes - first_plane)

@@ -47,7 +47,7 @@ class Tiler:
             yield Tile(Tiler(across=self.across), context, as_int(first).opaque())
 
     def tiles(self, context: Context, block: Block, middle: tuple[Index, Index]) -> Iterator[Tile]:
-        """All but those in the middle."""
+        """The block's tiles, except those in the middle."""
         pixels, (first, stop) = self.across.pixels, middle
         for turn in loop(0, ceil_div(block.columns, pixels) - (stop - first)):
             number = select(turn < first, turn, turn + (stop - first))

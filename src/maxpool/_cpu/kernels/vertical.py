@@ -27,7 +27,7 @@ class Strip(NamedTuple):
 
 
 class Spill(NamedTuple):
-    """Keeps a part of a window's result for now."""
+    """Stores a window's partial result in memory, and loads it again."""
 
     put: Callable[[Index, Row], None]
     get: Callable[[Index], Row]
@@ -35,7 +35,7 @@ class Spill(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Unrolled:
-    """Each row is read once, and joins every window that holds it. The later of those wait in registers.
+    """Each row is read once, and joins every window that holds it. Unfinished windows wait in registers.
 
     With a kernel size of 3 and a stride of 1, as row 2 is read:
 
@@ -58,7 +58,7 @@ class Unrolled:
         return (self.kernel_size - 1) // self.stride
 
     def pool_together(self, strip: Strip, windows: int) -> None:
-        """A few windows in straight code, by the scheme of `VanHerk`."""
+        """Pool a few windows in straight-line code, by the algorithm of `VanHerk`."""
         kernel_size, stride, read = self.kernel_size, self.stride, functools.cache(strip.read)
         for first in range(0, windows, self.waiting + 1):
             last = min(first + self.waiting + 1, windows) - 1
@@ -99,7 +99,7 @@ class Unrolled:
 
 @dataclass(frozen=True, kw_only=True)
 class VanHerk:
-    """For any window, van Herk's and Gil and Werman's scheme. It takes together the windows that share a row.
+    """The van Herk/Gil-Werman algorithm, for any window. It takes together the windows that share a row.
 
     A scan up from the first window's end gives the start of each, and a scan down from there gives the rest:
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..ir import compile_function, compile_lock, host
 from ..kernels.kernel import Kernel
 
-_KERNEL_TYPE = ctypes.CFUNCTYPE(ctypes.c_int64)  # Its argument is bytes, which ctypes passes soonest undeclared.
+_KERNEL_TYPE = ctypes.CFUNCTYPE(ctypes.c_int64)  # Its argument is bytes, which ctypes passes fastest if undeclared.
 
 
 class Compiled(NamedTuple):

@@ -56,7 +56,7 @@ def default_threads() -> int:
 
 
 def cpu_quota(membership: Path, groups: Path) -> int:
-    """How many cores' worth of time the process's control groups allow."""
+    """How many cores' worth of time the process's cgroups allow."""
     cores = MOST_THREADS
     for line in text_of(membership).splitlines() or [""]:
         own = Path(line.rpartition(":")[2].lstrip("/"))

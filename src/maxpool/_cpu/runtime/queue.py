@@ -26,7 +26,7 @@ from ..kernels.params import KernelArgs
 
 CLAIMS_PER_THREAD = 8
 
-# A queue is a table of integers. What one thread keeps writing lies a cache line away from what others read.
+# A queue is a table of integers. Entries that change often lie a cache line apart, to avoid false sharing.
 LINE, ARGUMENTS = 8, len(KernelArgs._fields)
 KERNEL, THREADS, SCRATCH_PER_THREAD, IS_OPEN, CANCELLED = range(ARGUMENTS, ARGUMENTS + 5)
 FINISHED = CANCELLED + LINE
@@ -78,7 +78,7 @@ def _table(threads: int) -> type[ctypes.Array[ctypes.c_int64]]:
 
 
 def _work(thread: Int, _: Int, queue: Pointer) -> Index:
-    """Do this thread's share, then help with the others', so that no one waits for a thread that starts late.
+    """Do this thread's share, then steal from the others', so that no one waits for a thread that starts late.
 
     Thread 0 opens the queue and stays until all is done. No other thread touches the arrays before or after that, so
     they stay safe however Python interrupts the caller.

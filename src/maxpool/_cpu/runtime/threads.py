@@ -73,7 +73,7 @@ class OwnThreads(Threads):
 
 
 class BorrowedThreads(Threads):
-    """torch's pool: ours would fight its spinning threads. It hangs in a forked child, which therefore uses ours."""
+    """Torch's pool, whose spinning threads would compete with ours. It hangs in a forked child, which uses ours."""
 
     _PARALLEL_FOR = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 3, *[ctypes.c_void_p] * 2)
 
@@ -126,7 +126,7 @@ def run_interruptibly(queue: WorkQueue) -> None:
 
 
 def _was_forked() -> bool:
-    """Whether Linux says that this process was forked and has run no program since, perhaps before we were imported."""
+    """Whether Linux says that this process was forked without a later exec, perhaps before we were imported."""
     fields = text_of(Path("/proc/self/stat")).rpartition(")")[2].split()
     return len(fields) > 6 and bool(int(fields[6]) & PF_FORKNOEXEC)
 

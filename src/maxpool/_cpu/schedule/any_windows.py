@@ -32,7 +32,7 @@ def general(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
 
 
 def generic(problem: Problem, tuning: Tuning) -> Schedule:
-    """One of a few kernels for each element type, which between them take any window at any size."""
+    """Choose one of the few generic kernels of an element type, which between them take any window and size."""
     layout, lanes = problem.layout, problem.lanes
     depth, rows, columns = layout.axes
     has_bins = AdaptiveAxis in (type(depth), type(rows), type(columns))
@@ -117,7 +117,7 @@ def reducing(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
 
 
 def _narrowest_row(problem: Problem) -> int:
-    """The fewest pixels in a row of any window, or 0 unless they lie side by side."""
+    """The fewest pixels in a row of any window, or 0 unless they are contiguous."""
     columns, step, _ = problem.layout.columns
     if step != problem.layout.channels or columns.dilation > 1 or problem.has_empty_window:
         return 0
@@ -151,7 +151,7 @@ def _reducing(
         has_long_rows=width > tuning.long_window_row,
     )
     pick = pick_cost(problem) + 3 * problem.is_ordered
-    # One plane alone must wait for each comparison.
+    # A single plane is bound by the latency of its comparisons.
     load = max(unaligned_cost(problem, tuning) + read_cost(problem) + pick + 4 / planes, 6 / planes)
     registers, rows = layout.channels, layout.window_taps // width
     row = ceil_div(width, lanes) * load * registers + 5 / planes

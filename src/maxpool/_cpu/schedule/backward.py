@@ -29,7 +29,7 @@ def _has_small_windows(problem: Problem, tuning: Tuning) -> bool:
 
 
 def _tiles(problem: Problem, tuning: Tuning, starts_at_zero: bool) -> Iterator[tuple[TileAxis, TileAxis, float]]:
-    """The tiles on offer, each with the cost of summing one vector of it. The lowest comes first."""
+    """The candidate tiles, from the fewest rows to the most, each with the cost of summing one vector of it."""
     if not _has_small_windows(problem, tuning):
         return
     _, down, across = problem.axes

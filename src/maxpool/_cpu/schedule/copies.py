@@ -47,7 +47,7 @@ def copy(cell_bytes: int, shape: Shape, source: Shape, target: Shape, vector_bit
 
 
 def _copy_layout(shape: Shape, source: Shape, target: Shape, tuning: Tuning) -> Layout:
-    """With the target's innermost axes as `Copying` wants them: rows, columns and a few channels in place of depth."""
+    """Arrange the target's innermost axes for `Copying`: rows, columns, and a few channels in place of depth."""
     dims = merged([Batch(shape[dim], source[dim], target[dim]) for dim in memory_order(target) if shape[dim] > 1])
     one = Batch(1, 0, 1)
     has_channels = len(dims) > 1 and dims[-1].size <= tuning.tile_channels and dims[-2].pooled_step == dims[-1].size

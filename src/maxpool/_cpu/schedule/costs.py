@@ -1,4 +1,4 @@
-"""The record that a schedule is, and the costs that all kernels share.
+"""The `Schedule` record, and the costs that all kernels share.
 
 A cost is a rough count of instructions. The bare numbers in this folder's formulas count the loads, stores and loop
 overhead of the generated code. Whatever stands for a cache miss or a stall is a field of `Tuning`.
@@ -36,18 +36,18 @@ Family: TypeAlias = Callable[[Problem, Tuning], Iterator[Schedule]]
 
 
 def read_cost(problem: Problem) -> int:
-    """To turn a vector of cells into keys, and to watch it for NaN."""
+    """The cost of turning a vector of cells into keys, and of checking it for NaN."""
     element = problem.element
     return (5 if element.is_half else 1 if element.is_float or element.name == "bool" else 0) + 4 * element.has_missing
 
 
 def unaligned_cost(problem: Problem, tuning: Tuning) -> float:
-    """To load or store a vector at any address. The wider it is, the more often it straddles two cache lines."""
+    """The cost of an unaligned load or store. The wider a vector is, the more often it straddles two cache lines."""
     return 1 + tuning.split_line * problem.vector_bits / (8 * CACHE_LINE)
 
 
 def pick_cost(problem: Problem) -> float:
-    """To find the better of two vectors."""
+    """The cost of `Comparator.pick`: the better of two vectors, with its position if winners are wanted."""
     element = problem.element
     lacks_maximum = element.kind.bits == 64 and not element.is_float and problem.vector_bits < 512
     exactness = problem.is_exact * (4 if element.is_half else 2 * element.is_float)
@@ -55,7 +55,7 @@ def pick_cost(problem: Problem) -> float:
 
 
 def vertical_cost(down: Down, rows: Axis, windows: int, read: float, pick: float) -> float:
-    """To take one vector down a strip of so many windows, given the costs of reading a row and of a comparison."""
+    """The cost of pooling one vector down `windows` windows, given the costs of reading a row and of a comparison."""
     if isinstance(down, Unrolled):
         reads = windows * min(down.kernel_size, down.stride) + max(down.kernel_size - down.stride, 0)
         return reads * (read + pick) + windows * (down.waiting * (pick + 0.5) + 2 - pick)
@@ -65,7 +65,7 @@ def vertical_cost(down: Down, rows: Axis, windows: int, read: float, pick: float
 
 
 def streams_factor(problem: Problem, tuning: Tuning, rows: int, step: int) -> float:
-    """For reading a little of so many rows in turn, which lie `step` cells apart."""
+    """The slowdown from interleaving reads of `rows` rows, `step` cells apart, if the prefetcher cannot follow."""
     are_streams = abs(step) * problem.element.kind.size >= tuning.stream_bytes and problem.bytes_moved > tuning.l2_bytes
     return tuning.many_streams if are_streams and rows > 2 * tuning.streams else 1
 
@@ -76,7 +76,7 @@ def evenly(count: int, most: int) -> int:
 
 
 def strip_width(vectors: int, most: int, tuning: Tuning) -> int:
-    """The vectors of the strip that covers a row of so many soonest."""
+    """The width of strip, in vectors, that covers a row of `vectors` vectors at the least cost."""
     most = min(max(most, 1), tuning.strip_vectors)
     if vectors > 4 * tuning.strip_vectors:
         return most

@@ -27,11 +27,11 @@ from .planner import CpuPlanner
 from .stages import Stages
 
 SPARE_AXES = 3
-"""Of one cell each, and put in front of the input's, so that there is always a depth, rows and columns."""
+"""Axes of length 1 that are put in front of the input's, so that there is always a depth, rows and columns."""
 
 
 class FilterPlan:
-    """The filter has a cell, and a `cval` that the type holds. The result and the winners have these `steps`."""
+    """The footprint must not be empty, and `cval` must fit the type. `steps` are the result's and winners' strides."""
 
     def __init__(self, planner: CpuPlanner, filter: Filter, cells: ArraySpec, steps: Shape, has_winners: bool) -> None:
         winners = Winners.INDICES if has_winners else Winners.NONE
@@ -52,7 +52,7 @@ class FilterPlan:
 
 @dataclass
 class _Ring:
-    """When a ring's slices are needed, and how much of them, counted from a tile's first cell."""
+    """A ring buffer of slices: when they are needed, and which of their cells, counted from a tile's first."""
 
     lag: int = 0
     """How far its newest slice is behind the input's."""
@@ -138,7 +138,7 @@ class _Schedule:
         return evenly(depth, deepest), rows, columns
 
     def _table(self) -> tuple[bytes, list[Any], int]:
-        """The kernel's table, the spans in it, and the scratch memory that goes with it."""
+        """The kernel's table, its entries for the axes, and the bytes of scratch memory that it needs."""
         filter, kernel, rings, layers = self.filter, self.kernel, self.rings, len(self.stages.layers)
         table = [0] * (len(Header._fields) + len(self.order) * len(Span._fields))
 
@@ -216,7 +216,7 @@ def _rings(stages: Stages) -> list[_Ring]:
             ring.slices = max(ring.slices, reader.lag - ring.lag - tap.z + 1)
             ring.first_slice = min(ring.first_slice, reader.first_slice + tap.z)
             ring.last_reader = max(ring.last_reader, number)
-    # The stages that only feed the next take turns in the first two slices, which so stay in L1.
+    # Stages that feed only the next stage alternate between the first two slices, which therefore stay in L1.
     free = 2
     for number, ring in enumerate(rings):
         if number >= layers and ring.slices == 1 and ring.last_reader <= number + 1:

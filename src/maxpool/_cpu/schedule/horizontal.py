@@ -25,7 +25,7 @@ class CostedTile(NamedTuple):
 
 
 def horizontal_tiles(problem: Problem, tuning: Tuning, is_ordered: bool) -> list[CostedTile]:
-    """Those that fill a segment, one vector or two with windows, as far as a row has them."""
+    """The tiles whose windows fill a segment, one vector or two, if a row has that many windows."""
     (_, size, taps, stride, dilation, _), channels, lanes = problem.axes[2], problem.layout.channels, problem.lanes
     if taps > tuning.tile_taps or channels >= lanes:
         return []

@@ -43,12 +43,12 @@ def scaled(known: Schedule, problem: Problem, block: BlockShape) -> Schedule:
 
 
 def resized(known: Schedule, new: Problem, families: Mapping[type[Kernel], Family], tuning: Tuning) -> Schedule | None:
-    """A compiled kernel for a problem, given the schedule of another in its class. None if there is none to be had."""
+    """Adapt the schedule of another problem in the same class. Return None if no compiled kernel fits."""
     kernel, source = known.kernel, known.problem.row_source
     if type(kernel) is Packed or not (problem := new.with_rows(source) if source else new):
         return None
     depth, rows, columns = problem.axes
-    # Two families are slow to ask, and need little of a size whose windows are those of its class.
+    # ChannelsLast and Sliding are slow to schedule. If the window is that of the class, one check of size will do.
     if not (
         depth.size == 1 < depth.kernel_size
         or rows.size == 1 < rows.kernel_size

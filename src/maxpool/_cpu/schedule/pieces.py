@@ -1,4 +1,4 @@
-"""Pools a view piece by piece: each is copied into dense rows that fit the cache, which the quick kernels take."""
+"""Pools a view piece by piece: each is copied into dense rows that fit the cache, which the faster kernels need."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class InPieces:
         shape, self._dims, axes = request.fit(cells.shape)
         self._size = ELEMENTS[cells.element].kind.size
         self._winner_size = {Winners.NONE: 0, Winners.TAPS: 1, Winners.INDICES: 8}[request.winners]
-        # The copy lies like the result, except that the pooled axes come in their own order, with only channels after.
+        # The copy has the result's memory order, but the pooled axes keep their own, and only channels follow them.
         others = [dim for dim in memory_order(pooled_strides) if dim not in self._dims]
         channels = [dim for dim in others if pooled_strides[dim] == 1 and shape[dim] > 1]
         self._order = (*(dim for dim in others if dim not in channels), *self._dims, *channels)

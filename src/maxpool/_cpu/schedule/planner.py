@@ -25,7 +25,7 @@ class CpuPlanner:
     threads: Threads
     tuning: Tuning = Tuning()  # noqa: RUF009
     vector_bits: int | None = None
-    """By default the processor's. Any width is right on any processor, since LLVM splits what that lacks."""
+    """The default is the processor's. Any width works on any processor, since LLVM splits vectors that are too wide."""
 
     def forward(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Plan:
         search = self.search()

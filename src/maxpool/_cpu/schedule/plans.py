@@ -50,7 +50,7 @@ class Nothing:
 
 
 class OneKernel:
-    """Its kernel is compiled at the first run. `exact` plans the run again for input with a NaN or -0.0."""
+    """Compiles its kernel at the first run. `exact` makes the plan for input with a NaN or -0.0."""
 
     def __init__(self, schedule: Schedule, tuning: Tuning, threads: Threads, exact: Callable[[Problem], Plan]) -> None:
         self.schedule, self.cost, self.kernels = schedule, schedule.cost, (schedule.kernel,)
@@ -88,7 +88,7 @@ class OneKernel:
 
 @dataclass(frozen=True, eq=False)
 class TwoPasses:
-    """Goes through an array that holds the first pass's indices, if any, and then its values."""
+    """Pools twice, through a temporary array that holds the first pass's indices, if any, and then its values."""
 
     steps: list[OneKernel]
     interim_bytes: int

@@ -19,8 +19,8 @@ from .tuning import Tuning
 class Redo:
     """The quick kernel lists the blocks in which it met such a cell, and an exact one does those again.
 
-    If they are many, or the input is small, the exact kernel does it all. So it does for uneven bins, which cannot
-    be cut, and for indices, since those of a block would count in that block.
+    If they are many, or the input is small, the exact kernel does it all. It also does for uneven bins, which cannot
+    be split, and for indices, which would otherwise be relative to the block.
     """
 
     def __init__(

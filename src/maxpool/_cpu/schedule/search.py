@@ -1,4 +1,4 @@
-"""Lists the plans that can take a problem on the arrays as they lie, and chooses among plans."""
+"""Lists the plans that can take a problem without copying its input."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ BACKWARD: Mapping[type[Kernel], Family] = {
 
 
 def fitted(request: Request, shape: Shape) -> Pooling:
-    """Without the taps that never land inside the input, where those are most of the window."""
+    """Fit the windows to the shape. If most taps never land inside the input, drop those taps."""
     pooling = fit(request, shape)
     if request.winners is Winners.TAPS or not any(map(_is_mostly_outside, pooling.axes)):
         return pooling  # Trimming would change the taps' numbers.
@@ -95,7 +95,7 @@ class Search(NamedTuple):
         return OneKernel(schedule, self.tuning, self.threads, self.exact)
 
     def generic(self, problem: Problem) -> OneKernel:
-        """The plan whose kernel serves so many problems that it is soon compiled already."""
+        """The plan on a generic kernel, which serves so many problems that it is usually compiled already."""
         return self.plan(next(scatter(problem, self.tuning)) if self.is_backward else generic(problem, self.tuning))
 
     def one_kernel(self, problem: Problem) -> list[OneKernel]:
@@ -113,7 +113,7 @@ class Search(NamedTuple):
         return plans
 
     def _two_passes(self, request: Request, cells: ArraySpec, pooled_strides: Shape) -> Iterator[TwoPasses]:
-        """For deep windows and uneven bins: the inner axes and then the outermost, which keeps row-major order."""
+        """Pool deep windows and uneven bins along the inner axes, then the outermost. That keeps row-major order."""
         pooling = fitted(request, cells.shape)
         request = request._replace(axes=pooling.dims)
         depth, *inner = pooling.axes

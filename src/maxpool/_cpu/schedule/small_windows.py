@@ -72,7 +72,7 @@ def sliding_block(problem: Problem, tuning: Tuning, kernel: Sliding) -> BlockSha
 
 
 def _sliding_cost(problem: Problem, tuning: Tuning, kernel: Sliding, costed: CostedTile, height: int) -> float:
-    """For one plane, in strips of this height."""
+    """The cost of one plane, in strips of this height."""
     (_, rows, columns), down, together = problem.axes, kernel.down, kernel.together
     positions, pick = int(kernel.position is not None), pick_cost(problem)
     loads, results = len(costed.tile.loads), len(costed.tile.lane_pixels)
@@ -170,7 +170,7 @@ def packed(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
 
 
 def _packed_cost(problem: Problem, tuning: Tuning, kernel: Packed) -> float:
-    """For the planes that are in registers at one time."""
+    """The cost of the planes that are in registers at one time."""
     # Only AVX-512 shuffles two vectors in one instruction, and AVX2 takes many for narrow lanes.
     shuffle = {128: 3, 256: 3 if problem.element.kind.bits >= 32 else 6, 512: 1}[problem.vector_bits]
     cells = kernel.planes * kernel.channels * problem.layout.plane_cells

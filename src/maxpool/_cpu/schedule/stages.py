@@ -50,10 +50,10 @@ class Stages:
         else:
             last = self._shared(self._nested(starts))
         self.taps: list[Sequence[Tap]] = [*self._rings, last]
-        """Those of each stage."""
+        """The taps of each stage."""
 
     def _kept(self, taps: Sequence[Tap]) -> Tap:
-        """One tap that gives the best of these, from a stage that is made if there is none yet."""
+        """One tap that gives the best of these taps. It reads a stage, which is added unless it exists already."""
         if len(taps) == 1:
             return taps[0]
         return Tap(self._rings.setdefault(tuple(taps), len(self.layers) + len(self._rings)))
@@ -65,7 +65,7 @@ class Stages:
         return taps
 
     def _in_order(self, start: Tap, axis: str, length: int) -> list[Tap]:
-        """A run, as two that overlap. Their length is a power of two, so that all runs share a few stages."""
+        """Split a run into two that overlap. Their length is a power of two, so that all runs share a few stages."""
         if length <= self._tuning.widening_taps:
             return [start.moved(**{axis: at}) for at in range(length)]
         part = 1 << (length - 1).bit_length() - 1
@@ -94,7 +94,7 @@ class Stages:
         return taps
 
     def _shared(self, taps: list[Tap]) -> list[Tap]:
-        """Where columns have the same taps, as a ring's two sides do, one stage compares those with aligned loads."""
+        """Where columns have the same taps, as an annulus's two sides do, one stage compares those by aligned loads."""
         columns, places, fewer = defaultdict(list), defaultdict(list), []
         for tap in sorted(self._paired(taps)):
             columns[tap.x].append(tap._replace(x=0))
@@ -106,7 +106,7 @@ class Stages:
         return fewer
 
     def _paired(self, taps: list[Tap]) -> list[Tap]:
-        """Where many taps lie the same way apart, as on a slanted line, one stage compares all such pairs."""
+        """Where many pairs of taps have the same offset, as on a slanted line, one stage compares them all."""
         pairs = combinations(sorted(taps), 2) if len(taps) <= self._tuning.paired_taps else ()
         ways = Counter(other.moved(-one.z, -one.y, -one.x) for one, other in pairs if one.ring == other.ring)
         for way, _ in ways.most_common(1):

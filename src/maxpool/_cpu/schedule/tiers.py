@@ -4,7 +4,7 @@ A search takes as long as several small calls, and a compile as long as hundreds
 
 1. It starts on a generic kernel, which takes any window and any size.
 2. The problems of a class share a search now and then. A kernel that would have saved them enough is compiled, and
-   each new size takes it over by arithmetic alone.
+   each new size reuses it without a search.
 3. A size that comes several times in a row gets the best plan on offer, and keeps it.
 """
 
@@ -29,7 +29,7 @@ class History:
         self.known: Schedule | None = None
         """What the last search found."""
         self.generic: Schedule | None = None
-        """One that suits the whole class."""
+        """A schedule on a generic kernel that suits the whole class."""
         self.last_caller: object = None
         self.calls_in_a_row = 0
         self.spent = self.spent_before = 0.0

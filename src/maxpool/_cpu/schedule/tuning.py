@@ -1,4 +1,4 @@
-"""Every constant that decides speed and nothing else. Any positive value gives the same results.
+"""The tunable constants. They decide only the speed: any positive value gives the same results.
 
 A cost counts instructions. Each constant's last word says where it comes from:
 
@@ -20,12 +20,12 @@ KB, MB = 1 << 10, 1 << 20
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tuning:
     # Costs that several kernels share.
-    split_line: float = 2  # further instructions for a vector that straddles two cache lines; fitted
+    split_line: float = 2  # extra instructions for a vector that straddles two cache lines; fitted
     round_trip: float = 1.5  # factor for going through scratch memory, when reads and writes do not overlap; fitted
     ordered_round_trip: float = 1.2  # the same in OrderedSeparable, which has more work to hide it behind; fitted
     spilled_plane: float = 1.8  # factor for planes that do not fit the registers, in Packed; fitted
     short_loops: float = 1.15  # factor for loops over a window's taps, whose ends are mispredicted; fitted
-    further_row: float = 0.15  # share of the time for each further uncached row that is read in turn; fitted
+    further_row: float = 0.15  # extra share of the time for each further uncached row that is read at once; fitted
     out_of_order: float = 1.2  # factor for reading wide rows in another order than that of memory; fitted
     many_streams: float = 2  # factor for reading far more rows at once than the hardware prefetcher follows; fitted
     interim_byte: float = 0.4  # instructions for a byte of an array between two passes; fitted
@@ -35,11 +35,11 @@ class Tuning:
     search_cost: float = 1 << 22  # instructions that comparing all schedules of a problem takes; timed
     worth_a_compile: float = 1.1  # factor by which a new kernel must beat one that is compiled; limit
     steady_calls: int = 3  # calls in a row after which a size gets its best kernel, whatever that saves; limit
-    most_kernels: int = 2048  # kernels after which none is tied to a window, since code is never freed; limit
+    most_kernels: int = 2048  # kernels after which no more windows are compiled in, since code is never freed; limit
 
     # Input with a NaN or -0.0.
     bytes_per_redone: int = MB  # bytes of a problem for each block that is redone by itself; fitted
-    most_redone: int = 32  # blocks; limit
+    most_redone: int = 32  # blocks that are redone one by one; limit
 
     # Tasks and threads.
     smallest_task: int = 64 * KB  # bytes; fitted
@@ -59,7 +59,7 @@ class Tuning:
     stream_bytes: int = KB  # a row of this length is such a stream; fitted
 
     # Horizontal tiles, in Sliding and Separable.
-    tile_channels: int = 4  # channels that are shuffled apart, here and in Copying; limit
+    tile_channels: int = 4  # channels that are deinterleaved, here and in Copying; limit
     tile_taps: int = 32  # taps of a row; limit
     tile_loads: int = 12  # vectors; limit
 
@@ -70,7 +70,7 @@ class Tuning:
     strip_bytes: int = 8 * KB  # input that the tiles of a strip share in L1; fitted
     band_bytes: int = 128 * KB  # input of a block; fitted
     sliding_part_bytes: int = 64 * KB  # longer rows are cut into parts; fitted
-    wide_row_bytes: int = 256  # from here on, going down a strip is out of order; fitted
+    wide_row_bytes: int = 256  # in wider rows, going down a strip is a strided read; fitted
 
     # Separable and OrderedSeparable.
     separable_depth: int = 4  # taps in depth; limit
@@ -108,7 +108,7 @@ class Tuning:
     # Gradients.
     backward_taps: int = 49  # taps of a window; limit
     unspilled_terms: int = 36  # terms of a tile, past which its sums no longer stay in registers; fitted
-    backward_stride: int = 5  # limit
+    backward_stride: int = 5  # the largest stride of an unrolled gradient; limit
 
     # Plans of several kernels.
     several_steps: float = 1 << 17  # instructions below which Python would cost more than such a plan saves; timed
