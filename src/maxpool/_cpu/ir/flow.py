@@ -56,7 +56,7 @@ def leave(result: Index) -> None:
 
 
 def _return(result: Index) -> None:
-    for instruction in current.get().on_leaving:
+    for instruction in current.get().epilogue:
         do(instruction)
     do(f"ret {as_int(result)}")
 
@@ -66,32 +66,32 @@ def when(flag: Flag | bool) -> Iterator[None]:
     if flag is True:
         yield
         return
-    detour = _Detour(flag)
+    branch = _Branch(flag)
     yield
-    do(f"br label %{detour.after}")
-    detour.rejoin()
+    do(f"br label %{branch.after}")
+    branch.rejoin()
 
 
 def repeat(condition: Callable[[], Flag | bool]) -> Iterator[None]:
     """Write the body once, as a native loop that runs while the condition holds."""
-    listing, detour = current.get(), _Detour(condition())
+    listing, branch = current.get(), _Branch(condition())
     # Invariants are hoisted into a preheader, so that nothing is computed for a loop that is skipped.
-    listing.ahead_of_loops.append((listing.reserve(), listing.scopes[-1]))
-    way_in, head = listing.block, listing.new_name()
+    listing.preheaders.append((listing.reserve(), listing.scopes[-1]))
+    preheader, head = listing.block, listing.new_name()
     do(f"br label %{head}")
     listing.open_block(head)
     phis = listing.reserve()
-    carried = [start.renamed(listing.new_value(len(listing.ahead_of_loops))) for start in detour.values]
+    carried = [start.renamed(listing.new_value(len(listing.preheaders))) for start in branch.values]
     for variable, value in zip(listing.variables, carried, strict=True):
         variable.value = value
     yield
-    do(f"br {as_flag(condition())}, label %{head}, label %{detour.after}")
-    listing.ahead_of_loops.pop()
-    for variable, start, value in zip(listing.variables, detour.values, carried, strict=False):
-        phis.append(f"{value.name} = {_phi(start, way_in, _held(variable), listing.block)}")
+    do(f"br {as_flag(condition())}, label %{head}, label %{branch.after}")
+    listing.preheaders.pop()
+    for variable, start, value in zip(listing.variables, branch.values, carried, strict=False):
+        phis.append(f"{value.name} = {_phi(start, preheader, _held(variable), listing.block)}")
         if variable.value is value:
             variable.value = start
-    detour.rejoin()
+    branch.rejoin()
 
 
 def loop(start: Index, stop: Index, step: Index = 1) -> Iterator[Index]:
@@ -122,7 +122,7 @@ def strips(count: Index, lanes: int, vectors: int) -> Iterator[list[Index]]:
         yield [*(at + number * lanes for number in range(vectors - 1)), at + last_vector]
 
 
-class _Detour:
+class _Branch:
     """Code that runs only if a flag is set. Afterwards each variable has the value from the path that was taken."""
 
     def __init__(self, flag: Flag | bool) -> None:

@@ -15,14 +15,14 @@ _VALUE = re.compile(r"%n\d+")
 class Listing:
     def __init__(self, isa: InstructionSet) -> None:
         self.isa = isa
-        self.on_leaving: list[str] = []
+        self.epilogue: list[str] = []
         self.lines: list[str | list[str]] = ["entry:"]
         self.block = "entry"
         self.declarations: set[str] = set()
         self.variables: list[Any] = []
         self.scopes: list[dict[str, str]] = [{}]
         """For the function and each open branch or loop, the expressions already computed in it."""
-        self.ahead_of_loops: list[tuple[list[str], dict[str, str]]] = []
+        self.preheaders: list[tuple[list[str], dict[str, str]]] = []
         """For each open loop, outermost first, the lines that run just before it, and its scope."""
         self.depths: dict[str, int] = {}
         """The loop depth at which each value is computed."""
@@ -83,7 +83,7 @@ def do(instruction: str) -> None:
 def fetch(instruction: str) -> str:
     """Write an instruction that must stay where it is, and return the name of its result."""
     listing = current.get()
-    name = listing.new_value(len(listing.ahead_of_loops))
+    name = listing.new_value(len(listing.preheaders))
     do(f"{name} = {instruction}")
     return name
 
@@ -95,10 +95,10 @@ def compute(instruction: str) -> str:
         if instruction in scope:
             return scope[instruction]
     depth = max((listing.depths[operand] for operand in _VALUE.findall(instruction)), default=0)
-    if depth >= len(listing.ahead_of_loops):
+    if depth >= len(listing.preheaders):
         name, scope = fetch(instruction), listing.scopes[-1]
     else:
-        name, (lines, scope) = listing.new_value(depth), listing.ahead_of_loops[depth]
+        name, (lines, scope) = listing.new_value(depth), listing.preheaders[depth]
         lines.append(f"{name} = {instruction}")
     scope[instruction] = name
     return name

@@ -18,10 +18,10 @@ def keep_subnormals() -> None:
         mode = fetch(f"load i32, ptr {theirs}")
         do(f"store i32 {fetch(f'and i32 {mode}, {~X86_FLUSH_BITS}')}, ptr {ours}")
         do(f"call void @llvm.x86.sse.ldmxcsr(ptr {ours})")
-        current.get().on_leaving.append(f"call void @llvm.x86.sse.ldmxcsr(ptr {theirs})")
+        current.get().epilogue.append(f"call void @llvm.x86.sse.ldmxcsr(ptr {theirs})")
     elif isa.is_arm:
         declare("i64 @llvm.aarch64.get.fpcr()")
         declare("void @llvm.aarch64.set.fpcr(i64)")
         mode = fetch("call i64 @llvm.aarch64.get.fpcr()")
         do(f"call void @llvm.aarch64.set.fpcr(i64 {fetch(f'and i64 {mode}, {~ARM_FLUSH_BIT}')})")
-        current.get().on_leaving.append(f"call void @llvm.aarch64.set.fpcr(i64 {mode})")
+        current.get().epilogue.append(f"call void @llvm.aarch64.set.fpcr(i64 {mode})")

@@ -231,11 +231,11 @@ class Pointer(Value):
     def __setitem__(self, at: Index, entry: Index) -> None:
         do(f"store {as_int(entry)}, {self + at}, align 1")
 
-    def read_shared(self) -> Int:
+    def atomic_load(self) -> Int:
         """Load a 64-bit integer that other threads write."""
         return Int(fetch(f"load atomic i64, {self} acquire, align 8"))
 
-    def update_shared(self, operation: Literal["add", "xchg"], operand: Index) -> Int:
+    def atomic_update(self, operation: Literal["add", "xchg"], operand: Index) -> Int:
         """Change a 64-bit integer atomically, and return its old value."""
         return Int(fetch(f"atomicrmw {operation} {self}, {as_int(operand)} acq_rel"))
 

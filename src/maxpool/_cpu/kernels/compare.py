@@ -133,22 +133,22 @@ class Halves(Comparator):
         super().__init__(element, lanes)
         self.lower_wins = False
         # Where NaN counts as missing it needs no key, and the lowest key must stay free.
-        self._turn = 0 if element.has_missing else 0x7FFF - element.infinity
-        self._infinity = element.infinity - self._turn
+        self._bias = 0 if element.has_missing else 0x7FFF - element.infinity
+        self._infinity = element.infinity - self._bias
 
     def key(self, cells: Vector) -> Vector:
         rising = _mirror_negatives(cells)
-        return (rising ^ -1 if self.element.is_minimum else rising) - self._turn
+        return (rising ^ -1 if self.element.is_minimum else rising) - self._bias
 
     def cells(self, key: Vector) -> Vector:
-        unturned = key + self._turn
-        return _mirror_negatives(unturned ^ -1 if self.element.is_minimum else unturned)
+        unbiased = key + self._bias
+        return _mirror_negatives(unbiased ^ -1 if self.element.is_minimum else unbiased)
 
 
 class ExactHalves(Halves):
     def wins(self, later: Vector, earlier: Vector) -> Vector:
         # To win, a key must pass +0 if the earlier is -0, and need pass only infinity if the earlier is NaN.
-        is_minus_zero = earlier.equals(-1 - self._turn).to(earlier.kind)
+        is_minus_zero = earlier.equals(-1 - self._bias).to(earlier.kind)
         return later > (earlier - is_minus_zero).min(self._infinity)
 
     def better(self, earlier: Vector, later: Vector) -> Vector:

@@ -44,7 +44,7 @@ CURSORS_AT_ONCE = 4
 
 
 class Header(NamedTuple):
-    """The start of the kernel's table. A `Span` for each axis follows: columns, rows, depth, and then any others."""
+    """The start of the kernel's table. An `AxisEntry` follows for columns, rows, depth, and then any other axes."""
 
     cval: Index
     nodata: Index
@@ -69,7 +69,7 @@ class Header(NamedTuple):
     """The same for a second set of rings, which hold where each key came from."""
 
 
-class Span(NamedTuple):
+class AxisEntry(NamedTuple):
     length: Index
     tile: Index
     source_step: Index
@@ -80,7 +80,7 @@ class Span(NamedTuple):
     """Where the table lists the cell that each border position reads: those before the axis, then those after."""
 
 
-class Stage(NamedTuple):
+class StageEntry(NamedTuple):
     first_cursor: Index
     """The cursor of the slice that the stage writes. The cursors of its taps follow."""
     stop_cursor: Index
@@ -96,7 +96,7 @@ class _Place(NamedTuple):
     lowest: Index
     """Below zero if it lies in a constant border."""
 
-    def moved(self, span: Span, cell: Index) -> _Place:
+    def moved(self, span: AxisEntry, cell: Index) -> _Place:
         source, target = self.source + cell * span.source_step, self.target + cell * span.target_step
         return _Place(source, target, minimum(self.lowest, cell))
 
@@ -165,7 +165,7 @@ class _Tile:
                 stage = self._stage(header.stages - 1)
                 for y in loop(0, self.rows.tile):
                     self._write_row(stage, y * header.row_pitch, place.moved(self.rows, self.top + y))
-            with when((Pointer.at(self.args.cancelled, INT64).read_shared() > 0) | self.compare.needs_exact()):
+            with when((Pointer.at(self.args.cancelled, INT64).atomic_load() > 0) | self.compare.needs_exact()):
                 leave(1)
             for at in loop(0, header.cursors, CURSORS_AT_ONCE):
                 cursor, end, size = ((each + at).load(CURSORS_AT_ONCE) for each in (self.cursors, ends, sizes))
@@ -205,21 +205,21 @@ class _Tile:
                 self._take(ring + x, self._load(at), positions)
                 self._prefetch(self.target + at.target + (1 - self.header.lag) * self.depth.target_step)
 
-    def _write_row(self, stage: Stage, start: Index, row: _Place) -> None:
+    def _write_row(self, stage: StageEntry, start: Index, row: _Place) -> None:
         kernel, winners = self.kernel, Pointer.at(self.args.winners, INT64)
         for x in vector_starts(self.columns.tile, self.strip):
             at = row.moved(self.columns, as_int(self.left + x).opaque())
             self._prefetch(self.source + at.source + (self.header.lag + 1) * self.depth.source_step)
             bests = self._best_of_taps(stage, start + x, self.strip)
             if isinstance(self.compare, Skipping):
-                bests = list(map(self.compare.keeping_gaps, bests, self._load(at)))
+                bests = list(map(self.compare.keep_missing, bests, self._load(at)))
             for number, (key, position) in enumerate(bests):
                 lane = number * kernel.lanes * self.columns.target_step
                 self._store(self.target + at.target + lane, self.compare.cells(key))
                 if position is not None:
                     self._store(winners + at.target + lane, self.compare.winners(key, position))
 
-    def _best_of_taps(self, stage: Stage, cell: Index, strip: int) -> list[Best]:
+    def _best_of_taps(self, stage: StageEntry, cell: Index, strip: int) -> list[Best]:
         def tap(cursor: Index) -> list[Best]:
             at, lanes = as_int(self.cursors[cursor] + cell).opaque(), self.kernel.lanes
             keys, positions = self.keys + at, self.positions + at
@@ -266,7 +266,7 @@ class _Tile:
         if self.kernel.prefetches:
             at.prefetch(self.strip)
 
-    def _cell(self, span: Span, position: Index) -> Index:
+    def _cell(self, span: AxisEntry, position: Index) -> Index:
         """The cell that a position stands for, or -1 for `cval`."""
         entry = span.before + minimum(position, 0) + maximum(position - span.length, 0)
         return select(as_int(position).is_within(span.length), position, self.table[span.border + entry])
@@ -276,17 +276,17 @@ class _Tile:
         return self.cursors + cursors + number * len(_Place._fields)
 
     def _span(self, axis: Index) -> Any:
-        return _record(Span, self.table + len(Header._fields) + axis * len(Span._fields))
+        return _record(AxisEntry, self.table + len(Header._fields) + axis * len(AxisEntry._fields))
 
     def _stage(self, number: Index) -> Any:
-        return _record(Stage, self.table + self.header.stage_list + number * len(Stage._fields))
+        return _record(StageEntry, self.table + self.header.stage_list + number * len(StageEntry._fields))
 
 
 def _record(kind: Any, table: Pointer) -> Any:
     return kind(*(table[at] for at in range(len(kind._fields))))
 
 
-def _tile_start(number: Variable[Index], span: Span) -> Index:
+def _tile_start(number: Variable[Index], span: AxisEntry) -> Index:
     """Take an axis's digit off a task's number. The last tile overlaps the one before it."""
     whole, tiles = number.value, ceil_div(span.length, span.tile)
     number.value = whole // tiles

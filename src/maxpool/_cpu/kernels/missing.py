@@ -23,7 +23,7 @@ class Skipping(Comparator):
     def winners(self, key: Vector, position: Vector) -> Vector:
         return self._is_worst(key).select(Vector.filled(position.kind, position.lanes, -1), position)
 
-    def keeping_gaps(self, best: Best, cells: Vector) -> Best:
+    def keep_missing(self, best: Best, cells: Vector) -> Best:
         """Make a filter's result missing wherever the input's cell at the same place is missing."""
         return best._replace(key=self._is_worst(self.key(cells)).select(self.worst_key(cells.lanes), best.key))
 

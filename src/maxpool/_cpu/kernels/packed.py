@@ -23,15 +23,15 @@ from .shuffles import LoadedCells, overlapping_starts
 from .tasks import Task
 
 
-class Span(NamedTuple):
+class _Cover(NamedTuple):
     """Cells in vectors of one length, of which the last overlaps the one before it."""
 
     cells: int
     lanes: int
 
     @staticmethod
-    def of(cells: int, most_lanes: int) -> Span:
-        return Span(cells, lanes_within(cells, most_lanes))
+    def of(cells: int, most_lanes: int) -> _Cover:
+        return _Cover(cells, lanes_within(cells, most_lanes))
 
     @property
     def starts(self) -> list[int]:
@@ -55,24 +55,26 @@ class Packed(Kernel):
         return Partition(slices=1, rows=1, band=1, group=self.planes)
 
     def write(self, params: KernelParams, task: Task, arrays: Arrays) -> None:
-        whole = Span.of(self.planes * self.channels * math.prod(axis.length for axis in self.axes), self.lanes)
+        whole = _Cover.of(self.planes * self.channels * math.prod(axis.length for axis in self.axes), self.lanes)
         compare = self.compare(params, whole.lanes)
         for input_offset, pooled_offset in task.groups(self.planes):
             source = arrays.source + input_offset
             compare.watch(loaded := [(source + start).load(whole.lanes) for start in whole.starts])
             (source + params.ahead).prefetch(whole.cells)
-            span, bests = whole, [Best(compare.key(cells)) for cells in loaded]
+            cover, bests = whole, [Best(compare.key(cells)) for cells in loaded]
             for number in reversed(range(len(self.axes))):
-                span, bests = self._pool_axis(compare, number, span, bests)
-            (arrays.target + params.write_ahead + pooled_offset).prefetch(span.cells)
-            for start, best in zip(span.starts, bests, strict=True):
+                cover, bests = self._pool_axis(compare, number, cover, bests)
+            (arrays.target + params.write_ahead + pooled_offset).prefetch(cover.cells)
+            for start, best in zip(cover.starts, bests, strict=True):
                 self.store(compare, arrays, pooled_offset + start, best)
         task.exit_if(compare.needs_exact())
 
-    def _pool_axis(self, compare: Comparator, number: int, span: Span, bests: list[Best]) -> tuple[Span, list[Best]]:
+    def _pool_axis(
+        self, compare: Comparator, number: int, cover: _Cover, bests: list[Best]
+    ) -> tuple[_Cover, list[Best]]:
         axis, later = self.axes[number], self.axes[number + 1 :]
         step = self.channels * math.prod(each.size for each in later)
-        pooled = Span.of(span.cells // axis.length * axis.size, self.lanes)
+        pooled = _Cover.of(cover.cells // axis.length * axis.size, self.lanes)
         keys, positions = [best.key for best in bests], [best.position for best in bests if best.position is not None]
         counts_taps = self.winners is Winners.TAPS
         weight = math.prod(each.kernel_size if counts_taps else each.length for each in later)
@@ -85,9 +87,9 @@ class Packed(Kernel):
                 cells.append((line * axis.length + cell) * step + within)
                 numbers.append(weight * (real_tap if counts_taps else cell))
             if self.position is None:
-                return Best(span.pick(keys, cells))
+                return Best(cover.pick(keys, cells))
             position = Vector.of(self.position, numbers)
-            return Best(span.pick(keys, cells), position + span.pick(positions, cells) if positions else position)
+            return Best(cover.pick(keys, cells), position + cover.pick(positions, cells) if positions else position)
 
         return pooled, [
             compare.best_of(candidate(start, tap) for tap in range(axis.kernel_size)) for start in pooled.starts

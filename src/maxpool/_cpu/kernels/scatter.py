@@ -36,7 +36,7 @@ class Scatter(Kernel):
     """An empty window's tap is unspecified, so it must be skipped. Its index is -1, which needs no such check."""
     lanes: int
     """The lanes for passes over a whole plane, or 0 if a plane is not one run of cells."""
-    sums_never_meet: bool
+    is_single_term: bool
     """Whether gradients are 16-bit and no cell can get two. They then need no wider type for their sum."""
 
     def specialise(self, params: KernelParams) -> KernelParams:
@@ -65,7 +65,7 @@ class Scatter(Kernel):
                 for row in loop(0, params.rows.size):
                     task.check_cancelled()
                     start = pooled_plane + slice * params.depth.pooled_step + row * params.rows.pooled_step
-                    self._deliver_row(
+                    self._scatter_row(
                         params, task, Arrays(arrays.source + start, sums, arrays.winners + start, table), slice, row
                     )
             if not self._in_place:
@@ -79,13 +79,13 @@ class Scatter(Kernel):
     def _in_place(self) -> bool:
         return self.lanes > 0 and self._kind == self.element.kind
 
-    def _deliver_row(self, params: KernelParams, task: Task, arrays: Arrays, slice: Index, row: Index) -> None:
+    def _scatter_row(self, params: KernelParams, task: Task, arrays: Arrays, slice: Index, row: Index) -> None:
         values, sums, winners, table = (array.pinned() for array in arrays)
         channels, columns = params.channels, params.columns
         cells, size = (as_int(each).pinned() for each in (_cells(params) * channels, columns.size))
         corner = first_position(params, Winners.INDICES, (params.depth.start(slice), params.rows.start(row), 0))
         in_runs = self.winners is Winners.INDICES and self.has_dense_rows and not self.has_channels
-        for column in loop(self._deliver_runs(params, values, winners, sums) if in_runs else 0, size):
+        for column in loop(self._scatter_runs(params, values, winners, sums) if in_runs else 0, size):
             windows = windows_of_row(params, Winners.INDICES, slice, row, [column])
             with when(not self.skips_empty_windows or next(windows).has_cells):
                 for channel in loop(0, channels):
@@ -94,13 +94,13 @@ class Scatter(Kernel):
                     if self.winners is Winners.TAPS:
                         cell = table[winner] + ((corner + columns.start(column)) * channels + channel)
                         task.exit_if(cell.is_outside(cells))
-                        self._deliver((values + at).load(1), sums + cell)
+                        self._scatter((values + at).load(1), sums + cell)
                     else:
                         task.exit_if((winner + 1).is_outside(_cells(params) + 1))
                         with when(winner >= 0):
-                            self._deliver((values + at).load(1), sums + (winner * channels + channel))
+                            self._scatter((values + at).load(1), sums + (winner * channels + channel))
 
-    def _deliver_runs(self, params: KernelParams, values: Pointer, winners: Pointer, sums: Pointer) -> Index:
+    def _scatter_runs(self, params: KernelParams, values: Pointer, winners: Pointer, sums: Pointer) -> Index:
         """Scatter a row's values several at a time, while their indices are in the plane. Returns how many."""
         done, stop = Variable(0), Variable(params.columns.size)
         for _ in repeat(lambda: done.value + RUN <= stop.value):
@@ -111,12 +111,12 @@ class Scatter(Kernel):
                 stop.value = select(index.is_outside(_cells(params)), 0, stop.value)
             with when(stop.value > 0):
                 for at, index in enumerate(indices):
-                    self._deliver((values + done.value + at).load(1), sums + index)
+                    self._scatter((values + done.value + at).load(1), sums + index)
                 done.value += RUN
         return done.value
 
-    def _deliver(self, value: Vector, cell: Pointer) -> None:
-        if self.sums_never_meet:
+    def _scatter(self, value: Vector, cell: Pointer) -> None:
+        if self.is_single_term:
             value = without_minus_zero(value)
         cell.store(cell.load(1) + widened(self.element, value) if self.adds else value)
 

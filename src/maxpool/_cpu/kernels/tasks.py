@@ -62,7 +62,7 @@ class Task(NamedTuple):
         """
         if (needs_exact := compare.needs_exact()) is not False:
             with when(needs_exact):
-                number = (self.redo + 1).update_shared("add", 1)
+                number = (self.redo + 1).atomic_update("add", 1)
                 self.exit_if(number >= self.redo[0])
                 for at, entry in enumerate(
                     box := Box(*self.first_plane, self.plane_count, self.slice, *rows, *columns)
@@ -72,7 +72,7 @@ class Task(NamedTuple):
 
     def check_cancelled(self) -> None:
         """Every loop that can run for long must pass here."""
-        self.exit_if(self.cancelled.read_shared() > 0)
+        self.exit_if(self.cancelled.atomic_load() > 0)
 
 
 def count_tasks(partition: Partition, layout: Layout) -> Index:

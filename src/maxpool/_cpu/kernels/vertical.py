@@ -80,7 +80,7 @@ class Unrolled:
     def pool(self, strip: Strip, rows: AxisParams, windows: Index, spill: Spill | None = None) -> None:
         shared = max(self.kernel_size - self.stride, 0)
         first = [strip.read(row) for row in range(shared)]
-        waiting = [_Running(strip.merged(first[ahead * self.stride :])) for ahead in range(self.waiting)]
+        waiting = [_RunningRow(strip.merged(first[ahead * self.stride :])) for ahead in range(self.waiting)]
         # Only the last window to wait can start among the new rows.
         last_start = self.waiting * self.stride
         for window in loop(0, windows):
@@ -123,7 +123,7 @@ class VanHerk:
         together = ceil_div(kernel_size, stride) if self.overlaps else 1
         for first in loop(0, windows, together):
             last = minimum(first + together, windows) - 1 if self.overlaps else first
-            start = _Running(strip.read(last * stride))
+            start = _RunningRow(strip.read(last * stride))
             for row in loop(last * stride + 1, first * stride + kernel_size):
                 start.row = strip.merged([start.row, strip.read(row)])
             if self.overlaps:
@@ -137,7 +137,7 @@ class VanHerk:
                     self._scan_down(strip, rows, first, last, spill)
 
     def _scan_down(self, strip: Strip, rows: AxisParams, first: Index, last: Index, spill: Spill) -> None:
-        rest = _Running(strip.read(first * rows.stride + rows.kernel_size))
+        rest = _RunningRow(strip.read(first * rows.stride + rows.kernel_size))
         for window in loop(first + 1, last + 1):
             for row in loop(0, rows.stride):
                 rest.row = strip.merged([rest.row, strip.read((window - 1) * rows.stride + rows.kernel_size + row)])
@@ -147,7 +147,7 @@ class VanHerk:
 Down: TypeAlias = Unrolled | VanHerk
 
 
-class _Running:
+class _RunningRow:
     """A row that lives across native loops."""
 
     def __init__(self, first: Row) -> None:

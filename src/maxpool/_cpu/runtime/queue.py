@@ -89,22 +89,22 @@ def _work(thread: Int, _: Int, queue: Pointer) -> Index:
     args = args._replace(scratch=args.scratch + thread * queue[SCRATCH_PER_THREAD])
     claim = tasks // (threads * CLAIMS_PER_THREAD) + 1
     with when(thread.equals(0)):
-        (queue + IS_OPEN).update_shared("xchg", 1)
-    with when((queue + IS_OPEN).read_shared() > 0):
+        (queue + IS_OPEN).atomic_update("xchg", 1)
+    with when((queue + IS_OPEN).atomic_load() > 0):
         for turn in loop(0, threads):
             share = (thread + turn) % threads
             first, stop = share * tasks // threads, (share + 1) * tasks // threads
             taken = queue + (SHARES + share * SHARE)
-            start = Variable(first + taken.update_shared("add", claim))
+            start = Variable(first + taken.atomic_update("add", claim))
             for _turn in repeat(lambda: start.value < stop):  # noqa: B023
                 until = minimum(start.value + claim, stop)
-                with when((queue + CANCELLED).read_shared().equals(0)):
+                with when((queue + CANCELLED).atomic_load().equals(0)):
                     for at, entry in enumerate([*args[:-2], start.value, until]):
                         own_args[at] = entry
                     with when(kernel.call(own_args) > 0):
-                        (queue + CANCELLED).update_shared("xchg", 1)
-                (queue + FINISHED).update_shared("add", until - start.value)
-                start.value = first + taken.update_shared("add", claim)
-    for _turn in repeat(lambda: thread.equals(0) & ((queue + FINISHED).read_shared() < tasks)):
+                        (queue + CANCELLED).atomic_update("xchg", 1)
+                (queue + FINISHED).atomic_update("add", until - start.value)
+                start.value = first + taken.atomic_update("add", claim)
+    for _turn in repeat(lambda: thread.equals(0) & ((queue + FINISHED).atomic_load() < tasks)):
         pass
     return 0

@@ -102,19 +102,19 @@ def scatter(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
     layout, element, has_taps = problem.layout, problem.element, problem.winners is Winners.TAPS
     cells = layout.plane_cells * layout.channels
     is_apart = problem.is_evenly_spaced and all(axis.size == 1 or axis.span <= axis.stride for axis in problem.axes)
-    sums_never_meet = element.is_half and has_taps and is_apart
-    most = problem.vector_bits // (element.kind if sums_never_meet else sum_type(element)).bits
+    is_single_term = element.is_half and has_taps and is_apart
+    most = problem.vector_bits // (element.kind if is_single_term else sum_type(element)).bits
     kernel = Scatter(
         element=element,
         winners=problem.winners,
         exact=True,
         spacings=problem.spacings,
-        adds=problem.adds and not sums_never_meet,
+        adds=problem.adds and not is_single_term,
         has_channels=layout.channels > 1,
         has_dense_rows=layout.channels == layout.columns.pooled_step,
         skips_empty_windows=has_taps and layout.plane_windows > 0 and problem.has_empty_window,
         lanes=lanes_within(cells, most) if layout.has_dense_planes and cells else 0,
-        sums_never_meet=sums_never_meet,
+        is_single_term=is_single_term,
     )
     halves = 3 * (element.is_half and kernel.adds)
     zeroing = cells * layout.planes / (kernel.lanes or 0.2) * (6 + halves)

@@ -43,7 +43,7 @@ def read_cost(problem: Problem) -> int:
 
 def unaligned_cost(problem: Problem, tuning: Tuning) -> float:
     """The cost of an unaligned load or store. The wider a vector is, the more often it straddles two cache lines."""
-    return 1 + tuning.split_line * problem.vector_bits / (8 * CACHE_LINE)
+    return 1 + tuning.cache_line_split * problem.vector_bits / (8 * CACHE_LINE)
 
 
 def pick_cost(problem: Problem) -> float:

@@ -18,7 +18,7 @@ from ..._core.nodata import NoData
 from ..._core.request import Winners
 from ..elements import ELEMENTS
 from ..ir import CACHE_LINE, INT64
-from ..kernels.footprint import CURSORS_AT_ONCE, Footprint, Header, Span, Stage
+from ..kernels.footprint import CURSORS_AT_ONCE, AxisEntry, Footprint, Header, StageEntry
 from ..kernels.kernel import lanes_within
 from ..runtime.launcher import Launcher
 from ..runtime.threads import Demand
@@ -140,7 +140,7 @@ class _Schedule:
     def _table(self) -> tuple[bytes, list[Any], int]:
         """The kernel's table, its entries for the axes, and the bytes of scratch memory that it needs."""
         filter, kernel, rings, layers = self.filter, self.kernel, self.rings, len(self.stages.layers)
-        table = [0] * (len(Header._fields) + len(self.order) * len(Span._fields))
+        table = [0] * (len(Header._fields) + len(self.order) * len(AxisEntry._fields))
 
         def listed(numbers: Iterable[Any]) -> int:
             start = len(table)
@@ -152,7 +152,7 @@ class _Schedule:
             pixels = cells_read(np.r_[-before:0, length : length + after], length, filter.modes[axis])
             border = listed(np.maximum(pixels[:, None] * group + np.arange(group), -1).ravel().tolist())
             steps = self.cells.strides[axis] // group, self.steps[axis] // group
-            return Span(length * group, tile, *steps, before * group, after * group, border)
+            return AxisEntry(length * group, tile, *steps, before * group, after * group, border)
 
         depth, rows, columns = map(span, self.order[-3:], self._tiles(), (1, 1, self.channels))
         spans = [columns, rows, depth, *(span(axis, 1) for axis in self.order[:-3])]
@@ -179,7 +179,7 @@ class _Schedule:
             own, ages = len(cursors), [ring.lag - rings[tap.ring].lag - tap.z for tap in taps]
             cursors += [cursor(ring), *map(cursor, (rings[tap.ring] for tap in taps), ages, moves)]
             aligned = ring.first_cell // kernel.lanes * kernel.lanes
-            stages.append(Stage(own, len(cursors), ring.first_slice + ring.lag, aligned, ring.stop_cell))
+            stages.append(StageEntry(own, len(cursors), ring.first_slice + ring.lag, aligned, ring.stop_cell))
         cursors += cursors[:1] * (-len(cursors) % CURSORS_AT_ONCE)
         keys = _round_up((len(cursors) + 3 * (layers + 1)) * INT64.size, CACHE_LINE)
         header = Header(
@@ -199,7 +199,7 @@ class _Schedule:
             keys=keys,
             positions=keys + self.slices * pitch * self.size,
         )
-        table[: len(header) + len(spans) * len(Span._fields)] = chain(header, *spans)  # type: ignore[arg-type]
+        table[: len(header) + len(spans) * len(AxisEntry._fields)] = chain(header, *spans)  # type: ignore[arg-type]
         packed = np.array([number % 2**64 for number in table], np.uint64).tobytes()
         return packed, spans, keys + self.slices * pitch * self.ring_size
 

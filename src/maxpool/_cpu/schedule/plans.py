@@ -39,7 +39,7 @@ def is_compiled(plan: CostedPlan) -> bool:
 def cheapest(plans: Sequence[AnyPlan], tuning: Tuning) -> AnyPlan:
     if len(compiled_kernels) >= tuning.most_kernels:
         plans = [each for each in plans if is_compiled(each) or not any(k.is_unrolled for k in each.kernels)] or plans
-    return min(plans, key=lambda plan: plan.cost * (1 if is_compiled(plan) else tuning.worth_a_compile))
+    return min(plans, key=lambda plan: plan.cost * (1 if is_compiled(plan) else tuning.min_speedup))
 
 
 class Nothing:

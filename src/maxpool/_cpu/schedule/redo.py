@@ -27,7 +27,7 @@ class Redo:
         self, problem: Problem, quick: Launcher, plan_exact: Callable[[Problem], Plan], tuning: Tuning
     ) -> None:
         self._problem, self._quick, self._plan_exact = problem, quick, plan_exact
-        self._whole, self._plan_box = plan_exact(problem), lru_cache(tuning.most_redone)(self._plan_box_anew)
+        self._whole, self._plan_box = plan_exact(problem), lru_cache(tuning.most_redone)(self._plan_box_uncached)
         shares = problem.bytes_moved // tuning.bytes_per_redone
         is_cut = shares and problem.winners is not Winners.INDICES and problem.is_evenly_spaced
         # One cell can lie in the windows of four blocks.
@@ -56,7 +56,7 @@ class Redo:
             axes.append(part.axis)
         return cell, window, self._plan_box(planes, *axes)
 
-    def _plan_box_anew(self, planes: int, *axes: AnyAxis) -> Plan:
+    def _plan_box_uncached(self, planes: int, *axes: AnyAxis) -> Plan:
         whole, layout = self._problem, self._problem.layout
         every = zip((layout.depth, layout.rows, layout.columns), axes, strict=True)
         depth, rows, columns = (pooled._replace(axis=axis) for pooled, axis in every)

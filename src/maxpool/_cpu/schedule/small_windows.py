@@ -97,7 +97,7 @@ def _sliding_cost(problem: Problem, tuning: Tuning, kernel: Sliding, costed: Cos
     tiles = tiles + 0.5 if tiles > 6 else math.ceil(tiles)
     if not together:
         is_wide = problem.row_bytes > tuning.wide_row_bytes
-        return 20 + rows.size / height * tiles * strip * (tuning.out_of_order if is_wide else 1)
+        return 20 + rows.size / height * tiles * strip * (tuning.strided_reads if is_wide else 1)
     edges = 1.5 + (columns.before > 0)
     return 20 + rows.size * (edges * strip / height + ((tiles - edges) * group + 2 * reads + 10) / together)
 
@@ -141,7 +141,7 @@ def channels_last(problem: Problem, tuning: Tuning) -> Iterator[Schedule]:
         pixel = ceil_div(layout.channels, lanes) * vector + columns.kernel_size * (4 + 2 * positions) + 10
         groups = ceil_div(rows.size, together) * depth.size * layout.planes
         if not down.waiting and problem.bytes_moved > tuning.l2_bytes:
-            pixel *= 1 + tuning.further_row * (together - 1)
+            pixel *= 1 + tuning.extra_row * (together - 1)
         yield Schedule(problem=problem, kernel=kernel, cost=groups * (columns.size * pixel + 10 * reads))
 
 

@@ -52,7 +52,7 @@ class Stages:
         self.taps: list[Sequence[Tap]] = [*self._rings, last]
         """The taps of each stage."""
 
-    def _kept(self, taps: Sequence[Tap]) -> Tap:
+    def _stage_for(self, taps: Sequence[Tap]) -> Tap:
         """One tap that gives the best of these taps. It reads a stage, which is added unless it exists already."""
         if len(taps) == 1:
             return taps[0]
@@ -61,7 +61,7 @@ class Stages:
     def _box(self, start: Tap, depth: int, height: int, width: int) -> list[Tap]:
         taps = [start]
         for axis, length in (("x", width), ("y", height), ("z", depth)):
-            taps = self._in_order(self._kept(taps), axis, length) if length > 1 else taps
+            taps = self._in_order(self._stage_for(taps), axis, length) if length > 1 else taps
         return taps
 
     def _in_order(self, start: Tap, axis: str, length: int) -> list[Tap]:
@@ -69,7 +69,7 @@ class Stages:
         if length <= self._tuning.widening_taps:
             return [start.moved(**{axis: at}) for at in range(length)]
         part = 1 << (length - 1).bit_length() - 1
-        first = self._kept(self._in_order(Tap(start.ring), axis, part)).moved(*start[1:])
+        first = self._stage_for(self._in_order(Tap(start.ring), axis, part)).moved(*start[1:])
         return [first, first.moved(**{axis: length - part})]
 
     def _nested(self, runs: Sequence[tuple[Tap, int]]) -> list[Tap]:
@@ -88,7 +88,7 @@ class Stages:
                 first, last = (shorter - 1) // 2 - (length - 1) // 2, length // 2 - shorter // 2
                 shifts = [*range(first, last, shorter), last]
                 if len(taps) * len(shifts) > len(taps) + len(shifts) + self._tuning.stage_taps:
-                    taps = [self._kept(self._shared(taps))]
+                    taps = [self._stage_for(self._shared(taps))]
                 taps, length = [tap.moved(x=shift) for tap in taps for shift in shifts], shorter
             taps += middles[next_length]
         return taps
@@ -102,7 +102,7 @@ class Stages:
             places[tuple(column)].append(x)
         for same, xs in places.items():
             is_repaid = (len(same) - 1) * (len(xs) - 1) > 1 + self._tuning.stage_taps
-            fewer += [tap.moved(x=x) for tap in ([self._kept(same)] if is_repaid else same) for x in xs]
+            fewer += [tap.moved(x=x) for tap in ([self._stage_for(same)] if is_repaid else same) for x in xs]
         return fewer
 
     def _paired(self, taps: list[Tap]) -> list[Tap]:
@@ -116,6 +116,6 @@ class Stages:
                     firsts.append(tap)
                     left -= pair
             if len(firsts) > 2 + self._tuning.stage_taps:
-                pair_ring = self._kept([Tap(way.ring), way])
+                pair_ring = self._stage_for([Tap(way.ring), way])
                 return self._paired([*sorted(left), *(pair_ring.moved(*tap[1:]) for tap in firsts)])
         return taps

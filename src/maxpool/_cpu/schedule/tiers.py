@@ -52,7 +52,7 @@ class Tiered:
         self._problem, self._search, self._offers = problem, search, offers
         self._history = history_of((search.tuning, search.is_backward, class_of(problem)))
         self._known, self._is_final = self._history.known, False
-        plan = self._like_its_class()
+        plan = self._plan_from_class()
         self.plan: CostedPlan = plan or self._generic()
         self._wants_search = plan is None and self.plan.cost >= search.tuning.search_cost
 
@@ -69,7 +69,7 @@ class Tiered:
             self._history.generic = plan.schedule
         return plan
 
-    def _like_its_class(self) -> OneKernel | None:
+    def _plan_from_class(self) -> OneKernel | None:
         known, search = self._known, self._search
         schedule = known and resized(known, self._problem, search.families, search.tuning)
         return search.plan(schedule) if schedule else None
@@ -84,12 +84,12 @@ class Tiered:
             self._is_final = True
         # The gaps between searches double, so that their share of the time vanishes.
         elif self._wants_search or history.spent >= max(tuning.search_cost, history.spent_before):
-            self._adopt(self._best_that_has_paid())
+            self._adopt(self._best_amortised())
         elif self._known is not history.known:
             self._known = history.known
-            self.plan = min(self.plan, self._like_its_class() or self.plan, key=lambda plan: plan.cost)
+            self.plan = min(self.plan, self._plan_from_class() or self.plan, key=lambda plan: plan.cost)
 
-    def _best_that_has_paid(self) -> CostedPlan:
+    def _best_amortised(self) -> CostedPlan:
         history, tuning, offers = self._history, self._search.tuning, self._offers()
         if not is_compiled(self.plan) and self._wants_search:
             return cheapest(offers, tuning)  # Something must be compiled in any case.

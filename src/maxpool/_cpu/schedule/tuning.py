@@ -20,20 +20,20 @@ KB, MB = 1 << 10, 1 << 20
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tuning:
     # Costs that several kernels share.
-    split_line: float = 2  # extra instructions for a vector that straddles two cache lines; fitted
+    cache_line_split: float = 2  # extra instructions for a vector that straddles two cache lines; fitted
     round_trip: float = 1.5  # factor for going through scratch memory, when reads and writes do not overlap; fitted
     ordered_round_trip: float = 1.2  # the same in OrderedSeparable, which has more work to hide it behind; fitted
     spilled_plane: float = 1.8  # factor for planes that do not fit the registers, in Packed; fitted
     short_loops: float = 1.15  # factor for loops over a window's taps, whose ends are mispredicted; fitted
-    further_row: float = 0.15  # extra share of the time for each further uncached row that is read at once; fitted
-    out_of_order: float = 1.2  # factor for reading wide rows in another order than that of memory; fitted
+    extra_row: float = 0.15  # extra share of the time for each further uncached row that is read at once; fitted
+    strided_reads: float = 1.2  # factor for reading wide rows in another order than that of memory; fitted
     many_streams: float = 2  # factor for reading far more rows at once than the hardware prefetcher follows; fitted
     interim_byte: float = 0.4  # instructions for a byte of an array between two passes; fitted
 
     # Compiling and choosing.
     compile_cost: float = 1 << 26  # instructions that a kernel must save before it is compiled; timed
     search_cost: float = 1 << 22  # instructions that comparing all schedules of a problem takes; timed
-    worth_a_compile: float = 1.1  # factor by which a new kernel must beat one that is compiled; limit
+    min_speedup: float = 1.1  # factor by which a new kernel must beat one that is compiled; limit
     steady_calls: int = 3  # calls in a row after which a size gets its best kernel, whatever that saves; limit
     most_kernels: int = 2048  # kernels after which no more windows are compiled in, since code is never freed; limit
 
