@@ -18,7 +18,7 @@ _ATTRIBUTES = 'nounwind "no-builtins" "probe-stack"="inline-asm"'
 
 
 class Variable(Generic[Held]):
-    """A value that loops and branches may replace. It lasts until the end of the one in which it was made."""
+    """A value that loops and branches may replace. It lasts until the end of the loop or branch that made it."""
 
     @overload
     def __init__(self: Variable[Index], value: Index) -> None: ...
@@ -44,7 +44,7 @@ def write_function(body: Callable[..., Index], parameters: Sequence[type[Int | P
 
 
 def current_isa() -> InstructionSet:
-    """Of the function that is being written."""
+    """The instruction set of the function that is being written."""
     return current.get().isa
 
 
@@ -56,7 +56,7 @@ def leave(result: Index) -> None:
 
 
 def _return(result: Index) -> None:
-    for instruction in current.get().on_leaving:
+    for instruction in current.get().epilogue:
         do(instruction)
     do(f"ret {as_int(result)}")
 
@@ -66,32 +66,32 @@ def when(flag: Flag | bool) -> Iterator[None]:
     if flag is True:
         yield
         return
-    detour = _Detour(flag)
+    branch = _Branch(flag)
     yield
-    do(f"br label %{detour.after}")
-    detour.rejoin()
+    do(f"br label %{branch.after}")
+    branch.rejoin()
 
 
 def repeat(condition: Callable[[], Flag | bool]) -> Iterator[None]:
     """Write the body once, as a native loop that runs while the condition holds."""
-    listing, detour = current.get(), _Detour(condition())
-    # The loop's own way in, so that nothing is worked out for a loop that is skipped.
-    listing.ahead_of_loops.append((listing.reserve(), listing.scopes[-1]))
-    way_in, head = listing.block, listing.new_name()
+    listing, branch = current.get(), _Branch(condition())
+    # Invariants are hoisted into a preheader, so that nothing is computed for a loop that is skipped.
+    listing.preheaders.append((listing.reserve(), listing.scopes[-1]))
+    preheader, head = listing.block, listing.new_name()
     do(f"br label %{head}")
     listing.open_block(head)
     phis = listing.reserve()
-    carried = [start.renamed(listing.new_value(len(listing.ahead_of_loops))) for start in detour.values]
+    carried = [start.renamed(listing.new_value(len(listing.preheaders))) for start in branch.values]
     for variable, value in zip(listing.variables, carried, strict=True):
         variable.value = value
     yield
-    do(f"br {as_flag(condition())}, label %{head}, label %{detour.after}")
-    listing.ahead_of_loops.pop()
-    for variable, start, value in zip(listing.variables, detour.values, carried, strict=False):
-        phis.append(f"{value.name} = {_phi(start, way_in, _held(variable), listing.block)}")
+    do(f"br {as_flag(condition())}, label %{head}, label %{branch.after}")
+    listing.preheaders.pop()
+    for variable, start, value in zip(listing.variables, branch.values, carried, strict=False):
+        phis.append(f"{value.name} = {_phi(start, preheader, _held(variable), listing.block)}")
         if variable.value is value:
             variable.value = start
-    detour.rejoin()
+    branch.rejoin()
 
 
 def loop(start: Index, stop: Index, step: Index = 1) -> Iterator[Index]:
@@ -114,7 +114,7 @@ def vector_starts(count: Index, lanes: int) -> Iterator[Index]:
 
 
 def strips(count: Index, lanes: int, vectors: int) -> Iterator[list[Index]]:
-    """The same, several vectors at a time. There must be room for all but a part of the last."""
+    """Like `vector_starts`, but `vectors` at a time. `count` must reach into the last of them, and fill one vector."""
     width = lanes * vectors
     last_strip, last_vector = maximum(count - width, 0), minimum(count, width) - lanes if vectors > 1 else 0
     for start in loop(0, count, width):
@@ -122,8 +122,8 @@ def strips(count: Index, lanes: int, vectors: int) -> Iterator[list[Index]]:
         yield [*(at + number * lanes for number in range(vectors - 1)), at + last_vector]
 
 
-class _Detour:
-    """Code that runs only if a flag is set. Afterwards each variable has the value of the way that was taken."""
+class _Branch:
+    """Code that runs only if a flag is set. Afterwards each variable has the value from the path that was taken."""
 
     def __init__(self, flag: Flag | bool) -> None:
         listing = current.get()

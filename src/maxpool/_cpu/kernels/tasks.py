@@ -5,20 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..ir import (
-    INT64,
-    Flag,
-    Index,
-    Pointer,
-    Variable,
-    ceil_div,
-    leave,
-    loop,
-    minimum,
-    repeat,
-    vector_starts,
-    when,
-)
+from ..ir import INT64, Flag, Index, Pointer, Variable, ceil_div, leave, loop, minimum, repeat, vector_starts, when
 from ..layout import Layout
 from .compare import Comparator
 from .params import Box, KernelArgs, Partition
@@ -75,7 +62,7 @@ class Task(NamedTuple):
         """
         if (needs_exact := compare.needs_exact()) is not False:
             with when(needs_exact):
-                number = (self.redo + 1).update_shared("add", 1)
+                number = (self.redo + 1).atomic_update("add", 1)
                 self.exit_if(number >= self.redo[0])
                 for at, entry in enumerate(
                     box := Box(*self.first_plane, self.plane_count, self.slice, *rows, *columns)
@@ -85,7 +72,7 @@ class Task(NamedTuple):
 
     def check_cancelled(self) -> None:
         """Every loop that can run for long must pass here."""
-        self.exit_if(self.cancelled.read_shared() > 0)
+        self.exit_if(self.cancelled.atomic_load() > 0)
 
 
 def count_tasks(partition: Partition, layout: Layout) -> Index:
@@ -117,7 +104,7 @@ def tasks(partition: Partition, batch: Pointer, args: KernelArgs) -> Iterator[Ta
             position = _digit(rest, batch[entry])
             in_input.value += position * batch[entry + 1]
             in_pooled.value += position * batch[entry + 2]
-        # The bands of one plane are taken as one, which spares their overlap.
+        # The bands of one plane are taken as one, so that their overlap is read only once.
         at_once = minimum(bands - band, end - number.value)
         rows = band * partition.band, minimum((band + at_once) * partition.band, partition.rows)
         plane_count = minimum(partition.group, planes - first_plane)

@@ -26,7 +26,7 @@ from ..kernels.params import KernelArgs
 
 CLAIMS_PER_THREAD = 8
 
-# A queue is a table of integers. What one thread keeps writing lies a cache line away from what others read.
+# A queue is a table of integers. Entries that change often lie a cache line apart, to avoid false sharing.
 LINE, ARGUMENTS = 8, len(KernelArgs._fields)
 KERNEL, THREADS, SCRATCH_PER_THREAD, IS_OPEN, CANCELLED = range(ARGUMENTS, ARGUMENTS + 5)
 FINISHED = CANCELLED + LINE
@@ -78,7 +78,7 @@ def _table(threads: int) -> type[ctypes.Array[ctypes.c_int64]]:
 
 
 def _work(thread: Int, _: Int, queue: Pointer) -> Index:
-    """Do this thread's share, then help with the others', so that no one waits for a thread that starts late.
+    """Do this thread's share, then steal from the others', so that no one waits for a thread that starts late.
 
     Thread 0 opens the queue and stays until all is done. No other thread touches the arrays before or after that, so
     they stay safe however Python interrupts the caller.
@@ -89,22 +89,22 @@ def _work(thread: Int, _: Int, queue: Pointer) -> Index:
     args = args._replace(scratch=args.scratch + thread * queue[SCRATCH_PER_THREAD])
     claim = tasks // (threads * CLAIMS_PER_THREAD) + 1
     with when(thread.equals(0)):
-        (queue + IS_OPEN).update_shared("xchg", 1)
-    with when((queue + IS_OPEN).read_shared() > 0):
+        (queue + IS_OPEN).atomic_update("xchg", 1)
+    with when((queue + IS_OPEN).atomic_load() > 0):
         for turn in loop(0, threads):
             share = (thread + turn) % threads
             first, stop = share * tasks // threads, (share + 1) * tasks // threads
             taken = queue + (SHARES + share * SHARE)
-            start = Variable(first + taken.update_shared("add", claim))
+            start = Variable(first + taken.atomic_update("add", claim))
             for _turn in repeat(lambda: start.value < stop):  # noqa: B023
                 until = minimum(start.value + claim, stop)
-                with when((queue + CANCELLED).read_shared().equals(0)):
+                with when((queue + CANCELLED).atomic_load().equals(0)):
                     for at, entry in enumerate([*args[:-2], start.value, until]):
                         own_args[at] = entry
                     with when(kernel.call(own_args) > 0):
-                        (queue + CANCELLED).update_shared("xchg", 1)
-                (queue + FINISHED).update_shared("add", until - start.value)
-                start.value = first + taken.update_shared("add", claim)
-    for _turn in repeat(lambda: thread.equals(0) & ((queue + FINISHED).read_shared() < tasks)):
+                        (queue + CANCELLED).atomic_update("xchg", 1)
+                (queue + FINISHED).atomic_update("add", until - start.value)
+                start.value = first + taken.atomic_update("add", claim)
+    for _turn in repeat(lambda: thread.equals(0) & ((queue + FINISHED).atomic_load() < tasks)):
         pass
     return 0

@@ -18,7 +18,7 @@ from ..._core.nodata import NoData
 from ..._core.request import Winners
 from ..elements import ELEMENTS
 from ..ir import CACHE_LINE, INT64
-from ..kernels.footprint import CURSORS_AT_ONCE, Footprint, Header, Span, Stage
+from ..kernels.footprint import CURSORS_AT_ONCE, AxisEntry, Footprint, Header, StageEntry
 from ..kernels.kernel import lanes_within
 from ..runtime.launcher import Launcher
 from ..runtime.threads import Demand
@@ -27,11 +27,11 @@ from .planner import CpuPlanner
 from .stages import Stages
 
 SPARE_AXES = 3
-"""Of one cell each, and put in front of the input's, so that there is always a depth, rows and columns."""
+"""Axes of length 1 that are put in front of the input's, so that there is always a depth, rows and columns."""
 
 
 class FilterPlan:
-    """The filter has a cell, and a `cval` that the type holds. The result and the winners have these `steps`."""
+    """The footprint must not be empty, and `cval` must fit the type. `steps` are the result's and winners' strides."""
 
     def __init__(self, planner: CpuPlanner, filter: Filter, cells: ArraySpec, steps: Shape, has_winners: bool) -> None:
         winners = Winners.INDICES if has_winners else Winners.NONE
@@ -52,7 +52,7 @@ class FilterPlan:
 
 @dataclass
 class _Ring:
-    """When a ring's slices are needed, and how much of them, counted from a tile's first cell."""
+    """A ring buffer of slices: when they are needed, and which of their cells, counted from a tile's first."""
 
     lag: int = 0
     """How far its newest slice is behind the input's."""
@@ -138,9 +138,9 @@ class _Schedule:
         return evenly(depth, deepest), rows, columns
 
     def _table(self) -> tuple[bytes, list[Any], int]:
-        """The kernel's table, the spans in it, and the scratch memory that goes with it."""
+        """The kernel's table, its entries for the axes, and the bytes of scratch memory that it needs."""
         filter, kernel, rings, layers = self.filter, self.kernel, self.rings, len(self.stages.layers)
-        table = [0] * (len(Header._fields) + len(self.order) * len(Span._fields))
+        table = [0] * (len(Header._fields) + len(self.order) * len(AxisEntry._fields))
 
         def listed(numbers: Iterable[Any]) -> int:
             start = len(table)
@@ -152,7 +152,7 @@ class _Schedule:
             pixels = cells_read(np.r_[-before:0, length : length + after], length, filter.modes[axis])
             border = listed(np.maximum(pixels[:, None] * group + np.arange(group), -1).ravel().tolist())
             steps = self.cells.strides[axis] // group, self.steps[axis] // group
-            return Span(length * group, tile, *steps, before * group, after * group, border)
+            return AxisEntry(length * group, tile, *steps, before * group, after * group, border)
 
         depth, rows, columns = map(span, self.order[-3:], self._tiles(), (1, 1, self.channels))
         spans = [columns, rows, depth, *(span(axis, 1) for axis in self.order[:-3])]
@@ -179,7 +179,7 @@ class _Schedule:
             own, ages = len(cursors), [ring.lag - rings[tap.ring].lag - tap.z for tap in taps]
             cursors += [cursor(ring), *map(cursor, (rings[tap.ring] for tap in taps), ages, moves)]
             aligned = ring.first_cell // kernel.lanes * kernel.lanes
-            stages.append(Stage(own, len(cursors), ring.first_slice + ring.lag, aligned, ring.stop_cell))
+            stages.append(StageEntry(own, len(cursors), ring.first_slice + ring.lag, aligned, ring.stop_cell))
         cursors += cursors[:1] * (-len(cursors) % CURSORS_AT_ONCE)
         keys = _round_up((len(cursors) + 3 * (layers + 1)) * INT64.size, CACHE_LINE)
         header = Header(
@@ -199,7 +199,7 @@ class _Schedule:
             keys=keys,
             positions=keys + self.slices * pitch * self.size,
         )
-        table[: len(header) + len(spans) * len(Span._fields)] = chain(header, *spans)  # type: ignore[arg-type]
+        table[: len(header) + len(spans) * len(AxisEntry._fields)] = chain(header, *spans)  # type: ignore[arg-type]
         packed = np.array([number % 2**64 for number in table], np.uint64).tobytes()
         return packed, spans, keys + self.slices * pitch * self.ring_size
 
@@ -216,7 +216,7 @@ def _rings(stages: Stages) -> list[_Ring]:
             ring.slices = max(ring.slices, reader.lag - ring.lag - tap.z + 1)
             ring.first_slice = min(ring.first_slice, reader.first_slice + tap.z)
             ring.last_reader = max(ring.last_reader, number)
-    # The stages that only feed the next take turns in the first two slices, which so stay in L1.
+    # Stages that feed only the next stage alternate between the first two slices, which therefore stay in L1.
     free = 2
     for number, ring in enumerate(rings):
         if number >= layers and ring.slices == 1 and ring.last_reader <= number + 1:

@@ -39,7 +39,7 @@ def is_compiled(plan: CostedPlan) -> bool:
 def cheapest(plans: Sequence[AnyPlan], tuning: Tuning) -> AnyPlan:
     if len(compiled_kernels) >= tuning.most_kernels:
         plans = [each for each in plans if is_compiled(each) or not any(k.is_unrolled for k in each.kernels)] or plans
-    return min(plans, key=lambda plan: plan.cost * (1 if is_compiled(plan) else tuning.worth_a_compile))
+    return min(plans, key=lambda plan: plan.cost * (1 if is_compiled(plan) else tuning.min_speedup))
 
 
 class Nothing:
@@ -50,7 +50,7 @@ class Nothing:
 
 
 class OneKernel:
-    """Its kernel is compiled at the first run. `exact` plans the run again for input with a NaN or -0.0."""
+    """Compiles its kernel at the first run. `exact` makes the plan for input with a NaN or -0.0."""
 
     def __init__(self, schedule: Schedule, tuning: Tuning, threads: Threads, exact: Callable[[Problem], Plan]) -> None:
         self.schedule, self.cost, self.kernels = schedule, schedule.cost, (schedule.kernel,)
@@ -88,7 +88,7 @@ class OneKernel:
 
 @dataclass(frozen=True, eq=False)
 class TwoPasses:
-    """Goes through an array that holds the first pass's indices, if any, and then its values."""
+    """Pools twice, through a temporary array that holds the first pass's indices, if any, and then its values."""
 
     steps: list[OneKernel]
     interim_bytes: int

@@ -50,10 +50,10 @@ class Stages:
         else:
             last = self._shared(self._nested(starts))
         self.taps: list[Sequence[Tap]] = [*self._rings, last]
-        """Those of each stage."""
+        """The taps of each stage."""
 
-    def _kept(self, taps: Sequence[Tap]) -> Tap:
-        """One tap that gives the best of these, from a stage that is made if there is none yet."""
+    def _stage_for(self, taps: Sequence[Tap]) -> Tap:
+        """One tap that gives the best of these taps. It reads a stage, which is added unless it exists already."""
         if len(taps) == 1:
             return taps[0]
         return Tap(self._rings.setdefault(tuple(taps), len(self.layers) + len(self._rings)))
@@ -61,15 +61,15 @@ class Stages:
     def _box(self, start: Tap, depth: int, height: int, width: int) -> list[Tap]:
         taps = [start]
         for axis, length in (("x", width), ("y", height), ("z", depth)):
-            taps = self._in_order(self._kept(taps), axis, length) if length > 1 else taps
+            taps = self._in_order(self._stage_for(taps), axis, length) if length > 1 else taps
         return taps
 
     def _in_order(self, start: Tap, axis: str, length: int) -> list[Tap]:
-        """A run, as two that overlap. Their length is a power of two, so that all runs share a few stages."""
+        """Split a run into two that overlap. Their length is a power of two, so that all runs share a few stages."""
         if length <= self._tuning.widening_taps:
             return [start.moved(**{axis: at}) for at in range(length)]
         part = 1 << (length - 1).bit_length() - 1
-        first = self._kept(self._in_order(Tap(start.ring), axis, part)).moved(*start[1:])
+        first = self._stage_for(self._in_order(Tap(start.ring), axis, part)).moved(*start[1:])
         return [first, first.moved(**{axis: length - part})]
 
     def _nested(self, runs: Sequence[tuple[Tap, int]]) -> list[Tap]:
@@ -88,13 +88,13 @@ class Stages:
                 first, last = (shorter - 1) // 2 - (length - 1) // 2, length // 2 - shorter // 2
                 shifts = [*range(first, last, shorter), last]
                 if len(taps) * len(shifts) > len(taps) + len(shifts) + self._tuning.stage_taps:
-                    taps = [self._kept(self._shared(taps))]
+                    taps = [self._stage_for(self._shared(taps))]
                 taps, length = [tap.moved(x=shift) for tap in taps for shift in shifts], shorter
             taps += middles[next_length]
         return taps
 
     def _shared(self, taps: list[Tap]) -> list[Tap]:
-        """Where columns have the same taps, as a ring's two sides do, one stage compares those with aligned loads."""
+        """Where columns have the same taps, as an annulus's two sides do, one stage compares those by aligned loads."""
         columns, places, fewer = defaultdict(list), defaultdict(list), []
         for tap in sorted(self._paired(taps)):
             columns[tap.x].append(tap._replace(x=0))
@@ -102,11 +102,11 @@ class Stages:
             places[tuple(column)].append(x)
         for same, xs in places.items():
             is_repaid = (len(same) - 1) * (len(xs) - 1) > 1 + self._tuning.stage_taps
-            fewer += [tap.moved(x=x) for tap in ([self._kept(same)] if is_repaid else same) for x in xs]
+            fewer += [tap.moved(x=x) for tap in ([self._stage_for(same)] if is_repaid else same) for x in xs]
         return fewer
 
     def _paired(self, taps: list[Tap]) -> list[Tap]:
-        """Where many taps lie the same way apart, as on a slanted line, one stage compares all such pairs."""
+        """Where many pairs of taps have the same offset, as on a slanted line, one stage compares them all."""
         pairs = combinations(sorted(taps), 2) if len(taps) <= self._tuning.paired_taps else ()
         ways = Counter(other.moved(-one.z, -one.y, -one.x) for one, other in pairs if one.ring == other.ring)
         for way, _ in ways.most_common(1):
@@ -116,6 +116,6 @@ class Stages:
                     firsts.append(tap)
                     left -= pair
             if len(firsts) > 2 + self._tuning.stage_taps:
-                pair_ring = self._kept([Tap(way.ring), way])
+                pair_ring = self._stage_for([Tap(way.ring), way])
                 return self._paired([*sorted(left), *(pair_ring.moved(*tap[1:]) for tap in firsts)])
         return taps
