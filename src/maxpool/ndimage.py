@@ -7,14 +7,14 @@ array([0, 7, 7, 7, 0])
 The input is a NumPy array, a masked array, a tensor, a Dask array or an xarray object, and the result is of its kind.
 
 size        A box: one length for all filtered axes, or one for each.
-footprint   A window of any shape, as an array whose cells that are not zero count. See `disk` and `ball`.
+footprint   A window of any shape, given as an array whose nonzero cells belong to it. See `disk` and `ball`.
 structure   For a binary function, its footprint. For a grey one it must be all zeros.
-output      An array that takes the result, and may be the input; or the result's dtype.
+output      The result's dtype, or an array to write the result to, which may be the input.
 mode        What lies past the edges: "reflect", "mirror", "nearest", "wrap", or "constant" for `cval`.
 origin      Moves the window towards the axis's start.
-axes        The filtered axes, by default all. The entries of the other arguments go with them in this order.
+axes        The filtered axes, by default all. The other arguments list their entries in the same order.
 nodata      The value of missing cells, which never win and stay missing. With it, NaN is missing too.
-iterations  How often a binary step is done. Below 1, it is done until nothing changes.
+iterations  How often a binary dilation or erosion is repeated. Below 1, it repeats until nothing changes.
 """
 
 from __future__ import annotations
@@ -60,8 +60,8 @@ Mode: TypeAlias = str | Sequence[str]
 
 _MAXIMUM, _DILATION, _EROSION = Operation((MAXIMUM,)), Operation((DILATION,)), Operation((MINIMUM,))
 _OPENING, _CLOSING = Operation((MINIMUM, DILATION)), Operation((DILATION, MINIMUM))
-_GRADIENT = Operation(_DILATION.steps, less=_EROSION.steps)
-_WHITE_TOPHAT, _BLACK_TOPHAT = Operation((), less=_OPENING.steps), Operation(_CLOSING.steps, less=())
+_GRADIENT = Operation(_DILATION.steps, minus=_EROSION.steps)
+_WHITE_TOPHAT, _BLACK_TOPHAT = Operation((), minus=_OPENING.steps), Operation(_CLOSING.steps, minus=())
 
 
 def disk(radius: float) -> NDArray[np.bool_]:
@@ -70,7 +70,7 @@ def disk(radius: float) -> NDArray[np.bool_]:
     >>> disk(1).astype(int).tolist()
     [[0, 1, 0], [1, 1, 1], [0, 1, 0]]
     """
-    return _round(radius, 2)
+    return _ball_footprint(radius, 2)
 
 
 def ball(radius: float) -> NDArray[np.bool_]:
@@ -79,7 +79,7 @@ def ball(radius: float) -> NDArray[np.bool_]:
     >>> ball(1).sum(axis=(1, 2))
     array([1, 5, 1])
     """
-    return _round(radius, 3)
+    return _ball_footprint(radius, 3)
 
 
 # The formatter would give each of SciPy's parameters a line of its own.
@@ -88,7 +88,7 @@ def maximum_filter(
     input: Any, size: Size = None, footprint: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """The largest cell under the window, laid over each cell in turn.
+    """The maximum of the window around each cell.
 
     >>> maximum_filter([1, 5, 2, 0, 3], size=3)
     array([5, 5, 5, 3, 3])
@@ -100,7 +100,7 @@ def minimum_filter(
     input: Any, size: Size = None, footprint: Cells = None, output: Any = None,
     mode: Mode = "reflect", cval: float = 0.0, origin: Size = 0, *, axes: Axes = None, nodata: Marker = None,
 ) -> Any:
-    """The smallest cell under the window, laid over each cell in turn.
+    """The minimum of the window around each cell.
 
     >>> minimum_filter([4, 5, 2, 6, 7], size=3)
     array([4, 2, 2, 2, 6])
@@ -220,7 +220,7 @@ def binary_dilation(
     input: Any, structure: Cells = None, iterations: int = 1, mask: Cells = None, output: Any = None,
     border_value: int = 0, origin: Size = 0, brute_force: bool = False, *, axes: Axes = None,
 ) -> Any:
-    """Grow the cells that are not zero by `structure`, a cross by default. Only cells under `mask` may change.
+    """Grow the nonzero cells by `structure`, a cross by default. Only cells under `mask` may change.
 
     >>> binary_dilation([0, 0, 1, 0, 0]).astype(int)
     array([0, 1, 1, 1, 0])
@@ -232,7 +232,7 @@ def binary_erosion(
     input: Any, structure: Cells = None, iterations: int = 1, mask: Cells = None, output: Any = None,
     border_value: int = 0, origin: Size = 0, brute_force: bool = False, *, axes: Axes = None,
 ) -> Any:
-    """Keep the cells around which all of `structure`, a cross by default, lies on cells that are not zero.
+    """Keep the cells around which all of `structure`, a cross by default, lies on nonzero cells.
 
     >>> binary_erosion([0, 1, 1, 1, 0]).astype(int)
     array([0, 0, 1, 0, 0])
@@ -289,7 +289,7 @@ def _apply(input: Any, operation: Operation, given: Arguments) -> Any:
     return arrays.apply(input, operation, given)
 
 
-def _round(radius: float, rank: int) -> NDArray[np.bool_]:
+def _ball_footprint(radius: float, rank: int) -> NDArray[np.bool_]:
     radius = number("radius", radius)
     largest = 2 ** (30 // rank - 1)  # About a gigabyte of cells.
     if not 0 <= radius <= largest or radius % 0.5:

@@ -1,1 +1,1 @@
-"""Between `maxpool.ndimage` and the kernels: its arguments, its jobs, and an adapter for each kind of array."""
+"""The implementation of `maxpool.ndimage`: it checks the arguments, plans a `Job`, and runs it on any kind of array."""

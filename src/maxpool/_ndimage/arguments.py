@@ -24,7 +24,7 @@ class WrongType(PoolingError, TypeError):
 
 
 class Arguments(NamedTuple):
-    """As the caller gave them. A binary function's `structure` and `border_value` are the footprint and `cval`."""
+    """The unchecked arguments. A binary function passes `structure` as `footprint`, and `border_value` as `cval`."""
 
     size: Any
     footprint: Any
@@ -41,7 +41,7 @@ class Arguments(NamedTuple):
 
 
 def parse_filter(given: Arguments, ndim: int) -> Filter:
-    """The maximum filter. Its `cval` is still to be held against the input's type."""
+    """The maximum filter that the arguments describe. Its `cval` is not yet checked against the input's type."""
     axes = parse_axes(given.axes, ndim)
     footprint = _footprint(given, len(axes))
     if footprint is not None:
@@ -49,7 +49,7 @@ def parse_filter(given: Arguments, ndim: int) -> Filter:
     elif getattr(given.size, "ndim", 0) > 1:
         raise PoolingError(f"size has {given.size.ndim} axes, like a window's cells; pass it as footprint=")
     elif given.size is not None:
-        sizes = [_whole("size", entry) for entry in _per_axis("size", given.size, len(axes))]
+        sizes = [_whole_number("size", entry) for entry in _per_axis("size", given.size, len(axes))]
     else:
         raise PoolingError("give size= for a box, as in size=3, or footprint= for a window of any shape")
     origins, modes = _per_axis("origin", given.origin, len(axes)), _per_axis("mode", given.mode, len(axes))
@@ -59,8 +59,8 @@ def parse_filter(given: Arguments, ndim: int) -> Filter:
             raise PoolingError(f"size={brief(given.size)} leaves the window without a cell; use sizes of 1 or more")
         if not isinstance(mode, str) or mode not in MODES:
             raise PoolingError(f"mode={brief(given.mode)} is not supported; use one of {', '.join(MODES)}")
-        before = size // 2 + _whole("origin", origin)
-        # As in SciPy, one origin may serve a box that leaves some axes alone.
+        before = size // 2 + _whole_number("origin", origin)
+        # As in SciPy, a box ignores the origin on an axis of size 1, so that one origin can serve all axes.
         if not 0 <= before < size and not (size == 1 < len(axes) and not given.is_binary and _may_be_box(footprint)):
             raise PoolingError(
                 f"invalid origin={brief(given.origin)}: it lies outside the window, which has {size} cells on axis "
@@ -106,8 +106,8 @@ def is_sequence(argument: Any) -> bool:
     return not isinstance(argument, (int, str)) and hasattr(argument, "__iter__") and getattr(argument, "ndim", 1) > 0
 
 
-def numeric(name: str, argument: Any) -> Any:
-    """A footprint or a mask as a NumPy array. Its own missing cells count as zeros."""
+def numeric_array(name: str, argument: Any) -> Any:
+    """A footprint or a mask as a NumPy array. Masked cells count as zeros."""
     if hasattr(argument, "detach") and not isinstance(argument, np.ndarray):
         argument = (argument != 0).cpu().numpy()
     if is_compiling():
@@ -124,11 +124,11 @@ def numeric(name: str, argument: Any) -> Any:
 def _footprint(given: Arguments, rank: int) -> Any:
     name, footprint = "structure" if given.is_binary else "footprint", given.footprint
     if footprint is not None:
-        footprint = numeric(name, footprint) != 0
+        footprint = numeric_array(name, footprint) != 0
     elif given.is_binary:
         return np.abs(np.indices((3,) * rank) - 1).sum(0) <= 1
     if given.structure is not None:
-        structure = numeric("structure", given.structure)
+        structure = numeric_array("structure", given.structure)
         if structure.any():
             raise PoolingError(
                 "structure is not flat: its values would be added to the cells. To give the window's shape, pass it "
@@ -165,7 +165,7 @@ def _per_axis(name: str, argument: Any, rank: int) -> list[Any]:
     return entries
 
 
-def _whole(name: str, entry: Any) -> int:
+def _whole_number(name: str, entry: Any) -> int:
     value = entry if type(entry) is int else number(name, entry)
     if not isinstance(value, int) and not (math.isfinite(value) and value == int(value)):
         raise PoolingError(f"{name} takes whole numbers, not {brief(entry)}")

@@ -1,4 +1,4 @@
-"""Jobs on NumPy arrays and masked arrays."""
+"""Filters NumPy arrays and masked arrays."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ from .._core.call import Backend
 from .._core.errors import PoolingError, brief
 from .._core.filters import Filter
 from .._core.tracers import is_compiling
-from .arguments import Arguments, WrongType, numeric
+from .arguments import Arguments, WrongType, numeric_array
 from .evaluation import evaluate
 from .jobs import FLOATS, RANGES, Job, Operation, plan
 from .native import KEPT_JOBS, filter_array
 
 ARRAY_LIKE = np.ndarray, int, float, range
-BAND = 1 << 16
-"""The cells that are subtracted at a time, so that the steps between stay in the cache."""
+BUFFER_CELLS = 1 << 16
+"""This many cells are subtracted at a time, so that the temporary arrays stay in the cache."""
 
 _jobs: dict[object, Job] = {}
 
@@ -42,8 +42,8 @@ def apply(input: Any, operation: Operation, given: Arguments) -> Any:
         if is_masked(cells) and not is_masked(out):
             raise PoolingError("output would lose the input's mask; make it a masked array too, or leave it out")
     output = type_name(given.output if out is None else out.dtype)
-    job = planned(operation, given, cells.shape, type_name(cells.dtype), output)
-    mask = None if given.mask is None else check_shape("mask", numeric("mask", given.mask), cells)
+    job = cached_plan(operation, given, cells.shape, type_name(cells.dtype), output)
+    mask = None if given.mask is None else check_shape("mask", numeric_array("mask", given.mask), cells)
     result = run(cells, job, mask, numpy.THREADED, None if is_masked(out) else out)
     if out is None or result is out:
         return result
@@ -51,13 +51,14 @@ def apply(input: Any, operation: Operation, given: Arguments) -> Any:
     return out
 
 
-def planned(operation: Operation, given: Arguments, *problem: Any) -> Job:
-    """Checking the arguments takes as long as filtering a small image, so plain ones are remembered."""
-    footprint, rest = given.footprint, (given.size, given.structure, *given[4:10], given.is_binary)
+def cached_plan(operation: Operation, given: Arguments, *problem: Any) -> Job:
+    """Checking the arguments takes as long as filtering a small image, so jobs with plain arguments are cached."""
+    footprint = given.footprint
     if not (footprint is None or type(footprint) is np.ndarray):
         return plan(operation, given, *problem)
+    rest = given.size, given.structure, given.mode, given.cval, given.origin, given.axes, given.nodata, given.iterations
     cells = None if footprint is None else (footprint.shape, footprint.dtype, footprint.tobytes())
-    if (job := _jobs.get(key := (operation, problem, cells, spelling(rest)))) is None:
+    if (job := _jobs.get(key := (operation, problem, given.is_binary, cells, spelling(rest)))) is None:
         job = plan(operation, given, *problem)
         if len(_jobs) >= KEPT_JOBS:
             _jobs.clear()
@@ -67,15 +68,15 @@ def planned(operation: Operation, given: Arguments, *problem: Any) -> Job:
 
 
 def run(cells: Any, job: Job, mask: Any, backend: Backend, out: Array | None = None) -> Any:
-    kind, mask = Arrays(backend), None if mask is None else np.ma.filled(mask, 0) != 0
-    if job.is_binary and job.nodata and (gaps := numpy_impl.is_missing(cells, job.nodata)).any():
+    ops, mask = NumpyOps(backend), None if mask is None else np.ma.filled(mask, 0) != 0
+    if job.is_binary and job.nodata and (missing := numpy_impl.is_missing(cells, job.nodata)).any():
         # Only xarray's objects come here. Their result is bool, which has no marker.
-        return evaluate(kind, np.ma.MaskedArray(cells, gaps), job, mask).filled(0)
-    return evaluate(kind, cells, job, mask, out)
+        return evaluate(ops, np.ma.MaskedArray(cells, missing), job, mask).filled(0)
+    return evaluate(ops, cells, job, mask, out)
 
 
 def accept(input: Any) -> Any:
-    """As in SciPy, whatever can make itself an array will do, such as a picture or a pandas Series."""
+    """As in SciPy, any array-like is accepted, such as a Pillow image or a pandas Series."""
     is_array = isinstance(input, ARRAY_LIKE) or hasattr(input, "__array__") or hasattr(input, "__array_interface__")
     try:
         plain = numpy.accept(np.asarray(input) if is_array else input, "input")
@@ -107,32 +108,35 @@ def check_shape(name: str, array: Any, input: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Arrays:
+class NumpyOps:
     backend: Backend
 
     def filtered(self, cells: Any, filter: Filter, out: Any = None) -> Any:
         if not is_masked(cells):
             return filter_array(cells, filter, self.backend, out)
-        gaps, filler = np.ma.getmaskarray(cells), numpy_impl.worst(cells.dtype, filter.is_minimum)
+        missing, filler = np.ma.getmaskarray(cells), numpy_impl.worst(cells.dtype, filter.is_minimum)
         filler = np.array(filter.nodata.value, cells.dtype) if filter.nodata else filler
-        values = filter_array(np.where(gaps, filler, np.asarray(cells)), filter, self.backend)
+        values = filter_array(np.where(missing, filler, np.asarray(cells)), filter, self.backend)
         if filter.nodata:
             return masked.like(cells, values, numpy_impl.is_missing(values, filter.nodata))
         if filter.has_centre:
-            return masked.like(cells, values, gaps.copy())
-        only_gaps = filter._replace(cval=None if filter.cval is None else 0, is_minimum=True)
-        return masked.like(cells, values, gaps | filter_array(gaps, only_gaps, self.backend))
+            return masked.like(cells, values, missing.copy())
+        # The minimum of the mask is set where a window holds only masked cells.
+        all_masked = filter._replace(cval=None if filter.cval is None else 0, is_minimum=True)
+        return masked.like(cells, values, missing | filter_array(missing, all_masked, self.backend))
 
     def difference(self, minuend: Any, subtrahend: Any, job: Job) -> Any:
         result = np.empty_like(minuend, job.result_type, subok=False)
-        roles: Any = [["readonly"], ["readonly"], ["writeonly"]]
+        op_flags: Any = [["readonly"], ["readonly"], ["writeonly"]]
         flags: Any = ["external_loop", "buffered", "zerosize_ok"]
-        bands: Any = np.nditer([np.asarray(minuend), np.asarray(subtrahend), result], flags, roles, buffersize=BAND)
-        with bands, np.errstate(all="ignore"):
-            for one, other, band in bands:
-                band[...] = subtract(one, other, job.result_type)
+        buffers: Any = np.nditer(
+            [np.asarray(minuend), np.asarray(subtrahend), result], flags, op_flags, buffersize=BUFFER_CELLS
+        )
+        with buffers, np.errstate(all="ignore"):
+            for one, other, buffer in buffers:
+                buffer[...] = subtract(one, other, job.result_type)
                 if job.nodata:
-                    band[numpy_impl.is_missing(one, job.nodata) | numpy_impl.is_missing(other, job.nodata)] = math.nan
+                    buffer[numpy_impl.is_missing(one, job.nodata) | numpy_impl.is_missing(other, job.nodata)] = math.nan
         if not is_masked(minuend):
             return result
         return _masked_like(minuend, result, np.ma.getmaskarray(minuend) | np.ma.getmaskarray(subtrahend))
@@ -166,7 +170,7 @@ def subtract(one: Array, other: Array, element: str) -> Any:
         return np.where(difference >= most, np.array(most, element), np.maximum(difference, least).astype(element))
     if source == "bool":
         one, other = one.astype(np.uint8), other.astype(np.uint8)
-    # How far each lies below the larger of the two fits the unsigned type, and one of those is zero.
+    # Each operand's distance below the larger one fits the unsigned type, and one of the two distances is zero.
     larger, unsigned = np.maximum(one, other), np.dtype(f"u{one.itemsize}")
 
     def below(cells: Array, limit: float) -> Array:
@@ -179,5 +183,5 @@ def subtract(one: Array, other: Array, element: str) -> Any:
 
 
 def _masked_like(model: Any, cells: Array, mask: Array) -> Any:
-    """The model's `fill_value` may not fit another type."""
+    """It keeps the model's `fill_value` only for the same dtype, as the value may not fit another."""
     return masked.like(model, cells, mask) if cells.dtype == model.dtype else np.ma.MaskedArray(cells, mask)

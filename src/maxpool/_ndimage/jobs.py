@@ -1,4 +1,4 @@
-"""A call as a job: some filters in a row, perhaps less some others, and the types that they work in."""
+"""Plans a call as a `Job`: the filters to apply in sequence, any to subtract, and the element types."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .._core.tracers import is_compiling
 from .arguments import Arguments, integer, number, parse_filter
 
 FLOATS = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38, "float64": 1.7e308}
-"""How far each reaches, near enough to rank the types."""
+"""The largest value of each type, which need only be exact enough to rank them."""
 RANGES: dict[str, tuple[float, float]] = {
     "bool": (0, 1),
     **{f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32, 64)},
@@ -29,15 +29,15 @@ MAXIMUM, MINIMUM, DILATION = "maximum", "minimum", "dilation"
 
 class Operation(NamedTuple):
     steps: tuple[str, ...]
-    less: tuple[str, ...] | None = None
-    """The steps whose result is subtracted. No steps at all leave the input."""
+    minus: tuple[str, ...] | None = None
+    """The steps whose result is subtracted. An empty sequence, here or in `steps`, stands for the input itself."""
 
 
 class Job(NamedTuple):
     steps: tuple[Filter, ...]
-    less: tuple[Filter, ...] | None
+    minus: tuple[Filter, ...] | None
     iterations: int
-    """Of each step. 0 repeats it until nothing changes."""
+    """How often each step is repeated. 0 means until nothing changes."""
     is_binary: bool
     nodata: NoData | None
     working_type: str
@@ -45,28 +45,28 @@ class Job(NamedTuple):
 
 
 def plan(operation: Operation, given: Arguments, shape: Shape, element: str, output: str | None) -> Job:
-    """Types go by their NumPy names."""
+    """`element` and `output` are NumPy's names for the types of the input and the result."""
     filter, iterations = parse_filter(given, len(shape)), max(integer("iterations", given.iterations), 0)
     nodata = None if given.nodata is None else NoData(number("nodata", given.nodata)).held_by(element)
     working = "bool" if given.is_binary else element
     result = output or working
     if not given.is_binary:
         filter = filter._replace(nodata=nodata)
-        result = _with_room_for_gaps(nodata, element, output, operation.less is not None) if nodata else result
+        result = _type_with_nodata(nodata, element, output, operation.minus is not None) if nodata else result
     if "constant" not in filter.modes:
         filter = filter._replace(cval=None)
     elif output and not holds(working, filter.cval) and RANGES[output][0] <= RANGES[working][0]:
         working = output if RANGES[output][1] >= RANGES[working][1] else working
 
     def step(name: str) -> Filter:
-        turned = _mirrored(filter) if name == DILATION else filter._replace(is_minimum=name == MINIMUM)
-        typed = turned._replace(cval=_border_value(turned, working))
+        oriented = _mirrored(filter) if name == DILATION else filter._replace(is_minimum=name == MINIMUM)
+        typed = oriented._replace(cval=_border_value(oriented, working))
         # A compiled graph does not know the footprint's cells, so its operator checks them.
         return typed if is_compiling() else checked(typed, shape, given.is_binary)
 
-    less = None if operation.less is None else tuple([step(name) for name in operation.less])
+    minus = None if operation.minus is None else tuple([step(name) for name in operation.minus])
     steps = tuple([step(name) for name in operation.steps])
-    return Job(steps, less, iterations, given.is_binary, nodata, working, result)
+    return Job(steps, minus, iterations, given.is_binary, nodata, working, result)
 
 
 def holds(element: str, value: float | None) -> bool:
@@ -78,7 +78,7 @@ def holds(element: str, value: float | None) -> bool:
 
 
 def checked(filter: Filter, shape: Shape, may_be_empty: bool = False) -> Filter:
-    """Refuse a footprint that leaves a result without a cell. One that is full becomes a box."""
+    """Refuse a footprint that leaves some window empty. A footprint of all ones becomes a box."""
     if filter.footprint is not None and not filter.footprint.all():
         if not (may_be_empty or filter.footprint.any()):
             raise PoolingError("footprint is all zeros, which leaves the window without a cell; set at least one")
@@ -88,16 +88,17 @@ def checked(filter: Filter, shape: Shape, may_be_empty: bool = False) -> Filter:
                 "hold it; give a cval that it can hold, or output=float"
             )
         return filter
-    # Past two turns of the border a box meets nothing new. Dropping whole turns keeps the order in which cells are met.
+    # The extended input is periodic, so a longer box sees no new value. Dropping whole periods keeps the order of ties.
     reach = list(filter.reach)
     for axis in filter.axes:
-        turn = max(2 * (shape[axis] - (filter.modes[axis] == "mirror")), 1)
-        before, after = (min(side, turn + side % turn) for side in reach[axis])
+        period = max(2 * (shape[axis] - (filter.modes[axis] == "mirror")), 1)
+        before, after = (min(side, period + side % period) for side in reach[axis])
         reach[axis] = before, after
     return filter._replace(footprint=None, reach=tuple(reach))
 
 
 def _can_miss_the_input(filter: Filter, shape: Shape) -> bool:
+    """Whether the footprint of some cell lies wholly in the constant border."""
     if filter.has_centre:
         return False
     # A longer axis only has more results whose windows lie wholly inside it.
@@ -134,8 +135,8 @@ def _border_value(filter: Filter, element: str) -> float | None:
     )
 
 
-def _with_room_for_gaps(nodata: NoData, element: str, output: str | None, is_difference: bool) -> str:
-    """The result's type. Any number may be a real difference, so only NaN can mark its gaps."""
+def _type_with_nodata(nodata: NoData, element: str, output: str | None, is_difference: bool) -> str:
+    """The result's type. A difference can be any number, so only NaN can mark its missing cells."""
     if output is None:
         narrow = RANGES[element][1] < 2**16
         return element if element in FLOATS or not is_difference else "float32" if narrow else "float64"

@@ -1,4 +1,4 @@
-"""Jobs on xarray's objects: names become axes, markers become `nodata`, and the coordinates stay."""
+"""Filters xarray's objects: dimension names become axes, fill values become `nodata`, and the coordinates stay."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from .arguments import Arguments, is_sequence
 from .jobs import Operation
 
 Apply = Callable[[Any, Operation, Arguments], Any]
-_OF_VALUES = *MARKERS, "add_offset", "offsets", "valid_range", "valid_min", "valid_max", "actual_range"
-"""Attributes that hold for the cells' values, but not for their differences or their truth."""
+_VALUE_ATTRS = *MARKERS, "add_offset", "offsets", "valid_range", "valid_min", "valid_max", "actual_range"
+"""Attributes that describe the input's values, and are wrong for a difference or a binary result."""
 
 
 def apply(input: Any, operation: Operation, given: Arguments, apply_to_cells: Apply) -> Any:
@@ -37,8 +37,8 @@ def apply(input: Any, operation: Operation, given: Arguments, apply_to_cells: Ap
             try:
                 result[name] = _array(array, operation, given, names, apply_to_cells, name).variable
             except PoolingError as error:
-                way_out = f"or leave it out with input.drop_vars({name!r})"
-                raise type(error)(f"in the variable {name!r}, {error}; {way_out}") from None
+                advice = f"or leave it out with input.drop_vars({name!r})"
+                raise type(error)(f"in the variable {name!r}, {error}; {advice}") from None
     return result
 
 
@@ -61,16 +61,16 @@ def _array(
     variable, nodata = _with_one_marker(array.variable, given.nodata, name)
     result = array.copy(deep=False, data=apply_to_cells(variable.data, operation, given._replace(nodata=nodata)))
     result.attrs, result.encoding = dict(variable.attrs), dict(variable.encoding)
-    if is_new := given.is_binary or operation.less is not None:
-        stale = (*_OF_VALUES, "scale_factor", "scales") if given.is_binary else _OF_VALUES
+    if has_new_values := given.is_binary or operation.minus is not None:
+        stale = (*_VALUE_ATTRS, "scale_factor", "scales") if given.is_binary else _VALUE_ATTRS
         result.attrs = {key: value for key, value in result.attrs.items() if key not in stale}
-    if is_new or result.dtype != array.dtype or "constant" in str(given.mode):
+    if has_new_values or result.dtype != array.dtype or "constant" in str(given.mode):
         result.encoding = {key: value for key, value in result.encoding.items() if key not in PACKING}
     return result
 
 
 def _with_one_marker(variable: xarray.Variable, nodata: Any, name: Hashable) -> tuple[xarray.Variable, Any]:
-    """Pooling each cell by itself settles the markers as pooling does, and rewrites the attributes to match."""
+    """A pooling with a window of one cell merges the markers by pooling's rules, and rewrites the attributes."""
     markers, given = [*stated_markers(variable)], parse_nodata(nodata)
     if (given or len(markers) > (variable.dtype.kind in "iu")) and variable.ndim and variable.size:
         each_cell = Request(parse_window(1, 1, 1, 0, 1, False), axes=(-1,), nodata=given)
@@ -81,8 +81,8 @@ def _with_one_marker(variable: xarray.Variable, nodata: Any, name: Hashable) -> 
 
 def _check_packing(attrs: dict[Any, Any], is_binary: bool) -> None:
     scales, offsets = (np.ravel(attrs.get(many, attrs.get(one, 0))) for many, one in _SCALING)
-    is_turned = str(attrs.get("_Unsigned")).lower() in ("true", "false") or (scales < 0).any()
-    if is_turned or len({*scales}) > 1 or len({*offsets}) > 1 or (is_binary and offsets.any()):
+    is_reordered = str(attrs.get("_Unsigned")).lower() in ("true", "false") or (scales < 0).any()
+    if is_reordered or len({*scales}) > 1 or len({*offsets}) > 1 or (is_binary and offsets.any()):
         raise PoolingError(
             "input holds packed numbers, which do not compare as their values do; decode them first with "
             "xarray.decode_cf, or with mask_and_scale=True when the file is opened"

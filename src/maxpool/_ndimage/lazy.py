@@ -1,4 +1,4 @@
-"""Jobs on Dask arrays: each block does the whole job, with a halo as deep as all of its steps reach."""
+"""Filters Dask arrays. Each block runs the whole `Job`, with a halo as deep as its filters reach in all."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .._arrays import numpy
 from .._arrays.intake import is_masked
 from .._core.errors import PoolingError
 from . import arrays
-from .arguments import Arguments, numeric
+from .arguments import Arguments, numeric_array
 from .jobs import Job, Operation, plan
 
 da: Any = dask.array
@@ -37,16 +37,16 @@ def apply(input: Any, operation: Operation, given: Arguments) -> Any:
         return da.from_array(np.empty_like(meta, shape=shape), input.chunks, asarray=False)
     inputs, chunks, depth, boundary = [input], list(input.chunks), {}, {}
     if given.mask is not None:
-        mask = given.mask if isinstance(given.mask, da.Array) else da.from_array(numeric("mask", given.mask), -1)
+        mask = given.mask if isinstance(given.mask, da.Array) else da.from_array(numeric_array("mask", given.mask), -1)
         inputs.append(arrays.check_shape("mask", mask, input))
-    chains = [steps for steps in (job.steps, job.less) if steps]
+    chains = [steps for steps in (job.steps, job.minus) if steps]
     for axis, (length, mode) in enumerate(zip(shape, chains[0][0].modes, strict=True)):
         reach = max(sum(max(step.reach[axis]) for step in steps) for steps in chains)
         depth[axis] = reach * job.iterations if len(chunks[axis]) > 1 else 0
         if depth[axis] >= length:
             chunks[axis], depth[axis] = (length,), 0
         chunks[axis] = tuple(filter(None, chunks[axis]))
-        # A block at the array's edge makes its own border, but for one that wraps.
+        # A block at the array's edge makes its own border. Only "wrap" needs cells from another block.
         boundary[axis] = "periodic" if mode == "wrap" and depth[axis] else "none"
     inputs = [each.rechunk(tuple(chunks)) for each in inputs]
     options = {"depth": depth, "boundary": boundary, "meta": meta, "dtype": meta.dtype}

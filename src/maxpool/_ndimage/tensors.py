@@ -1,4 +1,4 @@
-"""Jobs on tensors. Plain ones on the CPU go through our kernels, and the others through torch's operators."""
+"""Filters tensors. Plain CPU tensors go through our kernels, and all others through torch's operators."""
 
 import dataclasses
 import math
@@ -18,12 +18,12 @@ from .._core.filters import Filter
 from .._core.geometry import Spreading
 from .._core.nodata import NoData
 from .._torch import eager, router
-from .._torch.elements import NAMES, WIDE_UNSIGNED, worst
+from .._torch.elements import NAMES, WIDE_UNSIGNED, as_signed, worst
 from .._torch.fallback import indexing
 from .._torch.internals import hide_from_dynamo, interceptor, is_exporting
 from .._torch.memory import check_storage, span_of
 from . import arrays
-from .arguments import Arguments, WrongType, numeric
+from .arguments import Arguments, WrongType, numeric_array
 from .composed import composed
 from .evaluation import evaluate
 from .jobs import RANGES, Job, Operation, checked, holds, plan
@@ -31,7 +31,7 @@ from .native import filter_array
 
 DTYPES = {name: dtype for dtype, name in NAMES.items()}
 BACKEND = dataclasses.replace(numpy.THREADED, planner=eager.backend_for(None).planner)
-"""NumPy's view of a tensor, on torch's threads."""
+"""Kernels get a NumPy view of the tensor, and run on torch's threads."""
 
 
 def apply(input: Tensor, operation: Operation, given: Arguments) -> Tensor:
@@ -45,14 +45,14 @@ def apply(input: Tensor, operation: Operation, given: Arguments) -> Tensor:
     dtype = given.output if out is None else arrays.check_shape("output", out, input).dtype
     output = NAMES[dtype] if isinstance(dtype, torch.dtype) and dtype in NAMES else arrays.type_name(dtype)
     is_plain, problem = _is_plain(input), (tuple(input.shape), NAMES[input.dtype], output)
-    job = (arrays.planned if is_plain else plan)(operation, given, *problem)
+    job = (arrays.cached_plan if is_plain else plan)(operation, given, *problem)
     if mask is not None:
-        mask = mask if isinstance(mask, Tensor) else torch.from_numpy(numeric("mask", mask) != 0)
+        mask = mask if isinstance(mask, Tensor) else torch.from_numpy(numeric_array("mask", mask) != 0)
         mask = arrays.check_shape("mask", mask, input).to(input.device, torch.bool)
-    if is_plain and "bfloat16" not in problem and (job.is_binary or not _is_recorded(input)):
+    if is_plain and "bfloat16" not in problem and (job.is_binary or not _needs_grad(input)):
         result = _as_arrays(input, job, mask)
     else:
-        result = evaluate(Tensors(), input, job, mask)
+        result = evaluate(TorchOps(), input, job, mask)
     if out is None:
         return result
     try:
@@ -61,20 +61,20 @@ def apply(input: Tensor, operation: Operation, given: Arguments) -> Tensor:
         raise PoolingError(f"output cannot be written: {error}") from None
 
 
-class Tensors:
+class TorchOps:
     def filtered(self, cells: Tensor, filter: Filter, out: Any = None) -> Any:
-        if filter.has_pooling and _only_repeats_edges(filter) and cells.numel():
-            # Its gradient is quicker, and saves a byte for each cell where ours saves eight.
+        if filter.has_pooling and _equals_padding(filter) and cells.numel():
+            # Pooling has a faster backward pass, and keeps one byte per cell for it where a filter keeps eight.
             padding = tuple([filter.reach[axis] for axis in filter.axes])
             return router.pool(cells, filter.pooling(padding)).to(cells.dtype)
-        records = _is_recorded(cells)
+        needs_grad = _needs_grad(cells)
         if is_dynamo_compiling() and not is_exporting() and not interceptor(cells, in_graph=True):
             footprint = None if filter.footprint is None else torch.from_numpy(filter.footprint.copy())
             reach, nodata = [side for sides in filter.reach for side in sides], filter.nodata and filter.nodata.value
-            options = " ".join(filter.modes), filter.cval, nodata, filter.is_minimum, records
+            options = " ".join(filter.modes), filter.cval, nodata, filter.is_minimum, needs_grad
             return _operator(cells, footprint, reach, *options)[0]
         if _is_plain(cells):
-            return _recorded(cells, filter) if records else _by_kernels(cells, filter, False)[0]
+            return _with_autograd(cells, filter) if needs_grad else _by_kernels(cells, filter, False)[0]
         # Transforms such as `torch.func.jvp` do not show in `requires_grad`.
         values, winners = _by_torch(cells.detach(), filter, cells.is_floating_point())
         if winners is None:
@@ -89,7 +89,8 @@ class Tensors:
             result = (minuend.to(wide) - subtrahend.to(wide)).to(dtype)
         elif minuend.is_floating_point():
             exact = minuend.double() - subtrahend.double()
-            result = torch.where(exact >= most, _low_bits(most), exact.clamp(min=least).to(dtype).long()).to(dtype)
+            truncated = exact.clamp(min=least).to(dtype).long()
+            result = torch.where(exact >= most, as_signed(most, dtype), truncated).to(dtype)
         else:
             one, other = _ordered(minuend), _ordered(subtrahend)
             above, below = (torch.maximum(one, other) - each for each in (other, one))
@@ -112,7 +113,7 @@ class Tensors:
         return torch.equal(one, other)
 
 
-class _Recorded(torch.autograd.Function):
+class _FilterFunction(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, cells: Tensor, filter: Filter) -> Tensor:
         values, winners = _by_kernels(cells, filter, True)
@@ -121,25 +122,25 @@ class _Recorded(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _summed(router.spread, gradient, ctx.saved_tensors[0]), None
+        return _input_gradient(router.spread, gradient, ctx.saved_tensors[0]), None
 
 
-_recorded: Any = _Recorded.apply
+_with_autograd: Any = _FilterFunction.apply
 
 
-def _summed(spread: Callable[..., Tensor], gradient: Tensor, winners: Tensor) -> Tensor:
-    """Each cell's share of the gradient, added up in row-major order."""
+def _input_gradient(spread: Callable[..., Tensor], gradient: Tensor, winners: Tensor) -> Tensor:
+    """The input's gradient: each output's is added to its winner, in row-major order."""
     flat = (gradient.numel(),)
     return spread(gradient.reshape(flat), winners.reshape(flat), Spreading(flat, (0,), flat, True)).view(gradient.shape)
 
 
-def _only_repeats_edges(filter: Filter) -> bool:
+def _equals_padding(filter: Filter) -> bool:
     """Whether the border leaves every window's winner as it is."""
     pairs = zip(filter.modes, filter.reach, strict=True)
     return all(mode == "nearest" or (mode == "reflect" and max(sides) <= 1) for mode, sides in pairs)
 
 
-def _is_recorded(cells: Tensor) -> bool:
+def _needs_grad(cells: Tensor) -> bool:
     return cells.requires_grad and torch.is_grad_enabled()
 
 
@@ -192,17 +193,13 @@ def _compared_as(cells: Tensor, filter: Filter, has_winners: bool) -> Tensor:
 
 
 def _ordered(cells: Tensor) -> Tensor:
-    """Integers as int64, in the same order and as far apart."""
+    """Integers as int64, with their order and their differences preserved."""
     return cells.long() ^ -(2**63) if cells.dtype == torch.uint64 else cells.long()
 
 
 def _at_most(distance: Tensor, limit: float) -> Tensor:
-    """Both are unsigned, and the distance is held as int64."""
-    return torch.where((distance ^ -(2**63)) > limit - 2**63, _low_bits(limit), distance)
-
-
-def _low_bits(number: float) -> float:
-    return number - 2**64 if number >= 2**63 else number
+    """The unsigned minimum of the two, where `distance` holds its bits in int64."""
+    return torch.where((distance ^ -(2**63)) > limit - 2**63, as_signed(limit, torch.uint64), distance)
 
 
 @torch.library.custom_op(
@@ -213,13 +210,14 @@ def _low_bits(number: float) -> float:
 )
 def _operator(input: Tensor, footprint: Any, reach: Any, modes: str, cval: Any, nodata: Any, *flags: bool) -> Any:
     """Anybody can call an operator, and the kernels check nothing."""
+    is_minimum, has_winners = flags
     sides, marker = tuple(zip(reach[::2], reach[1::2], strict=True)), None if nodata is None else NoData(nodata)
     cells = None if footprint is None else footprint.cpu().numpy() != 0
     sizes = tuple([before + after + 1 for before, after in sides])
     if len(sides) != input.dim() or min(reach, default=0) < 0 or (cells is not None and cells.shape != sizes):
         raise PoolingError(f"reach={reach} describes no window; call maxpool's functions, not its operators")
-    filter = checked(Filter(cells, sides, tuple(modes.split()), cval, marker, flags[0]), input.shape)
-    values, winners = (_by_kernels if input.is_cpu else _by_torch)(input, filter, flags[1])
+    filter = checked(Filter(cells, sides, tuple(modes.split()), cval, marker, is_minimum), input.shape)
+    values, winners = (_by_kernels if input.is_cpu else _by_torch)(input, filter, has_winners)
     return values.contiguous(), input.new_empty(0, dtype=torch.int64) if winners is None else winners.contiguous()
 
 
@@ -236,7 +234,7 @@ def _gradient(ctx: Any, gradient: Tensor, _: Any) -> tuple[Any, ...]:
     from .._torch import operators  # It loads Inductor, which takes a second.
 
     spread: Any = partial(operators.spread, order=(0,)) if gradient.is_cpu else router.spread
-    return _summed(spread, gradient, ctx.saved_tensors[0]), *[None] * 7
+    return _input_gradient(spread, gradient, ctx.saved_tensors[0]), *[None] * 7
 
 
 _operator.register_autograd(_gradient, setup_context=_save_winners)
