@@ -38,11 +38,11 @@ def summary(results: Sequence[Result]) -> str:
         if asked := leads(far_from_a_copy):
             left_out = f"leaving out {len(results) - len(far_from_a_copy)} within {NEAR_A_COPY} copies"
             lines.append(f"The least lead is {times(min(asked.values()))}, {left_out}.")
-        lines.append(_attendance(results))
+        lines.append(_rows_run_by_peer(results))
     return paragraphs("\n".join(lines), report.gain(results), least_leads(far_from_a_copy), most_copies(results))
 
 
-def _attendance(results: Sequence[Result]) -> str:
+def _rows_run_by_peer(results: Sequence[Result]) -> str:
     """A lead says less where the strongest peer could not run."""
     rows_run = Counter(name for result in results for name in result.seconds)
     counts = ", ".join(f"{peer.name} {rows_run[peer.name]}" for peer in PEERS if peer.name in rows_run)

@@ -131,7 +131,7 @@ def _tables(folder: Path, share: float) -> Iterator[Sequence[str]]:
 
 
 def cost_of(program: str, *arguments: object) -> Cost:
-    os.sync()  # Or the command's own sync would wait for the input to reach the disk.
+    os.sync()  # Otherwise the command's own sync would wait for the input to reach the disk.
     screen, terminal = os.openpty()
     shown = bytearray()
 

@@ -26,7 +26,7 @@ TYPES = "uint8", "uint16", "float32"
 MODES = "reflect", "mirror", "nearest", "constant", "wrap"
 BOXES = 3, 8, 15, 51
 MOST_SCIPY_TAPS = 10**9
-"""SciPy looks at every cell of every window, and sits out if those are more."""
+"""SciPy reads every cell of every window, so it is skipped on problems with more reads than this."""
 HEADER = "footprint", "input", "maxpool ms", "OpenCV ms", "SciPy ms", "lead, OpenCV", "lead, SciPy"
 CONDITIONS = "1 thread, NumPy arrays"
 

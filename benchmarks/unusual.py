@@ -1,4 +1,4 @@
-"""Problems off the beaten track, where a general kernel could fall behind torch's."""
+"""Unusual problems, where a general kernel could fall behind torch's."""
 
 from __future__ import annotations
 

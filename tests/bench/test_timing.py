@@ -63,7 +63,7 @@ def test_a_slow_contender_sits_out_the_later_rounds(clock):
 
 def test_a_turn_waits_for_the_last_contenders_workers(clock):
     timing.race({name: clock.contender(name, 1e-3, spins=0.05) for name in "ab"}, 0.2, threads=2)
-    untimed_first_calls = 2 * timing.SETTLING_CALLS
+    untimed_first_calls = 2 * timing.WARM_UP_CALLS
     assert "disturbed" not in clock.log[untimed_first_calls:]
 
 

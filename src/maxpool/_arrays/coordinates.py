@@ -70,7 +70,7 @@ def bounds_and_areas(input: XarrayObject, moved: Resampled) -> set[Hashable]:
 
 
 def in_even_chunks(variable: xarray.Variable, others: Sequence[xarray.Variable] = ()) -> xarray.Variable:
-    """As Zarr needs. Chunk sizes come from the others where they have any, as xarray wants all chunked alike."""
+    """Zarr needs even chunks. Their sizes come from `others` where possible, as xarray wants all chunked alike."""
     if not variable.chunks:
         return variable
     sizes = {dim: max(*chunks, 1) for each in (variable, *others) for dim, chunks in each.chunksizes.items()}
@@ -83,7 +83,7 @@ def _words(variable: Any, *keys: str) -> list[str]:
 
 
 def _geographic_kind(attrs: dict[Any, Any]) -> str | None:
-    """By the CF conventions."""
+    """Whether the CF conventions make this a longitude or a latitude."""
     units, name = str(attrs.get("units")), str(attrs.get("standard_name")).removeprefix("grid_")
     for kind, direction in (("longitude", "E|east"), ("latitude", "N|north")):
         # A bearing is often in "degrees_north" too.
@@ -93,7 +93,7 @@ def _geographic_kind(attrs: dict[Any, Any]) -> str | None:
 
 
 def _decoded(variable: xarray.Variable) -> xarray.Variable:
-    """With NaN for its own `_FillValue`, which must not be averaged with a real coordinate."""
+    """The variable with NaN for its `_FillValue`, which must not be averaged with a real coordinate."""
     if _ENCODED.isdisjoint(variable.attrs) or variable.dtype.kind not in "iuf":
         return variable
     dataset = xarray.Dataset({"own": variable.to_base_variable()})

@@ -28,7 +28,7 @@ def check_default_axes(shape: Shape, request: Request, is_table: bool = False, t
 
 
 def looks_like_photo(shape: Shape, request: Request) -> bool:
-    """Or like anything else with a few channels last, such as a mask, a video or stereo sound."""
+    """Whether it seems to have a few channels last, as a photo, a mask, a video or stereo sound has."""
     window = request.window
     if len(shape) <= window.rank or shape[-2] < LEAST_SIDE or not 1 <= shape[-1] <= 4:
         return False

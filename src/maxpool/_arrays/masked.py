@@ -1,4 +1,4 @@
-"""Masked arrays. Kernels know no mask, so masked cells are filled with a value that cannot win."""
+"""Pools masked arrays. Kernels take no mask, so masked cells are filled with a value that cannot win."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""NumPy arrays and nested lists: read where they lie, and pooled into an array with the same order of axes."""
+"""Pools NumPy arrays and nested lists. The result's axes have the same order in memory as the input's."""
 
 from __future__ import annotations
 
@@ -29,10 +29,10 @@ INDEX = np.dtype(np.int64)
 
 
 def axis_order(shape: Shape, strides: Shape) -> Order:
-    """The axes from the outermost in memory to the innermost. Those whose stride says nothing keep their places."""
-    telling = [dim for dim, size in enumerate(shape) if size > 1 and strides[dim] != 0]
-    by_stride = iter(sorted(telling, key=lambda dim: -abs(strides[dim])))
-    return tuple(next(by_stride) if dim in telling and 0 not in shape else dim for dim in range(len(shape)))
+    """The axes from the outermost in memory to the innermost. Broadcast axes and those of size 1 keep their places."""
+    strided = [dim for dim, size in enumerate(shape) if size > 1 and strides[dim] != 0]
+    by_stride = iter(sorted(strided, key=lambda dim: -abs(strides[dim])))
+    return tuple(next(by_stride) if dim in strided and 0 not in shape else dim for dim in range(len(shape)))
 
 
 def _allocator(shape: Shape, steps: Shape) -> Callable[[np.dtype[Any]], Array]:
@@ -66,7 +66,7 @@ def pool(input: Any, request: Request, out: Any = None, backend: Backend = THREA
 def _bind(
     backend: Backend, request: Request, dtype: np.dtype[Any], shape: Shape, strides: Shape, out: Shape | None
 ) -> Callable[[Array, Array | None], Any]:
-    """What to call with the array and `out`."""
+    """The function to call with the array and `out`. The argument `out` here is its strides."""
     check_element(dtype, "input")
     check_default_axes(shape, request)
     request.fit(shape)
@@ -136,7 +136,7 @@ def _steps(strides: Shape, dtype: np.dtype[Any]) -> Shape:
 
 
 def _checked_out_strides(out: Any, array: Array, request: Request) -> Shape | None:
-    """None if kernels cannot write to it."""
+    """The strides of `out` in elements, or None if kernels cannot write to it directly."""
     check_element(array.dtype, "input")
     check_default_axes(array.shape, request)
     shape = request.fit(array.shape).output_shape

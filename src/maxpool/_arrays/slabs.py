@@ -45,7 +45,7 @@ class Writable(Protocol):
 
 
 class Slab(NamedTuple):
-    """The `box` of the result that is made at one time, from pieces of the window that are at most `kernel` in size."""
+    """The `box` of the result that is made at one time, from pieces of the window that are at most `kernel_size`."""
 
     box: Box
     kernel_size: Shape
@@ -127,7 +127,7 @@ def _extent(axis: Axis, count: int, beyond: int) -> int:
 
 
 def _parts(axis: Axis, windows: slice, most_taps: int) -> Iterator[Part]:
-    """The same windows again and again, each time with the next of their taps that can reach the input."""
+    """Split the windows' taps that can reach the input into groups of `most_taps`, and give a part for each."""
     first, stop = axis.taps(windows.stop - 1).start, axis.taps(windows.start).stop
     for tap in range(first, stop, most_taps) or [0]:
         piece = axis._replace(

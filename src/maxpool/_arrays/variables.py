@@ -85,7 +85,7 @@ def stated_markers(variable: xarray.Variable) -> dict[NoData, str]:
     markers: dict[NoData, str] = {}
     for attribute in () if variable.dtype == bool else MARKERS:
         for value in np.ravel(variable.attrs.get(attribute, ())).tolist():
-            # What is no number, or none that the type can hold, marks no cell.
+            # A marker is ignored unless it is a number that the type can hold.
             with suppress(TypeError, ValueError):
                 if marker := _held(value if isinstance(value, int) else float(value), variable):
                     markers.setdefault(marker, attribute)

@@ -10,7 +10,7 @@ from .problem import Problem, aligned_bytes
 
 
 def copies(problem: Problem, with_torch: bool) -> list[Callable[[], object]]:
-    """The faster counts. NumPy's copy can bypass the cache but has one thread; torch's has them all."""
+    """The faster of these is the limit. NumPy's copy can bypass the cache but has one thread; torch's has them all."""
     count = problem.workload.bytes_moved(problem.mode) // 2
     source, target = aligned_bytes(count), aligned_bytes(count)
     # Pages that were never written all map to one page of zeros, which is always in the cache.

@@ -90,7 +90,7 @@ def measure(workload: Workload, settings: Settings) -> Result:
         result = Result(workload)
         ours = maxpool_on_tensors(problem) if settings.tensors else maxpool_on_numpy(problem)
         expected = ours.read(ours.call())
-        trials = [trial for peer in settings.peers for trial in _qualify(peer, problem, expected, result)]
+        trials = [trial for peer in settings.peers for trial in _correct_trials(peer, problem, expected, result)]
         del expected
         entries = [(OURS, ours.call), *_worth_racing(trials, settings, result)]
         if settings.earlier:
@@ -105,7 +105,7 @@ def measure(workload: Workload, settings: Settings) -> Result:
     return result
 
 
-def _qualify(peer: Peer, problem: Problem, expected: Sequence[Array], result: Result) -> list[Trial]:
+def _correct_trials(peer: Peer, problem: Problem, expected: Sequence[Array], result: Result) -> list[Trial]:
     """The peer's calls that give the right answer. If there is none, `result` says why."""
     try:
         trials = [trial for setup in peer.set_up(problem) if (trial := _try(peer, setup, expected))]
@@ -131,7 +131,7 @@ def _try(peer: Peer, setup: Setup, expected: Sequence[Array]) -> Trial | None:
 def _worth_racing(
     trials: Sequence[Trial], settings: Settings, result: Result
 ) -> list[tuple[str, Callable[[], object]]]:
-    """The others' times go straight into `result`."""
+    """The calls that are fast enough to time repeatedly. The times of the others go straight into `result`."""
     quickest = min((trial.seconds for trial in trials), default=0.0)
     entries = []
     for peer, call, seconds in trials:

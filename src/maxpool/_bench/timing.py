@@ -17,9 +17,9 @@ Name = TypeVar("Name", bound=Hashable)
 ROUNDS = 7
 LEAST_ROUNDS = 3
 # torch's allocator gives each of the first several results memory that was never touched, which is slow.
-SETTLING_CALLS = 12
+WARM_UP_CALLS = 12
 # The part of a turn that brings the contender's own data into the cache and wakes its threads.
-WARM_UP = 0.2
+WARM_UP_SHARE = 0.2
 # In seconds: a call that is too long for its first moments to matter, and so gets no warm-up.
 LONG_CALL = 0.1
 # Short calls are repeated until a sample is this long, so that reading the clock does not count.
@@ -39,7 +39,7 @@ def race(
 ) -> dict[Name, float]:
     """The median seconds per call of each, from about `seconds` in all.
 
-    Each gets an equal share of the time. One whose calls are long sits out, once it has had `LEAST_ROUNDS` turns.
+    Each gets an equal share of the time. One whose calls are long stops after `LEAST_ROUNDS` turns.
     `synchronize` waits for a device. A contender runs inside `context(name)`, which is entered outside the timing.
     """
     share = seconds / len(calls)
@@ -48,7 +48,7 @@ def race(
         estimates = {}
         for name, call in calls.items():
             with context(name):
-                estimates[name] = _settle(call, share, synchronize)
+                estimates[name] = _warm_up(call, share, synchronize)
         for round in range(ROUNDS):
             for name, call in calls.items():
                 if round >= LEAST_ROUNDS and estimates[name] >= LONG_CALL:
@@ -97,10 +97,10 @@ def using_threads(count: int) -> Iterator[None]:
             set_threads(before)
 
 
-def _settle(call: Callable[[], object], share: float, synchronize: Callable[[], object] | None) -> float:
+def _warm_up(call: Callable[[], object], share: float, synchronize: Callable[[], object] | None) -> float:
     """The time of the last of a few calls that do not count."""
     deadline = perf_counter() + 2 * share
-    for _ in range(SETTLING_CALLS):
+    for _ in range(WARM_UP_CALLS):
         seconds = time_calls(call, 1, synchronize)
         if perf_counter() > deadline:
             break
@@ -121,5 +121,5 @@ def _turn(
         return times
 
     if estimate < LONG_CALL:
-        samples(seconds * WARM_UP)
-    return statistics.median(samples(seconds * (1 - WARM_UP)))
+        samples(seconds * WARM_UP_SHARE)
+    return statistics.median(samples(seconds * (1 - WARM_UP_SHARE)))

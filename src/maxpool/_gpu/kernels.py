@@ -199,7 +199,7 @@ def _comparable(value: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def _rounded(total: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor:
-    """To the nearest number, and from a tie to the even one."""
+    """Round to nearest, with ties to even."""
     if DTYPE.is_bf16():
         bits = total.to(tl.uint32, bitcast=True)
         bits = tl.where(total == total, bits + 0x7FFF + (bits >> 16 & 1), bits)

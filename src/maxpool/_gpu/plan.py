@@ -55,10 +55,10 @@ class Cycle(NamedTuple):
     and reads the cell `taps` taps earlier.
     """
 
-    spacing: int  # Of the cells that any window reads.
+    spacing: int  # The step between the cells that any window reads.
     windows: int
     taps: int
-    inverse: int  # Of `windows`, modulo `taps`.
+    inverse: int  # The inverse of `windows`, modulo `taps`.
 
 
 class Reach(NamedTuple):

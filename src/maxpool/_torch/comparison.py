@@ -27,7 +27,7 @@ from torch.utils._pytree import tree_leaves
 
 from .._core.errors import PoolingError
 from .internals import as_plain
-from .patch import Patch, is_installed, set_aside
+from .patch import Patch, is_installed, suspend_patches
 from .snapshot import Snapshot, global_generators, moved_by_this_thread
 
 SECONDS = 3.0
@@ -113,10 +113,10 @@ def measure(function: Callable[..., object], args: tuple[Any, ...], kwargs: dict
 
     with ExitStack() as stack:
         stack.callback(put_back)
-        stack.enter_context(set_aside())
+        stack.enter_context(suspend_patches())
         stack.enter_context(torch.no_grad() if is_inference else nullcontext())
         if _LOG_LEVEL not in os.environ:
-            os.environ[_LOG_LEVEL] = "6"  # Or the profiler logs that it starts and stops.
+            os.environ[_LOG_LEVEL] = "6"  # Otherwise the profiler logs that it starts and stops.
             stack.callback(os.environ.pop, _LOG_LEVEL, None)
         try:
             with _saving_what_runs(snapshot) as modes:

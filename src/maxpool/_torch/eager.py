@@ -19,13 +19,13 @@ from .._cpu import BorrowedThreads, CpuPlanner
 from .elements import NAMES
 from .fallback import indexing, torch_ops
 from .internals import bare_apply, empty_on_cpu, interceptor, is_checkpointing, parallel_for_address
-from .layout import axis_order, torchs_orders
+from .layout import axis_order, torch_axis_orders
 from .memory import allocator, check_storage, span_of, with_strides
 
-_TAPS, _INDICES = Winners.TAPS, Winners.INDICES  # An enum is slow to look into.
+_TAPS, _INDICES = Winners.TAPS, Winners.INDICES  # Looking up an enum's member is slow.
 WINNER_TYPES = {_TAPS: torch.uint8, _INDICES: torch.int64}
 
-# Each call comes with the number of cells that its input spans in its storage, and their size.
+# A bound call, the number of elements that its input spans in its storage, and the size of one.
 _Bound: TypeAlias = tuple[BoundPooling, int, int]
 _bound: dict[object, _Bound] = {}
 
@@ -43,7 +43,7 @@ def gpu_of(tensor: Tensor) -> torch.device | None:
 
 
 def pool(input: Tensor, request: Request, out: Tensor | None = None, as_torch: bool = False) -> Any:
-    """`out` is checked, so it never comes with a gradient. `as_torch` asks for torch's strides and limits."""
+    """The caller has checked `out`, so it needs no gradient. `as_torch` asks for torch's strides and refusals."""
     saved = None  # The winners that backward will get.
     if input.requires_grad and is_recording():
         saved = _INDICES if is_checkpointing() else _TAPS
@@ -68,7 +68,7 @@ def _bind(input: Tensor, request: Request, saved: Winners | None, out_strides: S
     if not as_torch:
         order = gradient_order = axis_order(shape, strides, request.window.rank)
     elif torch_ops.accepts(input, shape, request):
-        order, gradient_order = torchs_orders(request, input, saved is not None)
+        order, gradient_order = torch_axis_orders(request, input, saved is not None)
     else:
         raise PoolingError("torch refuses this call")
     if saved and not request.winners:
@@ -142,7 +142,7 @@ class MaxPool(torch.autograd.Function):
         ctx.call = call
         if saved is _TAPS:
             ctx.save_for_backward(winners)
-        # A checkpoint may run torch's kernel in the other pass, so both must save alike. To torch a row is a plane.
+        # A checkpoint may run torch's kernel in the other pass, so save what torch saves. It pools 1-D as 2-D.
         elif call.request.window.rank == 1:
             ctx.save_for_backward(input.unsqueeze(-2), winners.unsqueeze(-2))
         else:

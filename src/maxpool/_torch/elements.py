@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.masked import MaskedTensor
 
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
-# The integers that torch has every operator for, and those that it has few for.
+# Torch has every operator for the first of these groups, and few for the second.
 INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
 # The name that NumPy, and so the kernels, give each type.

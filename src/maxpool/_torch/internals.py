@@ -1,4 +1,4 @@
-"""What eager calls and the patch ask of torch's private parts, above all whether anything intercepts a call.
+"""The private torch APIs that eager calls and the patch use, mainly to tell whether anything intercepts a call.
 
 Our kernels work on bare addresses, so they may run only where nothing expects to see the work go by as operators.
 """
@@ -50,9 +50,9 @@ except (ImportError, AttributeError) as error:
 
 
 def interceptor(tensor: Tensor, in_graph: bool = False) -> str | None:
-    """Who needs this call to be made of torch's operators; None if nobody.
+    """The mode, transform or kind of tensor that needs this call to use torch's operators, or None.
 
-    `in_graph` asks only for those who would not do with our operators either. `torch.compile` can read that part.
+    With `in_graph`, only those count that cannot use our custom operators either. Dynamo can trace that part.
     """
     if not _CAN_PROBE:
         return "torch version"
@@ -109,13 +109,13 @@ def is_fake(tensor: Tensor) -> bool:
 
 
 def is_checkpointing() -> bool:
-    """Whether saved tensors go to a non-reentrant checkpoint, in its forward pass or in the repeat of that."""
+    """Whether saved tensors go to a non-reentrant checkpoint, in its forward pass or in its recomputation."""
     hooks = _top_saved_tensors_default_hooks(False) if _CAN_PROBE else None
     return hooks is not None and getattr(hooks[0], "__module__", None) == "torch.utils.checkpoint"
 
 
 def is_exporting() -> bool:
-    """By `torch.export` or `jit.trace`. Dynamo runs this: before torch 2.12 it would take torch's own for true."""
+    """Whether `torch.export` or `jit.trace` is running. Before torch 2.12, Dynamo reads torch's own check as true."""
     return torch.compiler.is_exporting() or torch._C._get_tracing_state() is not None
 
 

@@ -22,12 +22,12 @@ def is_channels_last(shape: Shape, strides: Shape, rank: int) -> bool:
 
 
 def is_channels_last_row(shape: Shape, strides: Shape) -> bool:
-    """The same for 1-D pooling, where torch takes it for that of planes of one row."""
+    """The same for 1-D pooling, which torch runs as 2-D pooling of planes with one row."""
     return is_channels_last((*shape[:-1], 1, shape[-1]), (*strides[:-1], shape[-1] * strides[-1], strides[-1]), 2)
 
 
 def is_channels_last_volume(input: Tensor) -> bool:
-    """Whether a volume without a batch axis has its channels last, and no gaps."""
+    """Whether a volume without a batch axis is dense and has its channels last."""
     return not input.is_contiguous() and input.movedim(0, -1).is_contiguous()
 
 
@@ -36,12 +36,12 @@ def format_order(ndim: int, channels_last: bool) -> Order:
 
 
 def axis_order(shape: Shape, strides: Shape, rank: int) -> Order:
-    """How the result of pooling such a tensor lies."""
+    """The order in memory of the result's axes, for an input with these strides."""
     return format_order(len(shape), is_channels_last(shape, strides, rank))
 
 
-def torchs_orders(request: Request, input: Tensor, records: bool) -> tuple[Order, Order]:
-    """How torch lays out the result and the gradient. Programs view them, and dropout draws in their order."""
+def torch_axis_orders(request: Request, input: Tensor, needs_grad: bool) -> tuple[Order, Order]:
+    """How torch lays out the result and the gradient. A later `view` or a seeded dropout depends on that."""
     shape, strides, planar = input.shape, input.stride(), format_order(input.dim(), channels_last=False)
     rank = request.window.rank
     if rank == 3 and isinstance(request.window, Bins):
@@ -49,7 +49,7 @@ def torchs_orders(request: Request, input: Tensor, records: bool) -> tuple[Order
     if rank == 3 and input.dim() == 4 and is_channels_last_volume(input):
         return (1, 2, 3, 0), planar
     if rank == 1:
-        order = format_order(input.dim(), records and is_channels_last_row(shape, strides))
+        order = format_order(input.dim(), needs_grad and is_channels_last_row(shape, strides))
     else:
         order = axis_order(shape, strides, rank)
     return order, order

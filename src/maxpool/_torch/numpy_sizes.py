@@ -1,4 +1,4 @@
-"""NumPy's integers as sizes under `torch.compile`, which takes them for arrays whose content it may not look at."""
+"""NumPy's integers as sizes under `torch.compile`, which treats them as arrays with unknown values."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from torch._dynamo.guards import GuardBuilder, install_guard
 
 
 def as_constants(sizes: Any) -> Any:
-    """The sizes, at any depth, as Python's integers. A call with others compiles again."""
+    """The sizes, at any depth, as Python's integers. A call with other values is recompiled."""
     if isinstance(sizes, (tuple, list)):
         return tuple([as_constants(size) for size in sizes])
     if not isinstance(sizes, np.ndarray):

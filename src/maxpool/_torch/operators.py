@@ -1,6 +1,6 @@
 """Our kernels as the operators `torch.ops.maxpool.*`, for compiled graphs and some calls in checkpoints.
 
-An operator cannot take a `Request`, so it travels as a word, a list of sizes that may be symbolic, and its options.
+An operator cannot take a `Request`, so it is passed as a string, a list of sizes that may be symbolic, and its options.
 """
 
 import marshal
@@ -46,9 +46,9 @@ def pool(input: Tensor, request: Request) -> Any:
     return pooled[0] if isinstance(pooled, tuple) and request.winners is Winners.NONE else pooled
 
 
-def pooling_call(request: Request, records: bool) -> tuple[Any, tuple[Any, ...]]:
-    """The operator, and its arguments after the input. For a call that autograd records, it gives winners too."""
-    if request.winners is Winners.NONE and not records:
+def pooling_call(request: Request, needs_grad: bool) -> tuple[Any, tuple[Any, ...]]:
+    """The operator, and its arguments after the input. If a gradient is needed, it returns the winners too."""
+    if request.winners is Winners.NONE and not needs_grad:
         return torch.ops.maxpool.pool.default, _encode(request)
     taps = request.winners is Winners.NONE and request.nodata is None
     return torch.ops.maxpool.pool_with_winners.default, (*_encode(request), taps)

@@ -32,10 +32,10 @@ def check_out_memory(out: Tensor, input: Tensor) -> None:
         raise PoolingError("out was made in inference mode and is read-only outside it; use out.clone()")
     if not out.is_meta:
         check_storage(out, span_of(out.shape, out.stride()))
-    check_apart(_outline(out), _outline(input))
+    check_apart(_address_view(out), _address_view(input))
 
 
-def _outline(tensor: Tensor) -> np.ndarray[Any, Any]:
+def _address_view(tensor: Tensor) -> np.ndarray[Any, Any]:
     """An array at the tensor's addresses, never to be read. `Tensor.numpy` would forbid resizing it for ever."""
     width = tensor.element_size()
     interface = {

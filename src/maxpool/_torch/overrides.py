@@ -25,8 +25,8 @@ from .memory import check_storage, span_of
 # The dispatcher leaves out the last arguments where they have these values.
 _DEFAULTS = (None, (), 0, 1, False)
 _CPU = ("AutogradCPU", "CPU")
-# Torch makes these operators of others. With a kernel for the CPU they would no longer be taken apart in an export, so
-# ours stands at the last key before that, which is all that a call in inference mode passes.
+# These operators are composite. With a CPU kernel an export would no longer decompose them, so ours is registered at
+# the last dispatch key before CPU, which is the only one that a call in inference mode passes.
 _COMPOSITE = ("AutogradCPU", "BackendSelect")
 
 
@@ -35,10 +35,10 @@ class Operator(NamedTuple):
     rank: int
     kind: Literal["values", "indices", "adaptive", "unpool"]
     keys: tuple[str, ...]
-    """Never a key for which torch has a kernel in Python, such as Meta: ours would replace that for good."""
+    """Never a key for which torch has a kernel in Python, such as Meta: ours would replace it permanently."""
 
 
-# Torch makes its other 1-D functions of the 2-D operators. Unpooling keeps torch's gradient, which is a plain gather.
+# Torch's other 1-D functions call the 2-D operators. Unpooling keeps torch's gradient, which is a plain gather.
 OPERATORS = (
     *(Operator(f"max_pool{rank}d", rank, "values", _COMPOSITE) for rank in (1, 2, 3)),
     *(Operator(f"max_pool{rank}d_with_indices", rank, "indices", _CPU) for rank in (2, 3)),

@@ -42,7 +42,7 @@ class Patch(Counts):
         _hold(self, 1)
 
     def undo(self) -> None:
-        """End this patch. Torch is itself again once every patch has ended; a second call does nothing."""
+        """End this patch. Torch's kernels return once every patch has ended; a second call does nothing."""
         with lock:
             _hold(self, -_state.holds[self])
 
@@ -71,22 +71,22 @@ class Patch(Counts):
 
 
 @contextmanager
-def set_aside() -> Iterator[None]:
+def suspend_patches() -> Iterator[None]:
     """The patches that are in force now are suspended during the block."""
     with lock:
         suspended = Counter(patch for patch in _state.holds if patch not in _state.suspended)
         _state.suspended += suspended
-        _settle()
+        _update_torch()
     try:
         yield
     finally:
         with lock:
             _state.suspended -= suspended
-            _settle()
+            _update_torch()
 
 
 def is_installed() -> bool:
-    """Whether our kernels are in torch's dispatcher, be it only to pass calls on."""
+    """Whether our kernels are in torch's dispatcher, even if they only pass calls on."""
     return _state.library is not None
 
 
@@ -106,7 +106,7 @@ class _Thread(threading.local):
     inside_torch = False
 
     def __init__(self) -> None:
-        """Runs as each thread first looks here."""
+        """Python runs this once in each thread, on its first access."""
         with lock:
             _state.callers.add(threading.current_thread())
 
@@ -121,14 +121,14 @@ if hasattr(os, "register_at_fork"):
 def _hold(patch: Patch, times: int) -> None:
     with lock:
         _state.holds += Counter({patch: times})
-        _settle()
+        _update_torch()
 
 
 hide_from_dynamo(_hold)
 
 
-def _settle() -> None:
-    """Bring torch into line with the patches that are in force."""
+def _update_torch() -> None:
+    """Install or remove our kernels and the Inductor hook, to match the patches that are in force."""
     in_force[:] = [patch for patch in _state.holds if patch not in _state.suspended]
     was_installed = is_installed()
     if not in_force:
@@ -138,7 +138,7 @@ def _settle() -> None:
     if was_installed != is_installed():
         for operator in OPERATORS:
             clear_dispatch_cache(operator.name)
-    # A graph lasts, so it is rewritten even while its patch is set aside.
+    # A compiled graph is kept, so it is rewritten even while its patch is suspended.
     compiles = any(patch._compiles for patch in _state.holds)
     if compiles and _state.unhook_inductor is None:
         _state.unhook_inductor = before_inductor(_rewrite)
@@ -167,8 +167,8 @@ def _install() -> torch.library.Library:
 def _uninstall() -> None:
     """Torch does not lock its dispatcher, so a kernel that is taken out under a running call kills the process.
 
-    While other threads that have pooled are alive, ours therefore stay in, and pass every call on. One that is just
-    entering for the first time finds its kernel kept alive.
+    While other threads that have pooled are alive, ours therefore stay in, and pass every call on. The removed
+    kernels are kept alive, in case a thread is just entering one for the first time.
     """
     if _state.library is None or any(t.is_alive() for t in _state.callers if t is not threading.current_thread()):
         return
@@ -178,21 +178,21 @@ def _uninstall() -> None:
 
 
 def _kernel(operator: Operator, key: str) -> Callable[..., Any]:
-    torchs, is_below_autograd = next_kernel(operator.name, key), not key.startswith("Autograd")
+    original, is_below_autograd = next_kernel(operator.name, key), not key.startswith("Autograd")
 
     def kernel(keys: Any, input: Tensor, *arguments: Any) -> Any:
         if _thread.inside_torch or not in_force:
-            return torchs(keys, input, *arguments)
+            return original(keys, input, *arguments)
         result = attempt(operator, input.detach() if is_below_autograd and input.requires_grad else input, arguments)
         if type(result) is not str:
             count_taken()
             return result
-        # Other kinds of tensor come by only in inference mode, so their count would mislead.
+        # Other kinds of tensor arrive here only in inference mode, so their count would mislead.
         if input.is_cpu and not (input.is_quantized or input.is_mkldnn or is_fake(input)):
             count_left(result)
         _thread.inside_torch = True
         try:
-            return torchs(keys, input, *arguments)
+            return original(keys, input, *arguments)
         finally:
             _thread.inside_torch = False
 

@@ -41,8 +41,8 @@ def pool(input: Tensor, request: Request, out: Any = None) -> Any:
         return runner.pool(input, request)
     if _has_metadata(input) and _runner(plain := as_plain(input), request):
         has_call = torch_ops.has_call(plain, tuple(plain.shape), request)
-        offer = subclasses.as_torchs_call if has_call else subclasses.as_our_call
-        return offer(partial(pool, request=request), partial(torch_ops.pool, input, request), input)
+        dispatch = subclasses.via_torch_function if has_call else subclasses.via_our_function
+        return dispatch(partial(pool, request=request), partial(torch_ops.pool, input, request), input)
     return torch_ops.pool(input, request)
 
 
@@ -58,17 +58,17 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading) -> Any:
     if (runner := _runner(values, None, indices)) is not None:
         return runner.spread(values, indices, spreading, order)
     if (_has_metadata(values) or _has_metadata(indices)) and _runner(as_plain(values), None, as_plain(indices)):
-        torchs = partial(indexing.spread, values, indices, spreading, order)
-        return subclasses.as_our_call(partial(spread, spreading=spreading), torchs, values, indices)
+        fallback = partial(indexing.spread, values, indices, spreading, order)
+        return subclasses.via_our_function(partial(spread, spreading=spreading), fallback, values, indices)
     try:
         return indexing.spread(values, indices, spreading, order)
     except RuntimeError:
-        # Torch's scatter catches a bad index, but names the place after it.
+        # Torch's scatter catches a bad index, but reports it as one too high.
         indexing.check_indices(torch.func.debug_unwrap(indices), spreading.plane)
         raise
 
 
-# Dynamo reads these as part of their caller. Once it has given up on that, it must not follow them into the kernels.
+# Dynamo inlines these into their caller. After a graph break there, it must not follow them into the kernels.
 hide_from_dynamo(pool)
 hide_from_dynamo(spread)
 
@@ -82,7 +82,7 @@ def _runner(tensor: Tensor, request: Request | None, indices: Tensor | None = No
     # An exported graph must load without maxpool.
     if is_exporting() or not _suits_operators(tensor) or not (indices is None or _suits_operators(indices)):
         return None
-    # Dynamo runs an import statement as it stands, so the operators are there even for a first call.
+    # Dynamo really executes an import statement, so the operators are registered even for a first call.
     from . import operators
 
     if _gpu.on_gpu(tensor) or not tensor.is_cpu:
@@ -91,7 +91,7 @@ def _runner(tensor: Tensor, request: Request | None, indices: Tensor | None = No
 
 
 def _is_composed_in_checkpoint(tensor: Tensor, request: Request | None) -> bool:
-    """A checkpoint's passes must save alike, and a mode may watch only one. Our operators run under modes too."""
+    """Both passes of a checkpoint must save the same, but a mode may cover just one. Our operators run in either."""
     if not is_checkpointing() or is_exporting():
         return False
     return request is None or not torch_ops.has_call(tensor, tuple(tensor.shape), request)

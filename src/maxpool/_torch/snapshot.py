@@ -136,7 +136,7 @@ class Generator:
         self._last = self._state()
 
     def has_moved(self) -> bool:
-        """Since this was last asked."""
+        """Whether the state has changed since the last call."""
         before, self._last = self._last, self._state()
         return before != self._last
 
@@ -153,7 +153,7 @@ def global_generators() -> Iterator[Generator]:
 
 
 def moved_by_this_thread(generators: list[Generator]) -> list[Generator]:
-    """One that goes on moving serves another thread too, which would get the same numbers again."""
+    """A generator that keeps advancing serves another thread too, and rewinding it would repeat that one's numbers."""
     moved = [generator for generator in generators if generator.has_moved()]
     if moved and threading.active_count() > 1:
         time.sleep(WATCH)

@@ -17,8 +17,8 @@ from .internals import as_plain
 Compute = Callable[..., Any]
 
 
-def as_our_call(ours: Compute, torchs: Callable[[], Any], *tensors: Tensor) -> Any:
-    """A call that torch lacks. `ours` takes plain tensors; `torchs` serves a subclass that declines the call."""
+def via_our_function(ours: Compute, fallback: Callable[[], Any], *tensors: Tensor) -> Any:
+    """For a call that torch lacks. `ours` takes plain tensors, and `fallback` runs if the subclass declines."""
 
     def max_pool(*tensors: Tensor) -> Any:
         return ours(*map(as_plain, tensors))
@@ -27,20 +27,20 @@ def as_our_call(ours: Compute, torchs: Callable[[], Any], *tensors: Tensor) -> A
         return max_pool(*tensors)
     kind: Any = next(type(tensor) for tensor in tensors if has_torch_function((tensor,)))
     result = kind.__torch_function__(max_pool, (kind,), tensors, {})
-    return torchs() if result is NotImplemented else _rewrapped(result, tensors[0])
+    return fallback() if result is NotImplemented else _rewrapped(result, tensors[0])
 
 
-def as_torchs_call(ours: Compute, torchs: Callable[[], Any], input: Tensor) -> Any:
-    """The subclass sees torch's own function, and may have its own way with it. If it passes it on, `ours` runs."""
+def via_torch_function(ours: Compute, fallback: Callable[[], Any], input: Tensor) -> Any:
+    """The subclass sees torch's own function, and may override it. If it passes the call on, `ours` runs."""
     if not has_torch_function((input,)):
         return ours(as_plain(input))
     with _Substitute(ours):
-        result = torchs()
+        result = fallback()
     return _rewrapped(result, input)
 
 
 class _Substitute(TorchFunctionMode):
-    """A mode comes before a subclass. To come after it as well, this one calls the subclass and stays in force."""
+    """Torch runs a mode before a subclass. To run after it as well, this one calls the subclass while still active."""
 
     def __init__(self, ours: Compute) -> None:
         self.ours = ours
@@ -60,7 +60,7 @@ class _Substitute(TorchFunctionMode):
 
 
 def _rewrapped(result: Any, input: Tensor) -> Any:
-    """torchvision's classes hand back plain tensors from every function, and have a call of their own for this."""
+    """torchvision's classes hand back plain tensors from every function, and `wrap` restores the class."""
     tv_tensors = sys.modules.get("torchvision.tv_tensors")
     if tv_tensors is None or not isinstance(input, tv_tensors.TVTensor):
         return result

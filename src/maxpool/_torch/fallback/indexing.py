@@ -52,7 +52,7 @@ def spread(values: Tensor, indices: Tensor, spreading: Spreading, order: Order) 
 
 
 def indices_of(winners: Tensor, pooling: Pooling) -> Tensor:
-    """Winners, be they taps, as flat indices: -1 in a window with no real cell, where every tap lies outside."""
+    """The winners, which may be taps, as flat indices. A window with no real cell gives -1."""
     if winners.dtype == torch.int64:
         return winners
     taps, inner = winners.long(), pooling.taps

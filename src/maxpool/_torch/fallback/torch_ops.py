@@ -48,7 +48,7 @@ def call_or_refuse(input: Any, request: Request, what: str) -> Any:
     """Torch's own function, for an input from which nothing can be composed."""
     if request.channel_axis is not None:
         raise PoolingError(f"{what} goes to torch, which has no channel_axis; move that axis with movedim first")
-    if not _is_torchs(request):
+    if not _has_only_torch_options(request):
         raise PoolingError(f"{what} goes to torch, which has no minimum, axes or nodata; pass a plain tensor")
     check_padding(request.window, what)
     return _call(input, request.window, request.winners is Winners.INDICES)
@@ -70,7 +70,7 @@ def has_call(input: Tensor, shape: Shape, request: Request) -> bool:
 def accepts(input: Tensor, shape: Shape, request: Request) -> bool:
     """Whether torch's function of the same name takes this call, provided that the window fits."""
     window, rank = request.window, request.window.rank
-    if not _is_torchs(request) or len(shape) not in (rank + 1, rank + 2) or shape[-rank - 1] == 0:
+    if not _has_only_torch_options(request) or len(shape) not in (rank + 1, rank + 2) or shape[-rank - 1] == 0:
         return False
     if isinstance(window, Bins):
         return input.dtype in FLOATS
@@ -87,8 +87,7 @@ def accepts(input: Tensor, shape: Shape, request: Request) -> bool:
     return _has_padding(window)
 
 
-def _is_torchs(request: Request) -> bool:
-    """Whether it uses none of the options that only we have."""
+def _has_only_torch_options(request: Request) -> bool:
     return request.channel_axis is None and request.axes is None and request.nodata is None and not request.is_minimum
 
 
@@ -220,7 +219,7 @@ def _as_floats(planes: Tensor) -> Tensor:
 
 
 def _unpadded(indices: Tensor, all_lowest: Tensor, plane: Shape, window: Window) -> Tensor:
-    """Indices into the padded plane as indices into the input. Padding wins only among -inf, and then must yield."""
+    """Indices into the padded plane as indices into the input. If padding won, the first real cell replaces it."""
     result, empty = torch.zeros_like(indices), torch.zeros_like(all_lowest)
     for axis in reversed(range(window.rank)):
         before, after = _sides(window, axis, plane[axis])

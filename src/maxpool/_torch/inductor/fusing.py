@@ -1,6 +1,6 @@
 """Lets Inductor compute small windows inside its own loops, together with the ReLU or whatever else comes before.
 
-Its own pooling would not do: that mixes up equal zeros.
+Inductor's own pooling cannot be used, because it does not keep the first of 0.0 and -0.0.
 """
 
 from __future__ import annotations
@@ -20,13 +20,13 @@ from ..._core.geometry import Axis, Shape, Window
 from ..._core.request import Request
 from ..elements import FLOATS, worst
 
-# Each tap becomes straight code.
+# The loop over the taps is unrolled.
 MOST_TAPS = 9
-# So many reads take Inductor's slowest loop about as long as it takes to call an operator.
+# This many reads take Inductor's slowest loop about as long as it takes to call an operator.
 FEW_READS = 2**14
 # Inductor's loop is slow on channels that fill part of a vector.
 LANES = 16
-# Of two zeros, the maximum of x86 is the second operand. That of Arm goes by their signs.
+# Given two zeros, x86's maximum instruction returns the second operand, while Arm's compares their signs.
 _CAN_ORDER_ZEROS = platform.machine().lower() in ("x86_64", "amd64")
 
 
@@ -84,7 +84,7 @@ def _winner(is_minimum: bool, best: Any, cell: Any) -> Any:
 
 
 def _quick_winner(is_minimum: bool, best: Any, cell: Any) -> Any:
-    """As fast as Inductor's own pooling. It gives some NaN for any, but a convolution promises no more."""
+    """As fast as Inductor's own pooling. It may change a NaN's bits, but so may the convolution before it."""
     return ops.minimum(cell, best) if is_minimum else ops.maximum(cell, best)
 
 
@@ -108,5 +108,5 @@ def _pooled_shape(input: Any, axes: list[Axis]) -> list[Any]:
 
 
 def _expression(size: int) -> Any:
-    """A size, be it symbolic, as Inductor writes it."""
+    """A size, which may be symbolic, as Inductor writes it."""
     return convert_shape_to_inductor([size])[0]

@@ -19,7 +19,7 @@ from ..._cpu import can_compile
 from .. import operators
 from ..fallback import torch_ops
 from ..internals import is_metadata_subclass
-from ..layout import axis_order, is_channels_last, torchs_orders
+from ..layout import axis_order, is_channels_last, torch_axis_orders
 
 _NAME = re.compile(r"(adaptive_)?max_(un)?pool([123])d(_with_indices)?")
 
@@ -63,7 +63,7 @@ def _pooling(node: Node, rank: int, is_adaptive: bool) -> Node | None:
         return None  # Some size is computed by the graph.
     if not (_are_plain(input, values) and torch_ops.accepts(input, input.shape, request)):
         return None
-    if axis_order(input.shape, input.stride(), rank) != torchs_orders(request, input, values.requires_grad)[0]:
+    if axis_order(input.shape, input.stride(), rank) != torch_axis_orders(request, input, values.requires_grad)[0]:
         return None
     ours, arguments = operators.pooling_call(request, values.requires_grad)
     call = node.graph.call_function(ours, (source, *arguments))
