@@ -146,7 +146,7 @@ def _rows(told: str, programs: dict[str, str], source: Path, flags: list[str], r
 
 
 def cost_of(program: str, *arguments: object) -> Cost:
-    os.sync()  # Or the command's own sync would wait for the input to reach the disk.
+    os.sync()  # Otherwise the command's own sync would wait for the input to reach the disk.
     screen, terminal = os.openpty()
     shown = bytearray()
 
