@@ -33,7 +33,7 @@ test-floors: .venv-floors/installed
 test-browsers: .venv-browsers/installed
 	CI=1 xvfb-run --auto-servernum --server-args="-screen 0 1600x1000x24" $(BROWSERS)/pytest tests/teaching/check_*.py
 
-# The kernels' tests on emulated AArch64, in about ten minutes.
+# The kernels' tests on emulated AArch64, in about five minutes.
 test-arm:
 	sh scripts/test_on_arm.sh
 

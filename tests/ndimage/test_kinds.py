@@ -148,3 +148,57 @@ def test_xarray_names_its_axes():
     ]:
         with pytest.raises(PoolingError, match=words):
             ndimage.binary_dilation(input, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "attrs", "cval"),
+    [
+        ("float32", {"_FillValue": -9999}, -9999),
+        ("float32", {"_FillValue": -9999.9}, -9999.9),
+        ("int16", {"_FillValue": -9999, "missing_value": -1}, -1),
+    ],
+)
+def test_a_border_of_any_stated_marker_is_missing(dtype, attrs, cval):
+    cells = xr.DataArray(np.array([1, cval, 2, 3], dtype), attrs=attrs)
+    assert ndimage.minimum_filter(cells, 3, mode="constant", cval=cval).values[[0, 2, 3]].tolist() == [1, 2, 2]
+
+
+def test_a_border_of_zeros_counts_where_zeros_are_values():
+    cells = xr.DataArray([1.0, 2, 3], attrs={"_FillValue": 0})
+    assert ndimage.minimum_filter(cells, 3, mode="constant", nodata=np.nan).values.tolist() == [0, 1, 0]
+
+
+def test_a_labelled_footprint_goes_by_its_names():
+    cells, along_x = xr.DataArray(np.eye(3), dims=("y", "x")), xr.DataArray([[1], [1], [1]], dims=("x", "y"))
+    assert ndimage.maximum_filter(cells[:2], footprint=along_x).values.tolist() == [[1, 1, 0], [1, 1, 1]]
+
+
+def test_an_empty_structure_sees_no_gap():
+    cells = xr.DataArray([1, 1, 1, np.nan])
+    for each in (cells, cells.chunk(2)):
+        assert ndimage.binary_erosion(each, [0, 0, 0]).values.tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"output": xr.DataArray(np.zeros(3))}, {"origin": {0: 1}}, {"nodata": np.ma.masked}], ids=str
+)
+def test_arguments_that_would_be_misread_are_refused(arguments):
+    with pytest.raises(PoolingError, match=next(iter(arguments))):
+        ndimage.maximum_filter(np.arange(3.0), 3, **arguments)
+
+
+def test_the_cells_are_not_rounded_before_they_meet_cval():
+    border = {"mode": "constant", "cval": np.inf}
+    assert ndimage.white_tophat(np.int32([0, 0, 1, 0, 0]) + 2**24, 3, output="f4", **border)[2] == 1
+    assert ndimage.minimum_filter(np.int16([5, -9998, -9999, 7]), 3, nodata=-9999, output="f2", **border)[0] == -10000
+    halves = np.float16([1.5, 1.5, 2.25, 1.5, 1.5])
+    assert ndimage.morphological_gradient(halves, 3, output="i4", mode="constant", cval=1.6)[2] == 0
+
+
+def test_a_wider_output_keeps_the_marker_that_was_given():
+    cells = np.float32([1, -9999.9, 2, 3])
+    with pytest.raises(PoolingError, match="pass nodata=-9999.900390625"):
+        ndimage.minimum_filter(cells, 3, nodata=-9999.9, output=float)
+    gap = -9999.900390625
+    result = ndimage.minimum_filter(cells, 3, nodata=gap, output=float, mode="constant", cval=-9999.9)
+    assert result.tolist() == [1, gap, 2, 2]

@@ -125,3 +125,11 @@ def test_output():
     for output in (np.empty(5), torch.empty(4), torch.empty(1).expand(5), torch.complex64):
         with pytest.raises(PoolingError, match="output"):
             ndimage.maximum_filter(cells, 3, output=output)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_border_of_a_rounded_marker_is_missing(dtype, requires_grad):
+    cells = torch.tensor([1, -9999.9, 2, 3], dtype=dtype, requires_grad=requires_grad)
+    result = ndimage.minimum_filter(cells, 3, nodata=-9999.9, mode="constant", cval=-9999.9)
+    assert result.tolist() == [1, cells[1].item(), 2, 2]

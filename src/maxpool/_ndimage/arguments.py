@@ -95,7 +95,7 @@ def integer(name: str, entry: Any) -> int:
 
 def number(name: str, entry: Any) -> float:
     """A Python number, which unlike NumPy's compares by its true value."""
-    if getattr(entry, "ndim", None) == 0:
+    if getattr(entry, "ndim", None) == 0 and not hasattr(entry, "filled"):  # `np.ma.masked` would give 0.
         entry = entry.item()
     if not isinstance(entry, numbers.Real):
         raise WrongType(f"{name} takes real numbers, not {brief(entry)}")
@@ -156,6 +156,8 @@ def _may_be_box(footprint: Any) -> bool:
 
 
 def _per_axis(name: str, argument: Any, rank: int) -> list[Any]:
+    if isinstance(argument, (dict, set)):
+        raise WrongType(f"{name}={brief(argument)} has no order; give a tuple with an entry for each of axes=")
     entries = list(argument) if is_sequence(argument) else [argument] * rank
     if len(entries) != rank:
         raise PoolingError(

@@ -77,18 +77,24 @@ def run(cells: Any, job: Job, mask: Any, backend: Backend, out: Array | None = N
 
 def accept(input: Any) -> Any:
     """As in SciPy, any array-like is accepted, such as a Pillow image or a pandas Series."""
-    is_array = isinstance(input, ARRAY_LIKE) or hasattr(input, "__array__") or hasattr(input, "__array_interface__")
+    converts = isinstance(input, ARRAY_LIKE) or hasattr(input, "__array__") or hasattr(input, "__array_interface__")
     try:
-        plain = numpy.accept(np.asarray(input) if is_array else input, "input")
+        plain = numpy.accept(np.asarray(input) if converts else input, "input")
     except TypeError as error:
         raise WrongType(str(error)) from None
     return input if is_masked(input) else plain
+
+
+def is_array(output: Any) -> bool:
+    return hasattr(output, "shape") and not isinstance(output, (type, np.dtype))
 
 
 def type_name(output: Any) -> Any:
     if output is None:
         return None
     try:
+        if is_array(output):
+            raise TypeError  # NumPy would take its dtype, and the caller would expect it to be filled.
         # Reading a dtype's name takes longer than filtering a small array.
         if (dtype := np.dtype(output)) not in _names:
             check_element(dtype, "output")
@@ -119,7 +125,7 @@ class NumpyOps:
         values = filter_array(np.where(missing, filler, np.asarray(cells)), filter, self.backend)
         if filter.nodata:
             return masked.like(cells, values, numpy_impl.is_missing(values, filter.nodata))
-        if filter.has_centre:
+        if filter.has_centre or not filter.footprint.any():
             return masked.like(cells, values, missing.copy())
         # The minimum of the mask is set where a window holds only masked cells.
         all_masked = filter._replace(cval=None if filter.cval is None else 0, is_minimum=True)

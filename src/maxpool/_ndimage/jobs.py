@@ -47,16 +47,18 @@ class Job(NamedTuple):
 def plan(operation: Operation, given: Arguments, shape: Shape, element: str, output: str | None) -> Job:
     """`element` and `output` are NumPy's names for the types of the input and the result."""
     filter, iterations = parse_filter(given, len(shape)), max(integer("iterations", given.iterations), 0)
-    nodata = None if given.nodata is None else NoData(number("nodata", given.nodata)).held_by(element)
+    marker = None if given.nodata is None else NoData(number("nodata", given.nodata))
+    nodata = marker and marker.held_by(element)
     working = "bool" if given.is_binary else element
     result = output or working
-    if not given.is_binary:
-        filter = filter._replace(nodata=nodata)
-        result = _type_with_nodata(nodata, element, output, operation.minus is not None) if nodata else result
+    if marker and nodata and not given.is_binary:
+        cval = nodata.value if rounded(element, filter.cval) == nodata.value else filter.cval
+        filter = filter._replace(nodata=nodata, cval=cval)
+        result = _type_with_nodata(marker, element, output, operation.minus is not None)
     if "constant" not in filter.modes:
         filter = filter._replace(cval=None)
-    elif output and not holds(working, filter.cval) and RANGES[output][0] <= RANGES[working][0]:
-        working = output if RANGES[output][1] >= RANGES[working][1] else working
+    elif result != working and output and not holds(working, filter.cval):
+        working = _wider_type(working, output)
 
     def step(name: str) -> Filter:
         oriented = _mirrored(filter) if name == DILATION else filter._replace(is_minimum=name == MINIMUM)
@@ -71,10 +73,24 @@ def plan(operation: Operation, given: Arguments, shape: Shape, element: str, out
 
 def holds(element: str, value: float | None) -> bool:
     """Whether a cell of this type can be exactly this value."""
+    held = rounded(element, value)
+    return held is not None and (held == (value or 0) or value != value)
+
+
+def rounded(element: str, value: float | None) -> float | None:
+    """The value as a cell of this type holds it, or None if none can."""
     with suppress(PoolingError):
         held = NoData(value or 0).held_by(element)
-        return held is not None and (held.value == (value or 0) or value != value)
-    return False
+        return None if held is None else held.value
+    return None
+
+
+def _wider_type(element: str, output: str) -> str:
+    """A type in which the cells can meet a `cval` that only `output` can hold, without being rounded first."""
+    if element in FLOATS or output in FLOATS:
+        return "float64"
+    (least, most), (wide_least, wide_most) = RANGES[element], RANGES[output]
+    return output if wide_least <= least and most <= wide_most else element
 
 
 def checked(filter: Filter, shape: Shape, may_be_empty: bool = False) -> Filter:
@@ -140,7 +156,9 @@ def _type_with_nodata(nodata: NoData, element: str, output: str | None, is_diffe
     if output is None:
         narrow = RANGES[element][1] < 2**16
         return element if element in FLOATS or not is_difference else "float32" if narrow else "float64"
-    marker = NoData(math.nan) if is_difference else nodata
-    if not holds(output, marker.value) and not (output in FLOATS and abs(marker.value) <= FLOATS[output]):
-        raise PoolingError(f"output holds {output}, which cannot mark the gaps with {marker}; use output=float")
+    given, held = (math.nan, math.nan) if is_difference else (nodata.value, rounded(element, nodata.value))
+    if rounded(output, held) is None:
+        raise PoolingError(f"output holds {output}, which cannot mark the gaps with {held}; use output=float")
+    if given == given and rounded(output, held) != rounded(output, given):
+        raise PoolingError(f"{element} holds nodata={nodata} as {held}, and so would output; pass nodata={held}")
     return output

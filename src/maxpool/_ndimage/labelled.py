@@ -15,8 +15,8 @@ from .._core.arguments import parse_nodata, parse_window
 from .._core.errors import PoolingError, brief
 from .._core.request import Request
 from . import arrays
-from .arguments import Arguments, is_sequence
-from .jobs import Operation
+from .arguments import Arguments, is_sequence, number, parse_axes
+from .jobs import Operation, rounded
 
 Apply = Callable[[Any, Operation, Arguments], Any]
 _VALUE_ATTRS = *MARKERS, "add_offset", "offsets", "valid_range", "valid_min", "valid_max", "actual_range"
@@ -24,7 +24,7 @@ _VALUE_ATTRS = *MARKERS, "add_offset", "offsets", "valid_range", "valid_min", "v
 
 
 def apply(input: Any, operation: Operation, given: Arguments, apply_to_cells: Apply) -> Any:
-    if hasattr(given.output, "shape") and not isinstance(given.output, (type, np.dtype)):
+    if arrays.is_array(given.output):
         raise PoolingError("output cannot be an array, as the result has labels of its own; give a dtype, or none")
     names = [] if given.axes is None else list(given.axes) if is_sequence(given.axes) else [given.axes]
     if isinstance(input, xarray.DataArray):
@@ -49,6 +49,9 @@ def _array(
         raise PoolingError(f"axes names {unknown[0]!r}, but the input's dimensions are {array.dims}; use some of those")
     if names:
         given = given._replace(axes=[array.dims.index(each) if isinstance(each, str) else each for each in names])
+    if isinstance(footprint := given.footprint, xarray.DataArray):
+        dims = [array.dims[axis] for axis in parse_axes(given.axes, array.ndim)]
+        given = given._replace(footprint=footprint.transpose(*dims) if {*dims} == {*footprint.dims} else footprint)
     if isinstance(mask := given.mask, xarray.DataArray):
         if set(mask.dims) - set(array.dims) or not all(
             array.indexes[dim].equals(index) for dim, index in mask.indexes.items() if dim in array.indexes
@@ -59,6 +62,8 @@ def _array(
     arrays.accept(np.empty(0, array.dtype))
     _check_packing(array.attrs, given.is_binary)
     variable, nodata = _with_one_marker(array.variable, given.nodata, name)
+    if not given.is_binary and _is_marker(array.variable, number("cval", given.cval)):
+        given = given._replace(cval=nodata)
     result = array.copy(deep=False, data=apply_to_cells(variable.data, operation, given._replace(nodata=nodata)))
     result.attrs, result.encoding = dict(variable.attrs), dict(variable.encoding)
     if has_new_values := given.is_binary or operation.minus is not None:
@@ -77,6 +82,14 @@ def _with_one_marker(variable: xarray.Variable, nodata: Any, name: Hashable) -> 
         variable = pool_variable(variable, each_cell, name)[0]
         markers = [*stated_markers(variable)]
     return variable, nodata if given and given.value == given.value else markers[0].value if markers else math.nan
+
+
+def _is_marker(variable: xarray.Variable, value: float) -> bool:
+    """Whether the attributes mark this value as missing. A marker of 0 on floats is never used."""
+    element = arrays.type_name(variable.dtype)
+    held = rounded(element, value)
+    markers = [rounded(element, marker.value) for marker in stated_markers(variable)]
+    return held is not None and held in markers and (held != 0 or variable.dtype.kind != "f")
 
 
 def _check_packing(attrs: dict[Any, Any], is_binary: bool) -> None:

@@ -23,7 +23,7 @@ def apply(input: Any, operation: Operation, given: Arguments) -> Any:
     meta = arrays.accept(input._meta)
     if math.isnan(input.size):
         raise PoolingError(f"input {input.shape} has chunks of unknown size; call input.compute_chunk_sizes() first")
-    if hasattr(given.output, "shape") and not isinstance(given.output, (type, np.dtype)):
+    if arrays.is_array(given.output):
         raise PoolingError("output cannot be an array, as the result is lazy; give a dtype, or use result.store(array)")
     shape = tuple(map(int, input.shape))
     job = plan(operation, given, shape, input.dtype.name, arrays.type_name(given.output))

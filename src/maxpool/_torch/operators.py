@@ -35,7 +35,7 @@ _POOLING = f"Tensor input, {_WINDOWS}, Scalar? nodata, bool is_minimum"
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def can_compile() -> bool:
+def has_kernels() -> bool:
     return _cpu.can_compile()
 
 

@@ -87,7 +87,7 @@ def _runner(tensor: Tensor, request: Request | None, indices: Tensor | None = No
 
     if _gpu.on_gpu(tensor) or not tensor.is_cpu:
         return operators if _gpu.wants(tensor) and _gpu.takes(request) else None
-    return operators if operators.can_compile() else None
+    return operators if operators.has_kernels() else None
 
 
 def _is_composed_in_checkpoint(tensor: Tensor, request: Request | None) -> bool:
