@@ -22,7 +22,7 @@ def sum_type(element: Element) -> LaneType:
 def widened(element: Element, cells: Vector) -> Vector:
     if not element.is_half:
         return cells
-    if _has_instruction(element):
+    if _has_instruction(element, cells.lanes):
         return cells.view(HALF).to(FLOAT)
     bits = cells.view(LaneType("uint", 16)).to(WORD)
     if element.name == "bfloat16":
@@ -82,7 +82,7 @@ def rounded(element: Element, sums: Vector) -> Vector:
     """Round sums to the element type: to nearest, ties to even."""
     if not element.is_half:
         return sums
-    if _has_instruction(element):
+    if _has_instruction(element, sums.lanes):
         return sums.to(HALF).view(element.kind)
     bits = sums.view(WORD)
     if element.name == "bfloat16":
@@ -95,8 +95,9 @@ def rounded(element: Element, sums: Vector) -> Vector:
     return ((magnitude > INFINITY).select(nan, number) | bits >> 16 & 0x8000).to(element.kind)
 
 
-def _has_instruction(element: Element) -> bool:
-    return element.name == "float16" and current_isa().converts_halves
+def _has_instruction(element: Element, lanes: int) -> bool:
+    # LLVM 20 aborts on converting a vector of one float16 for Arm.
+    return element.name == "float16" and current_isa().converts_halves and (lanes > 1 or not current_isa().is_arm)
 
 
 def _plus_half(bits: Vector, count: int) -> Vector:
