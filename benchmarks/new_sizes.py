@@ -91,9 +91,9 @@ def _time_stream(number: int, seed: int, calls: int, source: Path | None) -> tup
         ([on_tensors(bind(library, problem.workload), problem).call for problem in problems], seconds)
         for library, seconds in ((earlier.load(source) or maxpool, ours), (torch.nn.functional, theirs))
     ]
-    gc.collect()  # Torch's import leaves a full collection due, which would fall on either side by luck.
     with using_threads(1):
         sides[1][0][-1]()  # Torch's own start-up counts for neither.
+        gc.collect()  # Its imports leave a full collection due, which would fall on either side by luck.
         for call in range(calls):
             for functions, seconds in sides:
                 seconds.append(time_calls(functions[call]))

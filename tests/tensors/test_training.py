@@ -172,3 +172,10 @@ def test_the_example_has_the_same_loss_at_every_step(capsys):
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "train.py"))
     example["main"](["--steps", "3", "--batch", "4"])
     assert "The same loss at all 3 steps" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("dtype", "kept"), [(torch.float32, torch.int64), (torch.bfloat16, torch.uint8)])
+def test_a_global_window_saves_indices_unless_it_is_16_bit(dtype, kept):
+    sentences = torch.zeros(2, 3, 40, dtype=dtype, requires_grad=True)
+    pooled = maxpool.max_pool1d(sentences, 40)
+    assert [saved.dtype for saved in pooled.grad_fn.saved_tensors] == [kept]

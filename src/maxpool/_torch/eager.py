@@ -11,7 +11,7 @@ from torch.autograd import profiler
 from torch.compiler import is_dynamo_compiling
 
 from .. import _gpu
-from .._core.call import KEPT_CALLS, ArraySpec, Backend, BoundPooling, BoundSpreading
+from .._core.call import KEPT_CALLS, ArraySpec, Backend, BoundPooling, BoundSpreading, fit
 from .._core.errors import PoolingError
 from .._core.geometry import Order, Pooling, Shape, Spreading, dense_strides
 from .._core.request import Request, Winners
@@ -72,7 +72,10 @@ def _bind(input: Tensor, request: Request, saved: Winners | None, out_strides: S
     else:
         raise PoolingError("torch refuses this call")
     if saved and not request.winners:
-        request = request._replace(winners=saved)
+        # A global window grows with the input. Indices serve every size, so that one pair of kernels does.
+        # 16-bit floats keep their taps, since their gradients from indices need a wider sum.
+        is_global = strides[-1] == 1 and all(axis.size == 1 for axis in fit(request, shape).axes)
+        request = request._replace(winners=_INDICES if is_global and input.itemsize > 2 else saved)
     spec = ArraySpec(NAMES[input.dtype], shape, strides)
     call = BoundPooling(backend_for(gpu_of(input)), request, spec, order, out_strides)
     call.gradient_order = gradient_order
