@@ -86,10 +86,8 @@ def _with_one_marker(variable: xarray.Variable, nodata: Any, name: Hashable) -> 
 
 def _is_marker(variable: xarray.Variable, value: float) -> bool:
     """Whether the attributes mark this value as missing. A marker of 0 on floats is never used."""
-    element = arrays.type_name(variable.dtype)
-    held = rounded(element, value)
-    markers = [rounded(element, marker.value) for marker in stated_markers(variable)]
-    return held is not None and held in markers and (held != 0 or variable.dtype.kind != "f")
+    held = rounded(variable.dtype.name, value)
+    return held in [marker.value for marker in stated_markers(variable)] and (held != 0 or variable.dtype.kind != "f")
 
 
 def _check_packing(attrs: dict[Any, Any], is_binary: bool) -> None:

@@ -17,13 +17,13 @@ from ..._core.geometry import Shape, ceil_div
 from ..._core.nodata import NoData
 from ..._core.request import Winners
 from ..elements import ELEMENTS
-from ..ir import CACHE_LINE, INT64
+from ..ir import CACHE_LINE, INT64, constant, round_up
 from ..kernels.footprint import CURSORS_AT_ONCE, AxisEntry, Footprint, Header, StageEntry
 from ..kernels.kernel import lanes_within
 from ..runtime.launcher import Launcher
-from ..runtime.threads import Demand
 from .costs import evenly
 from .planner import CpuPlanner
+from .plans import demand_for
 from .stages import Stages
 
 SPARE_AXES = 3
@@ -105,7 +105,7 @@ class _Schedule:
         tasks, cells = math.prod(ceil_div(span.length, span.tile) for span in spans), math.prod(self.cells.shape)
         cost = cells / self.kernel.lanes * (sum(map(len, self.stages.taps)) + 2 * len(self.rings))
         work = int(max(2 * cells * self.size, cost / tuning.interim_byte))
-        demand = Demand(work // tuning.bytes_per_spinning_thread, work // tuning.bytes_per_sleeping_thread)
+        demand = demand_for(work, tuning)
         return Launcher(self.kernel, table, tasks, scratch_bytes, self.planner.threads, demand, cost > tuning.long_call)
 
     def _arranged(self, keeps_order: bool) -> tuple[list[int], int]:
@@ -156,7 +156,7 @@ class _Schedule:
 
         depth, rows, columns = map(span, self.order[-3:], self._tiles(), (1, 1, self.channels))
         spans = [columns, rows, depth, *(span(axis, 1) for axis in self.order[:-3])]
-        row_pitch = _round_up(columns.before + columns.tile + columns.after, kernel.lanes)
+        row_pitch = constant(round_up(columns.before + columns.tile + columns.after, kernel.lanes))
         shifts = [[tap.y * row_pitch + tap.x * self.channels for tap in taps] for taps in self.stages.taps]
         rings[-1].stop_cell = (rows.tile - 1) * row_pitch + columns.tile
         for reader, taps, moves in reversed([*zip(rings[layers:], self.stages.taps, shifts, strict=True)]):
@@ -167,7 +167,7 @@ class _Schedule:
         stop = max((rows.tile + rows.after) * row_pitch, *(ring.stop_cell for ring in rings), *chain(*shifts))
         # Vectors run past both ends. With an odd number of cache lines to a slice, a ring spreads over all cache sets.
         line = CACHE_LINE // self.size
-        margin = _round_up(kernel.lanes - first, line)
+        margin = constant(round_up(kernel.lanes - first, line))
         pitch = (ceil_div(margin + stop + kernel.lanes * kernel.stage_vectors, line) | 1) * line
 
         def cursor(ring: _Ring, age: int = 0, shift: int = 0) -> tuple[int, int, int]:
@@ -181,7 +181,7 @@ class _Schedule:
             aligned = ring.first_cell // kernel.lanes * kernel.lanes
             stages.append(StageEntry(own, len(cursors), ring.first_slice + ring.lag, aligned, ring.stop_cell))
         cursors += cursors[:1] * (-len(cursors) % CURSORS_AT_ONCE)
-        keys = _round_up((len(cursors) + 3 * (layers + 1)) * INT64.size, CACHE_LINE)
+        keys = constant(round_up((len(cursors) + 3 * (layers + 1)) * INT64.size, CACHE_LINE))
         header = Header(
             cval=NoData(0 if filter.cval is None else filter.cval).bits(kernel.element.name),
             nodata=filter.nodata.bits(kernel.element.name) if filter.nodata else 0,
@@ -224,7 +224,3 @@ def _rings(stages: Stages) -> list[_Ring]:
         else:
             ring.place, free = free, free + ring.slices
     return rings
-
-
-def _round_up(number: int, unit: int) -> int:
-    return ceil_div(number, unit) * unit

@@ -42,6 +42,11 @@ def cheapest(plans: Sequence[AnyPlan], tuning: Tuning) -> AnyPlan:
     return min(plans, key=lambda plan: plan.cost * (1 if is_compiled(plan) else tuning.min_speedup))
 
 
+def demand_for(work: int, tuning: Tuning) -> Demand:
+    """The threads that a call can use, given the bytes that it moves."""
+    return Demand(work // tuning.bytes_per_spinning_thread, work // tuning.bytes_per_sleeping_thread)
+
+
 class Nothing:
     """The plan for an empty batch."""
 
@@ -77,7 +82,7 @@ class OneKernel:
         size = min(max(work // tuning.fewest_tasks, tuning.smallest_task), tuning.largest_task)
         band = min(max(size * rows // group_bytes, thinnest, 1), rows)
         partition = Partition(slices, rows, band, (size // group_bytes or 1) * fewest)
-        demand = Demand(work // tuning.bytes_per_spinning_thread, work // tuning.bytes_per_sleeping_thread)
+        demand = demand_for(work, tuning)
         is_long = self.cost > tuning.long_call
         tasks, scratch = constant(count_tasks(partition, layout)), constant(kernel.scratch_bytes(params))
         self._launcher = Launcher(
